@@ -1,0 +1,80 @@
+package lab
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// placer is a scheduler extender that steers a workload's first pods to chosen
+// nodes. It leaves no trace in any object, so replacements are free to go
+// anywhere, and it can only choose among nodes that the scheduler accepts.
+type placer struct {
+	server *httptest.Server
+
+	mu      sync.Mutex
+	waiting map[string][]string // by workload
+	chosen  map[types.UID]string
+}
+
+func startPlacer() *placer {
+	p := &placer{}
+	p.forget()
+	p.server = httptest.NewServer(p)
+	return p
+}
+
+func (p *placer) forget() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting, p.chosen = map[string][]string{}, map[types.UID]string{}
+}
+
+func (p *placer) expect(workload string, nodes []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting[workload] = nodes
+}
+
+// Place steers the next pods of a workload to these nodes, one each. It is
+// [Workload.On] for workloads written as YAML, and for replacements.
+func (c *Cluster) Place(workload string, nodes ...string) { c.plane.placer.expect(workload, nodes) }
+
+func (p *placer) nodeFor(pod *corev1.Pod) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	workload := workloadOf(pod)
+	if nodes := p.waiting[workload]; len(nodes) > 0 && p.chosen[pod.UID] == "" {
+		p.chosen[pod.UID], p.waiting[workload] = nodes[0], nodes[1:]
+	}
+	return p.chosen[pod.UID]
+}
+
+func workloadOf(pod *corev1.Pod) string {
+	if owner := metav1.GetControllerOf(pod); owner != nil {
+		return pod.Namespace + "/" + strings.TrimSuffix(owner.Name, "-"+pod.Labels["pod-template-hash"])
+	}
+	return Key(pod)
+}
+
+func (p *placer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var args struct {
+		Pod       corev1.Pod
+		NodeNames []string
+	}
+	if err := json.NewDecoder(r.Body).Decode(&args); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	if node := p.nodeFor(&args.Pod); node != "" {
+		args.NodeNames = slices.DeleteFunc(args.NodeNames, func(name string) bool { return name != node })
+	}
+	_ = json.NewEncoder(w).Encode(map[string][]string{"NodeNames": args.NodeNames})
+}

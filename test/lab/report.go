@@ -1,0 +1,87 @@
+package lab
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// Report is drainguard's JSON output. It is declared apart from the product's
+// own types so that a renamed field breaks the tests, as it would break scripts.
+type Report struct {
+	SchemaVersion int         `json:"schemaVersion"`
+	Verdict       string      `json:"verdict"`
+	Nodes         []string    `json:"nodes"`
+	Pods          []PodReport `json:"pods"`
+	Findings      []Finding   `json:"findings"`
+	Changes       []Change    `json:"changes"`
+}
+
+// PodReport is the fate of one pod on a target.
+type PodReport struct {
+	Namespace   string   `json:"namespace"`
+	Name        string   `json:"name"`
+	Node        string   `json:"node"`
+	Budgets     []string `json:"budgets"`
+	EvictionNow string   `json:"evictionNow"`
+	Outcome     string   `json:"outcome"`
+}
+
+// Finding is one rule that fired.
+type Finding struct {
+	Rule     string   `json:"rule"`
+	Severity string   `json:"severity"`
+	Message  string   `json:"message"`
+	Objects  []Object `json:"objects"`
+	Remedies []string `json:"remedies"`
+}
+
+// Change is one write that a fix needs.
+type Change struct {
+	Action string `json:"action"`
+	Object Object `json:"object"`
+	Reason string `json:"reason"`
+}
+
+// Object names an object in a report.
+type Object struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// String is "Kind namespace/name", or "Kind name".
+func (o Object) String() string {
+	return o.Kind + " " + strings.TrimPrefix(o.Namespace+"/"+o.Name, "/")
+}
+
+// Report decodes standard output, which must be exactly one JSON report.
+func (r Result) Report(t T) Report {
+	t.Helper()
+	var report Report
+	if err := json.Unmarshal([]byte(r.Stdout), &report); err != nil {
+		t.Fatalf("stdout is not a JSON report: %v\n%s", err, r)
+	}
+	return report
+}
+
+// Find returns the findings of a rule and a severity. An empty string matches any.
+func (r Report) Find(rule, severity string) []Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool {
+		return rule != "" && f.Rule != rule || severity != "" && f.Severity != severity
+	})
+}
+
+// Names reports whether the finding lists an object, given as [Object.String] gives it.
+func (f Finding) Names(object string) bool {
+	return slices.ContainsFunc(f.Objects, func(o Object) bool { return o.String() == object })
+}
+
+// Text is all that the finding tells a reader: message, remedies and objects.
+func (f Finding) Text() string {
+	lines := append([]string{f.Message}, f.Remedies...)
+	for _, object := range f.Objects {
+		lines = append(lines, object.String())
+	}
+	return strings.Join(lines, "\n")
+}
