@@ -12,10 +12,15 @@ import (
 // The controller manager finds new kinds only every 30 s, so pods whose budget
 // depends on their owner's scale should use Widget or Gadget instead.
 func CRD(group, kind, plural, scope string) string {
-	return crd(group, kind, plural, scope, "{status: {}}")
+	return CRDAt(group, "v1", kind, plural, scope)
 }
 
-func crd(group, kind, plural, scope, subresources string) string {
+// CRDAt is [CRD] at another version.
+func CRDAt(group, version, kind, plural, scope string) string {
+	return crd(group, version, kind, plural, scope, "{status: {}}")
+}
+
+func crd(group, version, kind, plural, scope, subresources string) string {
 	return fmt.Sprintf(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -25,12 +30,12 @@ spec:
   scope: %[4]s
   names: {kind: %[2]s, plural: %[3]s}
   versions:
-  - name: v1
+  - name: %[6]s
     served: true
     storage: true
     subresources: %[5]s
     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
-`, group, kind, plural, scope, subresources)
+`, group, kind, plural, scope, subresources, version)
 }
 
 const adminBinding = `
@@ -45,9 +50,9 @@ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "` + adminGr
 func (p *plane) bootstrap() error {
 	err := p.apply(strings.Join([]string{
 		adminBinding,
-		crd("lab.example.com", "Widget", "widgets", "Namespaced",
+		crd("lab.example.com", "v1", "Widget", "widgets", "Namespaced",
 			"{scale: {specReplicasPath: .spec.replicas, statusReplicasPath: .status.replicas}}"),
-		crd("lab.example.com", "Gadget", "gadgets", "Namespaced", "{}"),
+		crd("lab.example.com", "v1", "Gadget", "gadgets", "Namespaced", "{}"),
 	}, "\n---\n"))
 	if err != nil {
 		return err

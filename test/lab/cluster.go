@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -120,6 +121,16 @@ func (c *Cluster) Background(interval time.Duration, step func(context.Context))
 	stop = func() { cancel(); <-done }
 	c.t.Cleanup(stop)
 	return stop
+}
+
+// OnCordon calls act once, from another goroutine, when a node is cordoned.
+func (c *Cluster) OnCordon(name string, act func()) {
+	once := sync.OnceFunc(act)
+	c.Background(20*time.Millisecond, func(context.Context) {
+		if node, err := c.plane.kubelet.nodes.Get(name); err == nil && node.Spec.Unschedulable {
+			once()
+		}
+	})
 }
 
 // StopAPIServer kills the API server. etcd and the controllers stay up.

@@ -3,9 +3,14 @@ package lab
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/util/retry"
 )
 
@@ -61,6 +66,36 @@ func (c *Cluster) MarkUnreachable(node string) {
 			return err
 		}))
 	}
+}
+
+// LetStop ends a slow stop now. Any goroutine may call it.
+func (c *Cluster) LetStop(pod string) {
+	id, patch := objectMeta(pod), fmt.Appendf(nil, `{"metadata": {"annotations": {%q: null}}}`, StopAfterAnnotation)
+	_, _ = c.Client.CoreV1().Pods(id.Namespace).Patch(c.Ctx, id.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+}
+
+// BackdateDeletion makes a terminating pod look as if it was deleted long ago.
+// The API does not allow that, so it rewrites the pod in etcd.
+func (c *Cluster) BackdateDeletion(pod string, by time.Duration) {
+	c.t.Helper()
+	storage, key := c.plane.storage(), "/registry/pods/"+pod
+	stored, err := storage.Get(c.Ctx, key)
+	c.Must(err)
+	if len(stored.Kvs) == 0 {
+		c.t.Fatalf("lab: there is no pod %s", pod)
+	}
+	codec, object := protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), &corev1.Pod{}
+	_, _, err = codec.Decode(stored.Kvs[0].Value, nil, object)
+	c.Must(err)
+	object.APIVersion, object.Kind = "v1", "Pod"
+	object.DeletionTimestamp = new(metav1.NewTime(time.Now().Add(-by).Truncate(time.Second)))
+	value, err := runtime.Encode(codec, object)
+	c.Must(err)
+	_, err = storage.Put(c.Ctx, key, string(value))
+	c.Must(err)
+	c.Until(pod+" to be backdated", func() bool {
+		return c.Get("pods", pod).GetDeletionTimestamp().Equal(object.DeletionTimestamp)
+	})
 }
 
 func healthOf(pod *corev1.Pod) Health { return Health(pod.Annotations[HealthAnnotation]) }

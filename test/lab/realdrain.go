@@ -29,6 +29,8 @@ type Drained struct {
 	Returned []string
 	// Pending lists the pods with no node once all has gone quiet.
 	Pending []string
+	// LeastReady is the fewest Ready pods seen of each workload that had any.
+	LeastReady map[string]int
 }
 
 // Finished reports whether kubectl drain would have exited 0.
@@ -45,7 +47,7 @@ func (c *Cluster) RealDrain(nodes []string, flags ...string) Drained {
 		Ctx: c.Ctx, Client: c.Client, Out: io.Discard, ErrOut: io.Discard, IgnoreAllDaemonSets: true,
 		Force: slices.Contains(flags, "--force"), DeleteEmptyDirData: slices.Contains(flags, "--delete-emptydir-data"),
 	}
-	result := Drained{Stuck: map[string]string{}}
+	result := Drained{Stuck: map[string]string{}, LeastReady: map[string]int{}}
 	list := func() (pods []corev1.Pod, refused []error) {
 		for _, node := range nodes {
 			found, errs := filters.GetPodsForDeletion(node)
@@ -80,9 +82,17 @@ func (c *Cluster) evictAll(pods []*corev1.Pod, result *Drained) {
 	const terminating = "terminating"
 	quiet := c.plane.watchQuiet()
 	c.Await("the drain to end", func() error {
-		present := map[types.UID]bool{}
+		present, ready := map[types.UID]bool{}, map[string]int{}
 		for _, pod := range c.Pods("") {
-			present[pod.UID] = true
+			if present[pod.UID] = true; IsReady(pod) {
+				ready[workloadOf(pod)]++
+			}
+		}
+		if len(result.LeastReady) == 0 {
+			maps.Copy(result.LeastReady, ready)
+		}
+		for workload, least := range result.LeastReady {
+			result.LeastReady[workload] = min(least, ready[workload])
 		}
 		// Judged before the attempts, so that the last ones see the final state.
 		stalled, evicted := quiet.observe(), len(result.Evicted)

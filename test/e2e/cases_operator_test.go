@@ -1,0 +1,182 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/drainguard/drainguard/test/lab"
+)
+
+func nodeIsCordoned(ctx context.Context, c *lab.Cluster, name string) bool {
+	node, err := c.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	return err == nil && node.Spec.Unschedulable
+}
+
+const postgresRole = "cnpg.io/instanceRole"
+
+// cloudNativePG is a database with an instance on each node, the first being the primary.
+func cloudNativePG(nodes ...string) func(*lab.Cluster) {
+	return func(c *lab.Cluster) {
+		c.AddPools()
+		c.Apply(lab.CRD("postgresql.cnpg.io", "Cluster", "clusters", "Namespaced"))
+		c.Apply(fmt.Sprintf(`{apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: orders, namespace: db},
+  spec: {instances: %d}}`, len(nodes)))
+		owner, role := c.Get("clusters.postgresql.cnpg.io", "db/orders"), "primary"
+		for i, node := range nodes {
+			c.Add(lab.Pod(fmt.Sprintf("db/orders-%d", i+1)).Label("app", "orders").Label("cnpg.io/cluster", "orders").
+				Label("cnpg.io/podRole", "instance").Label(postgresRole, role).OwnedBy(owner).On(node))
+			role = "replica"
+		}
+		budget := func(name, role string, least int) *lab.Budget {
+			return lab.PDB(name).Matching(map[string]string{"cnpg.io/cluster": "orders", postgresRole: role}).
+				MinAvailable(fmt.Sprint(least)).Label("cnpg.io/cluster", "orders").OwnedBy(owner)
+		}
+		c.Add(budget("db/orders-primary", "primary", 1))
+		if len(nodes) > 2 {
+			c.Add(budget("db/orders", "replica", len(nodes)-2))
+		}
+		c.Settle()
+		c.Background(100*time.Millisecond, func(ctx context.Context) { switchOverPostgres(ctx, c) })
+	}
+}
+
+// switchOverPostgres moves the primary off a cordoned node, if a standby is Ready on an open one.
+func switchOverPostgres(ctx context.Context, c *lab.Cluster) {
+	pods := c.Client.CoreV1().Pods("db")
+	list, err := pods.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return
+	}
+	find := func(role string, cordoned bool) int {
+		return slices.IndexFunc(list.Items, func(pod corev1.Pod) bool {
+			return pod.Labels[postgresRole] == role && lab.IsReady(&pod) && nodeIsCordoned(ctx, c, pod.Spec.NodeName) == cordoned
+		})
+	}
+	primary, standby := find("primary", true), find("replica", false)
+	if primary < 0 || standby < 0 {
+		return
+	}
+	for i, role := range map[int]string{primary: "replica", standby: "primary"} {
+		patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q}}}`, postgresRole, role)
+		_, _ = pods.Patch(ctx, list.Items[i].Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+}
+
+func TestDatabaseOperatorBudgets(t *testing.T) {
+	primary := budgetRef("db/orders-primary")
+	runCases(t, []drainCase{{
+		name:  "single instance",
+		build: cloudNativePG("old-1"),
+		want:  []wanted{blocker("pdb-operator-managed").naming(primary).saying("instance", "enablePDB")},
+		stuck: onBudget,
+	}, {
+		name:  "primary with standbys elsewhere",
+		build: cloudNativePG("old-1", "new-1", "new-2"),
+		want:  []wanted{mention("pdb-operator-managed").naming(primary).saying("CloudNativePG")}, waits: true,
+	}, {
+		name: "primary with its standby on a target too", nodes: []string{"old-1", "new-1"},
+		build: cloudNativePG("old-1", "new-1"),
+		want:  []wanted{blocker("pdb-operator-managed").naming(primary)},
+		stuck: onBudget, evicts: 1,
+	}, {
+		name: "primary with an unready standby",
+		build: func(c *lab.Cluster) {
+			cloudNativePG("old-1", "new-1")(c)
+			c.SetHealth(c.PodOn("db/orders", "new-1"), lab.NeverReady)
+			c.Settle()
+		},
+		want:  []wanted{blocker("pdb-operator-managed").naming(primary)},
+		stuck: onBudget,
+	}, {
+		name:  "only a standby on the target",
+		build: cloudNativePG("new-1", "old-1", "new-2"),
+	}, {
+		name:  "a look-alike with no operator behind it",
+		build: inPools(shopWeb("new-1"), lab.StatefulSet("shop/db", 1).Label("role", "primary").On("old-1"), lab.PDB("shop/db-primary").Matching(map[string]string{"role": "primary"}).MinAvailable("1")),
+		want:  []wanted{blocker("pdb-zero-budget").naming(budgetRef("shop/db-primary"))},
+		never: []string{"pdb-operator-managed"},
+		stuck: onBudget,
+	}})
+}
+
+func longhornManager(node string) string { return "longhorn-system/instance-manager-" + node }
+
+// longhornBudget has no labels and no owner, like the real ones.
+func longhornBudget(namedFor, selecting string) *lab.Budget {
+	return lab.PDB(longhornManager(namedFor)).MinAvailable("1").
+		Matching(map[string]string{"longhorn.io/component": "instance-manager", "longhorn.io/node": selecting})
+}
+
+// longhorn is an instance manager on each node, and one volume with a replica on each node named.
+func longhorn(c *lab.Cluster, replicas ...string) {
+	c.AddPools()
+	for kind, plural := range map[string]string{"InstanceManager": "instancemanagers", "Replica": "replicas"} {
+		c.Apply(lab.CRDAt("longhorn.io", "v1beta2", kind, plural, "Namespaced"))
+	}
+	for _, node := range []string{"old-1", "new-1"} {
+		c.Apply(fmt.Sprintf(`{apiVersion: longhorn.io/v1beta2, kind: InstanceManager,
+  metadata: {name: instance-manager-%[1]s, namespace: longhorn-system}, spec: {nodeID: %[1]s}}`, node))
+		c.Add(lab.Pod(longhornManager(node)).Label("longhorn.io/component", "instance-manager").Label("longhorn.io/node", node).
+			OwnedBy(c.Get("instancemanagers.longhorn.io", longhornManager(node))).On(node))
+	}
+	for _, node := range replicas {
+		c.Apply(fmt.Sprintf(`{apiVersion: longhorn.io/v1beta2, kind: Replica,
+  metadata: {name: ledger-r-%[1]s, namespace: longhorn-system, labels: {longhornvolume: ledger, longhornnode: %[1]s}},
+  spec: {volumeName: ledger, nodeID: %[1]s, active: true, healthyAt: "2025-01-01T00:00:00Z", failedAt: ""},
+  status: {currentState: running}}`, node))
+	}
+}
+
+func TestStorageOperatorBudgets(t *testing.T) {
+	operated := func(replicas ...string) func(*lab.Cluster) {
+		return func(c *lab.Cluster) {
+			longhorn(c, replicas...)
+			settledWith(longhornBudget("old-1", "old-1"), longhornBudget("new-1", "new-1"))(c)
+			// The default drain policy lets a cordoned node go unless it has a last replica.
+			c.Background(100*time.Millisecond, func(ctx context.Context) {
+				if nodeIsCordoned(ctx, c, "old-1") && !slices.Equal(replicas, []string{"old-1"}) {
+					_ = c.Client.PolicyV1().PodDisruptionBudgets("longhorn-system").Delete(ctx, "instance-manager-old-1", metav1.DeleteOptions{})
+				}
+			})
+		}
+	}
+	own, neighbours := budgetRef(longhornManager("old-1")), budgetRef(longhornManager("new-1"))
+	runCases(t, []drainCase{{
+		name:  "the last replica is on the target",
+		build: operated("old-1"),
+		want:  []wanted{blocker("pdb-operator-managed", "volume-stranded").saying("Longhorn")},
+		stuck: onBudget,
+	}, {
+		name:  "another replica is elsewhere",
+		build: operated("old-1", "new-1"),
+		want:  []wanted{mention("pdb-operator-managed").naming(own).saying("Longhorn")}, waits: true,
+	}, {
+		name: "a neighbour's budget was rebuilt with the target's selector",
+		build: func(c *lab.Cluster) {
+			longhorn(c, "old-1", "new-1")
+			settledWith(longhornBudget("old-1", "old-1"), longhornBudget("new-1", "old-1"))(c)
+		},
+		want: []wanted{blocker("pdb-overlap").naming(own, neighbours)}, may: []string{"pdb-operator-managed", "pdb-zero-budget"},
+		stuck: onOverlap,
+	}})
+}
+
+func TestFixLeavesBudgetsThatGuardDataAlone(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t)
+	longhorn(c, "old-1")
+	settledWith(longhornBudget("old-1", "old-1"), longhornBudget("new-1", "old-1"))(c)
+
+	got := c.Drainguard("plan", "old-1", "--fix", "-o", "json").Want(t, 1)
+
+	if changes := got.Report(t).Changes; len(changes) > 0 {
+		t.Errorf("budgets with no labels were taken for generated ones: %+v", changes)
+	}
+}
