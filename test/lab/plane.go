@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/server/v3/embed"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -201,7 +202,7 @@ func (p *plane) crashed() error {
 
 // await repeats check until it returns nil. Its last error explains a timeout.
 func (p *plane) await(what string, check func() error) error {
-	deadline := time.Now().Add(patience)
+	start := time.Now()
 	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 150*time.Millisecond) {
 		err := check()
 		if err == nil {
@@ -210,11 +211,20 @@ func (p *plane) await(what string, check func() error) error {
 		if crash := p.crashed(); crash != nil {
 			return crash
 		}
-		if time.Now().After(deadline) || p.ctx.Err() != nil {
+		if p.overdue(time.Since(start)) || p.ctx.Err() != nil {
 			return fmt.Errorf("gave up waiting for %s: %w", what, err)
 		}
 		time.Sleep(pause)
 	}
+}
+
+// overdue allows more time for each pod, since thousands take minutes to start.
+func (p *plane) overdue(waited time.Duration) bool {
+	if waited < patience || p.kubelet == nil {
+		return waited >= patience
+	}
+	pods, _ := p.kubelet.pods.List(labels.Everything())
+	return waited > patience+time.Duration(len(pods))*50*time.Millisecond
 }
 
 func (p *plane) stop() {
