@@ -1,0 +1,97 @@
+package admission
+
+import (
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/drainguard/drainguard/internal/record"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Request is a write, as admission sees it.
+type Request struct {
+	// What reads as in "it refuses ...".
+	What                         string
+	operation                    admissionv1.OperationType
+	group, resource, subresource string
+	namespace                    string
+	labels                       labels.Set
+	byKubelet                    bool
+}
+
+// CreatePod is a controller making a replacement.
+func CreatePod(c *snapshot.Cohort) Request {
+	return Request{What: "new pods", operation: admissionv1.Create, resource: "pods", namespace: c.Namespace, labels: c.Labels}
+}
+
+// BindPod is the scheduler placing it. Selectors see the Binding, which has no labels.
+func BindPod(c *snapshot.Cohort) Request {
+	return Request{What: "the scheduling of pods", operation: admissionv1.Create, resource: "pods", subresource: "binding", namespace: c.Namespace}
+}
+
+// EvictPod is our eviction. Selectors see the Eviction, which has no labels.
+func EvictPod(c *snapshot.Cohort) Request {
+	return Request{What: "evictions", operation: admissionv1.Create, resource: "pods", subresource: "eviction", namespace: c.Namespace}
+}
+
+// DeletePod is our direct deletion, with --disable-eviction.
+func DeletePod(c *snapshot.Cohort) Request {
+	return Request{What: "the deletion of pods", operation: admissionv1.Delete, resource: "pods", namespace: c.Namespace, labels: c.Labels}
+}
+
+// RemovePod is the kubelet's last step after an eviction.
+func RemovePod(c *snapshot.Cohort) Request {
+	request := DeletePod(c)
+	request.byKubelet = true
+	return request
+}
+
+// Cordon is our write to a target.
+func Cordon(node *corev1.Node) Request {
+	return Request{What: "the cordon", operation: admissionv1.Update, resource: "nodes", labels: node.Labels}
+}
+
+// WriteRecord is our undo record.
+func WriteRecord(namespace string) Request {
+	return Request{What: "the undo record", operation: admissionv1.Create, resource: "configmaps", namespace: namespace, labels: record.Labels(record.StateRecord)}
+}
+
+// Update is one of our fixes.
+func Update(object snapshot.Ref, set map[string]string) Request {
+	resource := record.ResourceOf(object.Kind)
+	return Request{What: "the fix to " + object.String(), operation: admissionv1.Update, group: resource.Group, resource: resource.Resource, namespace: object.Namespace, labels: set}
+}
+
+// Delete is a fix with --fix-method delete.
+func Delete(object snapshot.Ref, set map[string]string) Request {
+	request := Update(object, set)
+	request.operation = admissionv1.Delete
+	return request
+}
+
+func (ix *Index) covers(w *Webhook, r Request) bool {
+	return w.hasRuleFor(r) && w.objects.Matches(r.labels) &&
+		(r.namespace == "" || w.namespaces.Matches(labels.Set(ix.snap.NamespaceLabels(r.namespace))))
+}
+
+func (w *Webhook) hasRuleFor(r Request) bool {
+	if r.byKubelet && w.sparesKubelets {
+		return false
+	}
+	isResource := func(pattern string) bool {
+		resource, subresource, _ := strings.Cut(pattern, "/")
+		return (resource == "*" || resource == r.resource) && (subresource == "*" || subresource == r.subresource)
+	}
+	return slices.ContainsFunc(w.rules, func(rule admissionv1.RuleWithOperations) bool {
+		inScope := rule.Scope == nil || *rule.Scope == admissionv1.AllScopes || (*rule.Scope == admissionv1.ClusterScope) == (r.namespace == "")
+		return inScope && has(rule.Operations, r.operation) && has(rule.APIGroups, r.group) && slices.ContainsFunc(rule.Resources, isResource)
+	})
+}
+
+func has[T ~string](list []T, value T) bool {
+	return slices.Contains(list, value) || slices.Contains(list, "*")
+}

@@ -1,0 +1,181 @@
+// Package admission follows fail-closed webhooks through their rules and
+// selectors to their Services and pods.
+package admission
+
+import (
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Webhook is one webhook of a configuration.
+type Webhook struct {
+	Config snapshot.Ref
+	Name   string
+	// Conditional is set when it has CEL match conditions, which are taken to match.
+	Conditional bool
+
+	rules               []admissionv1.RuleWithOperations
+	namespaces, objects labels.Selector
+	sparesKubelets      bool
+}
+
+// Backend is a Service that fail-closed webhooks call, or the tunnel to all of them.
+type Backend struct {
+	Service  snapshot.Ref
+	Webhooks []*Webhook
+	// Selector is nil when the Service is missing.
+	Selector labels.Selector
+	// Tunnel is set for konnectivity, through which the API server reaches pods.
+	Tunnel bool
+}
+
+// Index holds a snapshot's webhooks.
+type Index struct {
+	Backends  []*Backend
+	snap      *snapshot.Snapshot
+	mutating  []*Webhook
+	selectors snapshot.Selectors[*Backend]
+}
+
+// NewIndex finds the backends. A webhook reached by URL, or through a Service
+// without a selector, runs outside the cluster's pods and is taken to be up.
+func NewIndex(s *snapshot.Snapshot) *Index {
+	ix := &Index{snap: s}
+	for _, config := range s.Validating {
+		for _, w := range config.Webhooks {
+			ref := snapshot.Ref{Kind: snapshot.KindValidatingWebhooks, Name: config.Name}
+			ix.add(newWebhook(ref, w.Name, w.Rules, w.NamespaceSelector, w.ObjectSelector, w.MatchConditions), w.ClientConfig.Service, w.FailurePolicy)
+		}
+	}
+	for _, config := range s.Mutating {
+		for _, w := range config.Webhooks {
+			ref := snapshot.Ref{Kind: snapshot.KindMutatingWebhooks, Name: config.Name}
+			webhook := newWebhook(ref, w.Name, w.Rules, w.NamespaceSelector, w.ObjectSelector, w.MatchConditions)
+			ix.mutating = append(ix.mutating, webhook)
+			ix.add(webhook, w.ClientConfig.Service, w.FailurePolicy)
+		}
+	}
+	ix.addTunnel()
+	for _, backend := range ix.Backends {
+		if backend.Selector != nil {
+			ix.selectors.Add(backend.Service.Namespace, backend.Selector, backend)
+		}
+	}
+	return ix
+}
+
+func newWebhook(config snapshot.Ref, name string, rules []admissionv1.RuleWithOperations, namespaces, objects *metav1.LabelSelector, conditions []admissionv1.MatchCondition) *Webhook {
+	orAll := func(selector *metav1.LabelSelector) labels.Selector {
+		if selector == nil {
+			return labels.Everything()
+		}
+		return snapshot.Selector(selector)
+	}
+	w := &Webhook{Config: config, Name: name, rules: rules, namespaces: orAll(namespaces), objects: orAll(objects)}
+	for _, condition := range conditions {
+		switch expression := strings.TrimSpace(condition.Expression); {
+		case expression == "false":
+			w.rules = nil
+		case strings.HasPrefix(expression, "!") && strings.Contains(expression, "system:nodes") && !strings.Contains(expression, "||"):
+			w.sparesKubelets = true
+		case expression != "true":
+			w.Conditional = true
+		}
+	}
+	return w
+}
+
+func (ix *Index) add(webhook *Webhook, to *admissionv1.ServiceReference, policy *admissionv1.FailurePolicyType) {
+	if to == nil || len(webhook.rules) == 0 || (policy != nil && *policy == admissionv1.Ignore) {
+		return
+	}
+	ref := snapshot.Ref{Kind: snapshot.KindService, Namespace: to.Namespace, Name: to.Name}
+	if i := slices.IndexFunc(ix.Backends, func(b *Backend) bool { return b.Service == ref }); i >= 0 {
+		ix.Backends[i].Webhooks = append(ix.Backends[i].Webhooks, webhook)
+		return
+	}
+	backend := &Backend{Service: ref, Webhooks: []*Webhook{webhook}}
+	if service := snapshot.Lookup[corev1.Service](ix.snap, ref); service != nil {
+		if len(service.Spec.Selector) == 0 {
+			return
+		}
+		backend.Selector = labels.SelectorFromValidatedSet(service.Spec.Selector)
+	}
+	ix.Backends = append(ix.Backends, backend)
+}
+
+func (ix *Index) addTunnel() {
+	const agent = "konnectivity-agent"
+	for _, key := range []string{"k8s-app", "app"} {
+		tunnel := &Backend{
+			Service:  snapshot.Ref{Kind: "Tunnel", Namespace: metav1.NamespaceSystem, Name: agent},
+			Selector: labels.SelectorFromValidatedSet(labels.Set{key: agent}), Tunnel: true,
+		}
+		for _, backend := range ix.Backends {
+			tunnel.Webhooks = append(tunnel.Webhooks, backend.Webhooks...)
+		}
+		if len(tunnel.Webhooks) > 0 && len(ix.Pods(tunnel)) > 0 {
+			ix.Backends = append(ix.Backends, tunnel)
+			return
+		}
+	}
+}
+
+// Pods lists the pods behind a backend.
+func (ix *Index) Pods(backend *Backend) []*snapshot.Pod {
+	if backend.Selector == nil {
+		return nil
+	}
+	return slices.DeleteFunc(ix.snap.Select(backend.Service.Namespace, backend.Selector), (*snapshot.Pod).Finished)
+}
+
+// Up reports whether a backend has a Ready pod in the snapshot.
+func (ix *Index) Up(backend *Backend) bool {
+	return slices.ContainsFunc(ix.Pods(backend), (*snapshot.Pod).Healthy)
+}
+
+// ServedBy lists the backends that these pods are part of.
+func (ix *Index) ServedBy(cohort *snapshot.Cohort) []*Backend { return ix.selectors.Matching(cohort) }
+
+// Mutates reports whether any webhook may change such a pod as it is created.
+func (ix *Index) Mutates(cohort *snapshot.Cohort) bool {
+	return slices.ContainsFunc(ix.mutating, func(w *Webhook) bool { return ix.covers(w, CreatePod(cohort)) })
+}
+
+// Vital reports whether the cluster cannot run or drain pods while the backend is down.
+func (b *Backend) Vital() bool {
+	none := &snapshot.Cohort{Namespace: "any"}
+	requests := []Request{CreatePod(none), BindPod(none), EvictPod(none), RemovePod(none), Cordon(&corev1.Node{}), Update(snapshot.Ref{Kind: snapshot.KindBudget, Namespace: "any"}, nil)}
+	return slices.ContainsFunc(b.Webhooks, func(w *Webhook) bool { return slices.ContainsFunc(requests, w.hasRuleFor) })
+}
+
+// Refusal is a request that a webhook without a backend would fail.
+type Refusal struct {
+	Backend *Backend
+	Webhook *Webhook
+	Request Request
+}
+
+// Refusals lists, for each of these backends, the first request that it covers.
+func (ix *Index) Refusals(down []*Backend, requests ...Request) []Refusal {
+	var refusals []Refusal
+	for _, backend := range down {
+		for _, request := range requests {
+			if i := slices.IndexFunc(backend.Webhooks, func(w *Webhook) bool { return ix.covers(w, request) }); i >= 0 {
+				refusals = append(refusals, Refusal{backend, backend.Webhooks[i], request})
+				break
+			}
+		}
+	}
+	return refusals
+}
+
+// Down lists the backends without a Ready pod in the snapshot.
+func (ix *Index) Down() []*Backend { return slices.DeleteFunc(slices.Clone(ix.Backends), ix.Up) }

@@ -1,0 +1,88 @@
+package plan
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// groups gathers pods under their cause, in the order first seen.
+type groups[K comparable] struct {
+	keys []K
+	pods map[K][]*snapshot.Pod
+}
+
+// add reports whether the key is new.
+func (g *groups[K]) add(key K, pod *snapshot.Pod) bool {
+	if g.pods == nil {
+		g.pods = map[K][]*snapshot.Pod{}
+	}
+	_, seen := g.pods[key]
+	if !seen {
+		g.keys = append(g.keys, key)
+	}
+	g.pods[key] = append(g.pods[key], pod)
+	return !seen
+}
+
+func (g *groups[K]) all() iter.Seq2[K, []*snapshot.Pod] {
+	return func(yield func(K, []*snapshot.Pod) bool) {
+		for _, key := range g.keys {
+			if !yield(key, g.pods[key]) {
+				return
+			}
+		}
+	}
+}
+
+// about starts a finding on pods of one workload.
+func about(rule string, severity finding.Severity, pods []*snapshot.Pod, first ...snapshot.Ref) finding.Finding {
+	return finding.Finding{Rule: rule, Severity: severity, Subject: pods[0].Workload, Pods: pods, Objects: append(first, podRefs(pods)...)}
+}
+
+func podRefs(pods []*snapshot.Pod) []snapshot.Ref {
+	var refs []snapshot.Ref
+	for _, pod := range pods {
+		// Pods derived from manifests have no names worth giving.
+		if pod.Node != "" || !pod.Ready {
+			refs = append(refs, pod.Ref())
+		}
+	}
+	return refs
+}
+
+func podNames(pods []*snapshot.Pod) string {
+	if len(podRefs(pods)) == 0 {
+		return "its pods"
+	}
+	names := make([]string, len(pods))
+	for i, pod := range pods {
+		names[i] = pod.Name
+	}
+	if len(pods) == 1 {
+		return "pod " + names[0]
+	}
+	return "pods " + finding.List(names)
+}
+
+func healthy(pods []*snapshot.Pod) []*snapshot.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *snapshot.Pod) bool { return !pod.Healthy() })
+}
+
+func nodesOf(pods []*snapshot.Pod) []string {
+	var nodes []string
+	for _, pod := range pods {
+		nodes = append(nodes, pod.Node)
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
+}
+
+func blockerIf(condition bool) finding.Severity {
+	if condition {
+		return finding.Blocker
+	}
+	return finding.Warning
+}

@@ -1,0 +1,115 @@
+package kyverno
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// The label that keeps the corrected policy away from a Deployment or a Namespace.
+const (
+	optOutKey   = "drainguard.io/generate-pdb"
+	optOutValue = "false"
+)
+
+// The count leaves out the policy's own PDBs: with synchronize on, a rule that
+// stops matching deletes what it made.
+const correctedPolicy = `apiVersion: kyverno.io/v1
+kind: %[1]s
+metadata:
+  name: %[2]q%[3]s
+spec:
+  rules:
+  - name: generate-pdb
+    match:
+      any:
+      - resources:
+          kinds: [Deployment]%[4]s
+    exclude:
+      any:%[5]s
+    context:
+    - name: coveringBudgets
+      apiCall:
+        urlPath: "/apis/policy/v1/namespaces/{{request.object.metadata.namespace}}/poddisruptionbudgets"
+        jmesPath: >-
+          items[?spec.selector != null
+          && metadata.labels."generate.kyverno.io/policy-name" != '%[2]s'
+          && label_match(spec.selector.matchLabels || ~{}~,
+          ~{{request.object.spec.template.metadata.labels}}~)] | length(@)
+    preconditions:
+      all:
+      - key: "{{coveringBudgets}}"
+        operator: Equals
+        value: 0
+    generate:
+      generateExisting: true
+      synchronize: true
+      apiVersion: policy/v1
+      kind: PodDisruptionBudget
+      name: "{{request.object.metadata.name}}-generated"
+      namespace: "{{request.object.metadata.namespace}}"
+      data:
+        spec:
+          maxUnavailable: 1
+          unhealthyPodEvictionPolicy: AlwaysAllow
+          selector: "{{request.object.spec.selector}}"
+`
+
+// CorrectedName is the name of the policy that Corrected prints. It is a new
+// one, because a generate rule's exclude block cannot be edited in place.
+func (g *Generator) CorrectedName() string {
+	const longest = 63 - len("-safe")
+	return g.Policy.Name[:min(len(g.Policy.Name), longest)] + "-safe"
+}
+
+// Corrected is a policy that does this one's job and cannot block a drain.
+func (g *Generator) Corrected() string {
+	kind, namespace, scope := snapshot.KindClusterPolicy, "", ""
+	if g.Policy.Namespace != "" {
+		kind, namespace = snapshot.KindPolicy, fmt.Sprintf("\n  namespace: %q", g.Policy.Namespace)
+	}
+	if blocks := g.match.blocks(); len(blocks) == 1 {
+		r := blocks[0].Resources
+		scope = yamlField("namespaces", r.Namespaces, len(r.Namespaces) > 0) + yamlField("selector", r.Selector, r.Selector != nil) +
+			yamlField("namespaceSelector", r.NamespaceSelector, r.NamespaceSelector != nil)
+	}
+	var excludes strings.Builder
+	exclude := func(field string, value any) {
+		excludes.WriteString("\n      - resources:" + yamlField(field, value, true))
+	}
+	if g.Policy.Namespace == "" {
+		exclude("namespaces", g.excludedNamespaces())
+	}
+	ours := []OptOut{{snapshot.KindDeployment, optOutKey, optOutValue}, {snapshot.KindNamespace, optOutKey, optOutValue}}
+	for _, optOut := range slices.Concat(ours, slices.DeleteFunc(g.OptOuts(), func(o OptOut) bool { return o.Key == optOutKey })) {
+		field := "selector"
+		if optOut.Kind == snapshot.KindNamespace {
+			field = "namespaceSelector"
+		}
+		exclude(field, map[string]any{"matchLabels": map[string]string{optOut.Key: optOut.Value}})
+	}
+	return fmt.Sprintf(strings.ReplaceAll(correctedPolicy, "~", "`"), kind, g.CorrectedName(), namespace, scope, excludes.String())
+}
+
+func (g *Generator) excludedNamespaces() []string {
+	names := append(slices.Clone(filteredNamespaces), "kyverno")
+	for _, b := range slices.Concat(g.exclude.Any, g.exclude.own()) {
+		if r := b.Resources; r.Selector == nil && r.Name == "" && len(r.Names) == 0 {
+			names = append(names, r.Namespaces...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// yamlField writes the value as JSON, which is YAML with every string quoted.
+func yamlField(name string, value any, present bool) string {
+	encoded, err := json.Marshal(value)
+	if !present || err != nil {
+		return ""
+	}
+	return fmt.Sprintf("\n          %s: %s", name, encoded)
+}

@@ -1,0 +1,139 @@
+// Package kyverno reads the Kyverno policies that generate PDBs: what they
+// match, what they make, and whether they would revert a change.
+package kyverno
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Generator is one rule that makes PDBs.
+type Generator struct {
+	Policy     snapshot.Ref
+	APIVersion string
+	Meta       metav1.ObjectMeta
+	// Rule is empty for a GeneratingPolicy, which has none.
+	Rule        string
+	Synchronize bool
+	// SkipsCovered is set when it looks up existing PDBs before it generates.
+	SkipsCovered bool
+	// Beyond names the part of the policy that cannot be evaluated here.
+	Beyond string
+
+	match, exclude filter
+	preconditions  any
+	// name, namespace and spec may hold Kyverno variables.
+	name, namespace string
+	labels, spec    any
+}
+
+// Generators lists every rule in the snapshot that makes PDBs.
+func Generators(s *snapshot.Snapshot) []*Generator {
+	var all []*Generator
+	for _, kind := range snapshot.PolicyKinds {
+		for _, policy := range s.Custom[kind] {
+			base := Generator{
+				Policy:     snapshot.Ref{Kind: kind, Namespace: policy.GetNamespace(), Name: policy.GetName()},
+				APIVersion: policy.GetAPIVersion(),
+				Meta:       metav1.ObjectMeta{Name: policy.GetName(), Namespace: policy.GetNamespace(), Labels: policy.GetLabels(), Annotations: policy.GetAnnotations()},
+			}
+			if policy.Object["spec"] != nil && strings.HasSuffix(kind, snapshot.KindGeneratingPolicy) {
+				all = append(all, readGeneratingPolicy(base, policy))
+				continue
+			}
+			for _, rule := range snapshot.Maps(policy.Object, "spec", "rules") {
+				all = append(all, readRule(base, rule))
+			}
+		}
+	}
+	return all
+}
+
+func readRule(g Generator, rule map[string]any) *Generator {
+	g.Rule = snapshot.Text(rule, "name")
+	g.Synchronize = snapshot.Field(rule, "generate", "synchronize") == true
+	g.name, g.namespace = snapshot.Text(rule, "generate", "name"), snapshot.Text(rule, "generate", "namespace")
+	g.spec, g.labels = snapshot.Field(rule, "generate", "data", "spec"), snapshot.Field(rule, "generate", "data", "metadata", "labels")
+	g.preconditions = rule["preconditions"]
+	for _, source := range snapshot.Maps(rule, "context") {
+		if name := snapshot.Text(source, "name"); strings.Contains(snapshot.Text(source, "apiCall", "urlPath"), "poddisruptionbudgets") && mentions(g.preconditions, name) {
+			g.SkipsCovered = true
+			g.preconditions = withoutConditionsOn(g.preconditions, name)
+		}
+	}
+	switch {
+	case g.spec == nil:
+		g.Beyond = "it clones its PDBs or makes them in a foreach"
+	case convert(rule["match"], &g.match) != nil || convert(rule["exclude"], &g.exclude) != nil:
+		g.Beyond = "its match or exclude block has an unknown form"
+	}
+	return &g
+}
+
+func mentions(value any, word string) bool {
+	return word != "" && strings.Contains(fmt.Sprint(value), word)
+}
+
+func convert(from, to any) error {
+	encoded, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(encoded, to)
+}
+
+// Title names the policy and its rule.
+func (g *Generator) Title() string { return "Kyverno " + g.Policy.String() }
+
+// OptOut is a label that, set on a Deployment or its Namespace, keeps the policy away.
+type OptOut struct{ Kind, Key, Value string }
+
+// OptOuts lists the labels that the policy already excludes.
+func (g *Generator) OptOuts() []OptOut {
+	var all []OptOut
+	for _, block := range slices.Concat(g.exclude.Any, g.exclude.own()) {
+		r := block.Resources
+		if len(r.Namespaces)+len(r.Names) > 0 || r.Name != "" || (r.Selector != nil) == (r.NamespaceSelector != nil) {
+			continue
+		}
+		kind, selector := snapshot.KindDeployment, r.Selector
+		if selector == nil {
+			kind, selector = snapshot.KindNamespace, r.NamespaceSelector
+		}
+		if key, value, single := soleLabel(selector); single {
+			all = append(all, OptOut{kind, key, value})
+		}
+	}
+	return all
+}
+
+func soleLabel(selector *metav1.LabelSelector) (key, value string, single bool) {
+	if len(selector.MatchLabels)+len(selector.MatchExpressions) != 1 {
+		return "", "", false
+	}
+	for key, value := range selector.MatchLabels {
+		return key, strings.NewReplacer("*", "true", "?", "").Replace(value), true
+	}
+	switch expression := selector.MatchExpressions[0]; {
+	case expression.Operator == metav1.LabelSelectorOpExists:
+		return expression.Key, "true", true
+	case expression.Operator == metav1.LabelSelectorOpIn && len(expression.Values) > 0:
+		return expression.Key, expression.Values[0], true
+	}
+	return "", "", false
+}
+
+func readGeneratingPolicy(g Generator, policy *unstructured.Unstructured) *Generator {
+	g.Synchronize = snapshot.Field(policy.Object, "spec", "evaluation", "synchronize", "enabled") == true
+	if err := g.readCEL(policy.Object); err != nil {
+		g.Beyond = err.Error()
+	}
+	return &g
+}

@@ -1,0 +1,68 @@
+package kyverno
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// The labels that Kyverno 1.10 and later put on what it generates.
+const (
+	PolicyLabel          = "generate.kyverno.io/policy-name"
+	PolicyNamespaceLabel = "generate.kyverno.io/policy-namespace"
+	RuleLabel            = "generate.kyverno.io/rule-name"
+)
+
+// The labels of Kyverno 1.9.
+const (
+	oldPolicyLabel = "policy.kyverno.io/policy-name"
+	oldSyncLabel   = "policy.kyverno.io/synchronize"
+)
+
+// Claim is what an object's labels say of the policy that made it.
+type Claim struct {
+	Policy snapshot.Ref
+	// Generator is nil when the policy is gone or could not be read.
+	Generator *Generator
+	// Synchronized is set unless the policy is known to leave changes alone.
+	Synchronized bool
+}
+
+// ClaimOn reads an object's labels. It returns nil if Kyverno did not make it.
+func ClaimOn(s *snapshot.Snapshot, generators []*Generator, meta *metav1.ObjectMeta) *Claim {
+	name := cmp.Or(meta.Labels[PolicyLabel], meta.Labels[oldPolicyLabel])
+	if name == "" {
+		return nil
+	}
+	rule := meta.Labels[RuleLabel]
+	namespace, classic := meta.Labels[PolicyNamespaceLabel]
+	classic = classic || rule != "" || meta.Labels[oldPolicyLabel] != ""
+	claim := &Claim{Policy: snapshot.Ref{Kind: snapshot.KindClusterPolicy, Namespace: namespace, Name: name}}
+	switch {
+	case !classic:
+		claim.Policy.Kind = snapshot.KindGeneratingPolicy
+	case namespace != "":
+		claim.Policy.Kind = snapshot.KindPolicy
+	}
+	for _, g := range generators {
+		sameScope := g.Policy.Namespace == "" || g.Policy.Namespace == meta.Namespace
+		if g.Policy.Name != name || !sameScope || (rule != "" && g.Rule != rule) {
+			continue
+		}
+		// Policies of different kinds may share a name; the labels' own kind wins.
+		if claim.Generator == nil || g.Policy.Kind == claim.Policy.Kind || (!classic && strings.HasSuffix(g.Policy.Kind, claim.Policy.Kind)) {
+			claim.Generator = g
+		}
+	}
+	if claim.Generator != nil {
+		claim.Policy, claim.Synchronized = claim.Generator.Policy, claim.Generator.Synchronize
+	} else {
+		unread := slices.ContainsFunc(snapshot.PolicyKinds, func(kind string) bool { return !s.Knows(kind) })
+		claim.Synchronized = unread && meta.Labels[oldSyncLabel] != "disable"
+	}
+	return claim
+}

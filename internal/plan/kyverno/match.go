@@ -1,0 +1,86 @@
+package kyverno
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// filter is a rule's match or exclude block.
+type filter struct {
+	block
+	Any, All []block
+}
+
+type block struct {
+	Resources                     resources
+	Subjects, Roles, ClusterRoles []any
+}
+
+type resources struct {
+	Kinds, Names, Namespaces, Operations []string
+	Name                                 string
+	Annotations                          map[string]string
+	Selector, NamespaceSelector          *metav1.LabelSelector
+}
+
+// own is the old form, with resources directly under match or exclude.
+func (f filter) own() []block {
+	r := f.Resources
+	if len(r.Kinds)+len(r.Names)+len(r.Namespaces)+len(r.Annotations) == 0 && r.Name == "" && r.Selector == nil && r.NamespaceSelector == nil && !f.opaque() {
+		return nil
+	}
+	return []block{f.block}
+}
+
+func (f filter) blocks() []block { return slices.Concat(f.Any, f.All, f.own()) }
+
+// opaque reports whether the block turns on something that a snapshot lacks.
+func (b block) opaque() bool {
+	return len(b.Subjects)+len(b.Roles)+len(b.ClusterRoles)+len(b.Resources.Annotations) > 0
+}
+
+// selects evaluates the filter, taking an opaque block to give ifOpaque.
+func (f filter) selects(w *snapshot.Workload, namespaceLabels map[string]string, ifOpaque bool) bool {
+	fits := func(b block) bool { return b.Resources.selects(w, namespaceLabels) && (!b.opaque() || ifOpaque) }
+	if len(f.All) > 0 {
+		return !slices.ContainsFunc(f.All, func(b block) bool { return !fits(b) })
+	}
+	return slices.ContainsFunc(f.blocks(), fits)
+}
+
+func (r resources) selects(w *snapshot.Workload, namespaceLabels map[string]string) bool {
+	isKind := func(kind string) bool { return wildcard(kind[strings.LastIndex(kind, "/")+1:], w.Kind) }
+	return (len(r.Kinds) == 0 || slices.ContainsFunc(r.Kinds, isKind)) &&
+		(len(r.Names) == 0 || anyWildcard(r.Names, w.Name)) && (r.Name == "" || wildcard(r.Name, w.Name)) &&
+		(len(r.Namespaces) == 0 || anyWildcard(r.Namespaces, w.Namespace)) &&
+		(len(r.Operations) == 0 || slices.Contains(r.Operations, "CREATE") || slices.Contains(r.Operations, "UPDATE")) &&
+		selectorMatches(r.Selector, w.Meta.Labels) && selectorMatches(r.NamespaceSelector, namespaceLabels)
+}
+
+// selectorMatches allows wildcards in values, as Kyverno does.
+func selectorMatches(selector *metav1.LabelSelector, set map[string]string) bool {
+	if selector == nil {
+		return true
+	}
+	for key, pattern := range selector.MatchLabels {
+		if value, has := set[key]; !has || !wildcard(pattern, value) {
+			return false
+		}
+	}
+	return snapshot.Selector(&metav1.LabelSelector{MatchExpressions: selector.MatchExpressions}).Matches(labels.Set(set))
+}
+
+func wildcard(pattern, text string) bool {
+	matched, _ := path.Match(pattern, text)
+	return matched || pattern == text
+}
+
+func anyWildcard(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return wildcard(pattern, text) })
+}

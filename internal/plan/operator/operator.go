@@ -1,0 +1,213 @@
+// Package operator knows the controllers that keep a budget shut on purpose,
+// and when they open it. To add one, add a row to the table.
+package operator
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Operator is one row of the table.
+type Operator struct {
+	Name string
+	// GuardsData marks budgets that drainguard changes only when they are named.
+	GuardsData bool
+	// Does is its part in a drain. It is empty if nobody moves the pod.
+	Does string
+	// OnAttempt is set when it acts on an eviction attempt, not on the cordon.
+	OnAttempt bool
+	// Advice is the lasting fix for when it does not open.
+	Advice string
+
+	owns func(pdb *policyv1.PodDisruptionBudget) bool
+	// intercepts picks the pods whose eviction it takes over even without a PDB.
+	intercepts func(pod *snapshot.Pod) bool
+	// obstacle says why it cannot do its part; empty if it can.
+	obstacle func(d Drain, pod *snapshot.Pod) string
+}
+
+// Drain is what an operator would see.
+type Drain struct {
+	*snapshot.Snapshot
+	Targets map[string]bool
+}
+
+var table = []*Operator{
+	{
+		Name: "CloudNativePG", GuardsData: true, Does: "switches over to a standby when the node is cordoned",
+		Advice: "Give the Cluster a second instance on another node, or set its spec.enablePDB to false.",
+		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
+			return selects(pdb, "cnpg.io/instanceRole", "primary") || (selects(pdb, "role", "primary") && selectsKey(pdb, "cnpg.io/cluster")) ||
+				(pdb.Labels["cnpg.io/cluster"] != "" && strings.HasSuffix(pdb.Name, "-primary"))
+		},
+		obstacle: func(d Drain, pod *snapshot.Pod) string { return noStandby(d, pod, "cnpg.io/cluster") },
+	},
+	{
+		Name: "CloudNativePG", GuardsData: true, Advice: "Wait until every instance of the Cluster is healthy.",
+		owns: func(pdb *policyv1.PodDisruptionBudget) bool { return selectsKey(pdb, "cnpg.io/cluster") },
+	},
+	{
+		Name: "Zalando's Postgres operator", GuardsData: true, Does: "moves the master when the node is cordoned",
+		Advice: "Give the postgresql resource a second instance on another node, or switch over with patronictl first.",
+		owns:   func(pdb *policyv1.PodDisruptionBudget) bool { return selects(pdb, "spilo-role", "master") },
+		obstacle: func(d Drain, pod *snapshot.Pod) string {
+			if node := d.Node(pod.Node); node != nil && node.Spec.Unschedulable {
+				return "it acts only at the moment of the cordon, and " + pod.Node + " is already cordoned"
+			} else if node != nil && node.Labels["master"] == "true" {
+				return "it leaves nodes labelled master=true alone"
+			}
+			return noStandby(d, pod, "cluster-name")
+		},
+	},
+	{
+		Name: "Zalando's Postgres operator", GuardsData: true, Advice: "Wait for its critical operation to end.",
+		owns: func(pdb *policyv1.PodDisruptionBudget) bool { return pdb.Labels["application"] == "spilo" },
+	},
+	{
+		Name: "Longhorn", GuardsData: true, Does: "deletes the PDB after the cordon, once the node holds no volume's last replica",
+		Advice: "Give each such volume a replica on another node. Removing the PDB before the machine is destroyed is data loss.",
+		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
+			return selects(pdb, "longhorn.io/component", "instance-manager") || selectsKey(pdb, "longhorn.io/node")
+		},
+		obstacle: lastReplica,
+	},
+	{
+		Name: "Rook", GuardsData: true, Advice: "Wait until Ceph's placement groups are active+clean, and drain one failure domain at a time.",
+		owns: func(pdb *policyv1.PodDisruptionBudget) bool { return strings.HasPrefix(pdb.Name, "rook-ceph-") },
+	},
+	{
+		Name: "KubeVirt", GuardsData: true, Does: "live-migrates the machine on an eviction attempt", OnAttempt: true,
+		Advice:     "Make the machine live-migratable, or stop it before the drain.",
+		owns:       func(pdb *policyv1.PodDisruptionBudget) bool { return selectsKey(pdb, "kubevirt.io/created-by") },
+		intercepts: func(pod *snapshot.Pod) bool { return pod.Labels["kubevirt.io"] == "virt-launcher" },
+		obstacle:   notMigratable,
+	},
+	{
+		Name: "Strimzi", GuardsData: true, Does: "rolls the pod when Drain Cleaner sees an eviction attempt", OnAttempt: true,
+		Advice: "Install Strimzi Drain Cleaner, or set the Kafka resource's maxUnavailable to 1.",
+		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
+			shut := pdb.Spec.MinAvailable != nil || (pdb.Spec.MaxUnavailable != nil && pdb.Spec.MaxUnavailable.String() == "0")
+			return shut && (pdb.Labels["strimzi.io/kind"] == "Kafka" || selects(pdb, "strimzi.io/kind", "Kafka"))
+		},
+		obstacle: noDrainCleaner,
+	},
+	{
+		Name: "ECK", GuardsData: true, Advice: "Get the cluster green, with two or more nodes of each role, or set the Elasticsearch resource's spec.podDisruptionBudget.",
+		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
+			return selectsKey(pdb, "elasticsearch.k8s.elastic.co/cluster-name")
+		},
+	},
+	{
+		Name: "Istio", Advice: "Run a second istiod replica, or turn off global.defaultPodDisruptionBudget.enabled.",
+		owns: func(pdb *policyv1.PodDisruptionBudget) bool { return pdb.Labels["app"] == "istiod" },
+	},
+	{
+		Name: "Knative", Advice: "With the Knative operator, override the budget in spec.podDisruptionBudgets.",
+		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
+			return pdb.Namespace == "knative-serving" && (pdb.Name == "activator-pdb" || pdb.Name == "webhook-pdb")
+		},
+	},
+}
+
+// Of returns the operator that keeps a PDB, or nil.
+func Of(pdb *policyv1.PodDisruptionBudget) *Operator {
+	return find(func(o *Operator) bool { return o.owns(pdb) })
+}
+
+// Intercepting returns the operator that takes over a pod's eviction, or nil.
+func Intercepting(pod *snapshot.Pod) *Operator {
+	return find(func(o *Operator) bool { return o.intercepts != nil && o.intercepts(pod) })
+}
+
+func find(wanted func(*Operator) bool) *Operator {
+	if i := slices.IndexFunc(table, wanted); i >= 0 {
+		return table[i]
+	}
+	return nil
+}
+
+// Obstacle says why the operator will not let this pod go; empty if it will.
+func (o *Operator) Obstacle(d Drain, pod *snapshot.Pod) string {
+	if o.obstacle == nil {
+		return "it does not move pods for a drain"
+	}
+	return o.obstacle(d, pod)
+}
+
+func selects(pdb *policyv1.PodDisruptionBudget, key, value string) bool {
+	return pdb.Spec.Selector != nil && pdb.Spec.Selector.MatchLabels[key] == value
+}
+
+func selectsKey(pdb *policyv1.PodDisruptionBudget, key string) bool {
+	return pdb.Spec.Selector != nil && pdb.Spec.Selector.MatchLabels[key] != ""
+}
+
+func noStandby(d Drain, primary *snapshot.Pod, clusterLabel string) string {
+	members := d.PodsOf(primary.Workload)
+	if cluster := primary.Labels[clusterLabel]; cluster != "" {
+		members = d.Select(primary.Namespace, labels.SelectorFromValidatedSet(labels.Set{clusterLabel: cluster}))
+	}
+	obstacle := "it has a single instance, so no standby to switch to"
+	for _, pod := range members {
+		// Poolers and backup jobs carry the cluster's label, but have other owners.
+		if pod == primary || pod.Finished() || (pod.Owner != nil && pod.Workload != primary.Workload) {
+			continue
+		}
+		node := d.Node(pod.Node)
+		if pod.Healthy() && (d.Derived || (node != nil && !node.Spec.Unschedulable && !d.Targets[pod.Node])) {
+			return ""
+		}
+		obstacle = "no standby is Ready on a node that stays schedulable"
+	}
+	return obstacle
+}
+
+func lastReplica(d Drain, pod *snapshot.Pod) string {
+	var here []string
+	elsewhere := map[string]bool{}
+	for _, replica := range d.Custom[snapshot.KindLonghornReplica] {
+		node, volume := snapshot.Text(replica.Object, "spec", "nodeID"), snapshot.Text(replica.Object, "spec", "volumeName")
+		switch {
+		case node == "" || snapshot.Text(replica.Object, "spec", "failedAt") != "":
+		case node == pod.Node:
+			here = append(here, volume)
+		case !d.Targets[node]:
+			elsewhere[volume] = true
+		}
+	}
+	if only := slices.DeleteFunc(here, func(volume string) bool { return elsewhere[volume] }); len(only) > 0 {
+		return fmt.Sprintf("the targets hold every replica of volume %s", strings.Join(only, ", "))
+	}
+	return ""
+}
+
+func notMigratable(d Drain, pod *snapshot.Pod) string {
+	for _, machine := range d.Custom[snapshot.KindVirtualMachine] {
+		if machine.GetNamespace() != pod.Namespace || machine.GetName() != pod.Workload.Name || snapshot.Text(machine.Object, "spec", "evictionStrategy") != "LiveMigrate" {
+			continue
+		}
+		for _, condition := range snapshot.Maps(machine.Object, "status", "conditions") {
+			if condition["type"] == "LiveMigratable" && condition["status"] == "False" {
+				return "its machine must be live-migrated, and cannot be"
+			}
+		}
+	}
+	return ""
+}
+
+func noDrainCleaner(d Drain, _ *snapshot.Pod) string {
+	for _, config := range d.Validating {
+		for _, webhook := range config.Webhooks {
+			if strings.Contains(webhook.Name, "strimzi-drain-cleaner") {
+				return ""
+			}
+		}
+	}
+	return "Drain Cleaner is not installed"
+}

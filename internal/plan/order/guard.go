@@ -1,0 +1,121 @@
+package order
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/drainguard/drainguard/internal/plan/admission"
+	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Guard is a budget that drainguard keeps to by choice: one Ready replica for
+// a workload without a PDB, one backend at a time for a webhook, or a PDB that
+// is suspended. It holds an eviction only while a replacement is on its way.
+type Guard struct {
+	Subject  snapshot.Ref
+	Selector labels.Selector
+	// Full is how many pods are Ready when no replacement is outstanding.
+	Full int
+	// Floor is how many should stay Ready.
+	Floor int
+	// Vital guards never give up their last pod without a successor.
+	Vital bool
+}
+
+// Holds reports whether a Ready pod has to wait, with so many Ready.
+func (g *Guard) Holds(ready int) bool { return ready < g.Full && ready <= g.Floor }
+
+// Insists reports whether the hold stands even if the replacement cannot run.
+func (g *Guard) Insists(ready int) bool { return g.Vital && ready <= 1 && g.Holds(ready) }
+
+// HeldBy returns the guard for which the item has to wait, or nil. A guard for
+// which givenUp is true holds only where it insists.
+func (i *Item) HeldBy(ready func(*Guard) int, givenUp func(*Guard) bool) *Guard {
+	for _, g := range i.Guards {
+		if count := ready(g); g.Insists(count) || (g.Holds(count) && !givenUp(g)) {
+			return g
+		}
+	}
+	for _, g := range i.After {
+		if ready(g) == 0 && !givenUp(g) {
+			return g
+		}
+	}
+	return nil
+}
+
+// Starting reports whether a pod is on its way to Ready, as far as one can tell.
+func Starting(pod *snapshot.Pod, now time.Time) bool {
+	const slowestStart = 10 * time.Minute
+	return pod.Active() && !pod.Ready && pod.Trouble == "" && now.Sub(pod.Created) < slowestStart
+}
+
+func (s *Sorter) guard(item *Item) {
+	pod := item.Pod
+	if !s.options.Teardown || !s.options.AllowLockout {
+		s.guardWebhooks(item)
+	}
+	if s.options.Teardown {
+		return
+	}
+	for _, b := range s.suspended.Matching(pod.Cohort) {
+		item.Guards = append(item.Guards, s.budgetGuard(b))
+	}
+	over := s.budgets.Over(pod.Cohort)
+	if len(over) == 1 {
+		// The handler would follow a status that is too generous.
+		if stored, _ := over[0].Stored(); stored.Allowed > s.budgets.Computed(over[0]).Allowed {
+			item.Guards = append(item.Guards, s.budgetGuard(over[0]))
+		}
+	}
+	w := snapshot.Lookup[snapshot.Workload](s.snap, pod.Workload)
+	if len(over) == 0 && w != nil && w.Replicas > 1 && w.Kind != snapshot.KindJob {
+		item.Guards = append(item.Guards, s.guardOf(w.Ref, snapshot.Selector(w.Selector), func(*Guard) int { return 1 }))
+	}
+}
+
+func (s *Sorter) guardWebhooks(item *Item) {
+	of := func(backend *admission.Backend) *Guard {
+		return s.guardOf(backend.Service, backend.Selector, func(g *Guard) int {
+			g.Vital = backend.Vital() && !s.options.AllowLockout
+			return g.Full - 1
+		})
+	}
+	served := s.webhooks.ServedBy(item.Pod.Cohort)
+	for _, backend := range served {
+		item.Guards = append(item.Guards, of(backend))
+	}
+	// Two webhooks that each admit the other's pods must never be down together.
+	for _, other := range s.webhooks.Backends {
+		if len(served) > 0 && other != served[0] && other.Vital() && s.webhooks.Up(other) {
+			item.After = append(item.After, of(other))
+		}
+	}
+}
+
+func (s *Sorter) budgetGuard(b *budget.Budget) *Guard {
+	return s.guardOf(b.Ref, b.Selector, func(g *Guard) int {
+		if status := s.budgets.Computed(b); status.Failure == "" && status.Expected > 0 {
+			return status.Desired
+		}
+		return budget.Desired(b.PDB.Spec, g.Full)
+	})
+}
+
+func (s *Sorter) guardOf(subject snapshot.Ref, selector labels.Selector, floor func(*Guard) int) *Guard {
+	if g := s.guards[subject]; g != nil {
+		return g
+	}
+	g := &Guard{Subject: subject, Selector: selector}
+	for _, pod := range s.snap.Select(subject.Namespace, selector) {
+		if pod.Healthy() || (Starting(pod, s.snap.TakenAt) && !pod.Unschedulable && pod.Shape.RestartPolicy != corev1.RestartPolicyNever) {
+			g.Full++
+		}
+	}
+	g.Floor = floor(g)
+	s.guards[subject] = g
+	return g
+}

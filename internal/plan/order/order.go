@@ -1,0 +1,121 @@
+package order
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drainguard/drainguard/internal/plan/admission"
+	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Tier is a pod's turn. A tier starts when those before it have left the targets.
+type Tier int
+
+// The tiers. Storage helpers also wait for the applications' volumes to detach.
+const (
+	Applications Tier = iota
+	Critical
+	Storage
+	Webhooks
+	Network
+)
+
+func (t Tier) String() string {
+	return [...]string{"applications", "critical pods", "storage helpers", "webhook backends", "DNS and tunnels"}[t]
+}
+
+const systemCritical = 2_000_000_000
+
+// Sorter turns pods into Items.
+type Sorter struct {
+	snap      *snapshot.Snapshot
+	budgets   *budget.Index
+	webhooks  *admission.Index
+	options   Options
+	suspended snapshot.Selectors[*budget.Budget]
+	guards    map[snapshot.Ref]*Guard
+}
+
+// NewSorter takes, as suspended, the original form of each budget that a fix has set aside.
+func NewSorter(s *snapshot.Snapshot, budgets *budget.Index, webhooks *admission.Index, suspended []*budget.Budget, options Options) *Sorter {
+	sorter := &Sorter{snap: s, budgets: budgets, webhooks: webhooks, options: options, guards: map[snapshot.Ref]*Guard{}}
+	for _, b := range suspended {
+		sorter.suspended.Add(b.Ref.Namespace, b.Selector, b)
+	}
+	return sorter
+}
+
+// Items lists the pods on these nodes, in eviction order.
+func (s *Sorter) Items(nodes []string) []*Item {
+	var items []*Item
+	for _, node := range nodes {
+		for _, pod := range s.snap.PodsOn(node) {
+			item := s.Item(pod, s.snap.TakenAt)
+			if item.Goes() && pod.Healthy() {
+				s.guard(item)
+			}
+			items = append(items, item)
+		}
+	}
+	slices.SortFunc(items, Compare)
+	return items
+}
+
+// Item decides on one pod, which may be newer than the snapshot. It sets no guards.
+func (s *Sorter) Item(pod *snapshot.Pod, now time.Time) *Item {
+	item := s.filter(pod, now)
+	if !s.options.Flat && pod.Active() {
+		item.Tier = s.tierOf(pod)
+	}
+	return item
+}
+
+// Compare is the eviction order. Within a tier unready pods go first: moving
+// them costs nothing, and may refill a budget.
+func Compare(a, b *Item) int {
+	readiness := func(i *Item) int {
+		if i.Pod.Ready {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(cmp.Compare(a.Tier, b.Tier), readiness(a)-readiness(b), a.Pod.Ref().Compare(b.Pod.Ref()))
+}
+
+func (s *Sorter) tierOf(pod *snapshot.Pod) Tier {
+	switch {
+	case carriesTraffic(pod):
+		return Network
+	case len(s.webhooks.ServedBy(pod.Cohort)) > 0:
+		return Webhooks
+	case helpsStorage(pod):
+		return Storage
+	case pod.Shape.Rank() >= systemCritical:
+		return Critical
+	}
+	return Applications
+}
+
+func (s *Sorter) servesWebhooks(pod *snapshot.Pod) bool {
+	return pod.Active() && (len(s.webhooks.ServedBy(pod.Cohort)) > 0 || (carriesTraffic(pod) && slices.ContainsFunc(s.webhooks.Backends, s.webhooks.Up)))
+}
+
+func carriesTraffic(pod *snapshot.Pod) bool {
+	name := cmp.Or(pod.Labels["k8s-app"], pod.Labels["app"], pod.Labels["app.kubernetes.io/name"])
+	return name == "kube-dns" || name == "coredns" || name == "konnectivity-agent"
+}
+
+func helpsStorage(pod *snapshot.Pod) bool {
+	if pod.Labels["longhorn.io/component"] != "" || strings.HasPrefix(pod.Labels["app"], "rook-ceph-") || slices.Contains(strings.Split(pod.Workload.Name, "-"), "csi") {
+		return true
+	}
+	for _, container := range pod.Shape.Containers {
+		if container.Name == "csi-attacher" || container.Name == "csi-provisioner" {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,204 @@
+package place
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Like the scheduler, Choose stops looking once it has enough nodes that fit.
+const enoughNodes = 24
+
+// Taste is how to choose among nodes that fit. The zero value chooses as the
+// default scheduler tends to; the others probe whether the choice matters.
+type Taste struct {
+	Pack bool
+	Dice *rand.Rand
+}
+
+// Choice is where a pod goes.
+type Choice struct {
+	// Node is empty if none fits.
+	Node string
+	// Free is set when another node would have done too.
+	Free bool
+	// Victims must be preempted first.
+	Victims []*snapshot.Pod
+}
+
+// Choose finds a node for a pod. It takes a cordoned node only as a last resort.
+func (c *Cluster) Choose(pod *snapshot.Pod, taste Taste) Choice {
+	if pinned := pod.Shape.NodeName; pinned != "" {
+		if c.node(pinned) == nil {
+			return Choice{}
+		}
+		return Choice{Node: pinned}
+	}
+	if len(pod.Shape.SchedulingGates) > 0 {
+		return Choice{}
+	}
+	if c.hopeless[likeness{pod.Cohort, pod.Shape}] {
+		return Choice{}
+	}
+	d := c.demandOf(pod)
+	choice := c.search(d, taste)
+	if choice.Node == "" {
+		choice = c.preempt(d)
+	}
+	// Only room on a node can help such a pod, so it need not be tried until some is freed.
+	if choice.Node == "" && len(d.spread)+len(d.affinity.barred)+len(d.affinity.needKeys)+len(d.volumes.attachments) == 0 && !ToleratesCordon(pod.Shape) {
+		c.hopeless[likeness{pod.Cohort, pod.Shape}] = true
+	}
+	return choice
+}
+
+func (c *Cluster) search(d *demand, taste Taste) Choice {
+	candidates := c.candidatesFor(d)
+	total := len(candidates) + len(c.addedNodes)
+	var open []*node
+	var lastResort string
+	for tried := 0; tried < total && len(open) < enoughNodes; tried++ {
+		c.cursor++
+		var n *node
+		if i := c.cursor % total; i < len(candidates) {
+			n = c.node(candidates[i].Name)
+		} else {
+			n = c.node(c.addedNodes[i-len(candidates)].Name)
+		}
+		switch {
+		case c.misfit(d, n).Cause != Fits:
+		case c.cordoned[n.Name]:
+			lastResort = n.Name
+		default:
+			open = append(open, n)
+		}
+	}
+	switch {
+	case len(open) == 0:
+		return Choice{Node: lastResort}
+	case taste.Dice != nil:
+		return Choice{Node: open[taste.Dice.IntN(len(open))].Name, Free: len(open) > 1}
+	}
+	return Choice{Node: d.favourite(open, taste.Pack).Name, Free: len(open) > 1}
+}
+
+func (d *demand) favourite(open []*node, pack bool) *node {
+	var preferred *nodeaffinity.PreferredSchedulingTerms
+	if affinity := d.pod.Shape.Affinity; affinity != nil && affinity.NodeAffinity != nil {
+		preferred, _ = nodeaffinity.NewPreferredSchedulingTerms(affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	var best *node
+	var bestScore float64
+	for _, n := range open {
+		score := d.emptiness(n)
+		if pack {
+			score = -score
+		} else if preferred != nil {
+			score += float64(preferred.Score(n.Node))
+		}
+		if best == nil || score > bestScore || (score == bestScore && n.Name < best.Name) {
+			best, bestScore = n, score
+		}
+	}
+	return best
+}
+
+func (d *demand) emptiness(n *node) float64 {
+	score := -float64(len(n.pods)) / 1000
+	for _, name := range [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		if total := n.allocatable[name]; total > 0 {
+			score += float64(total-n.requested[name]-d.pod.Shape.Requests[name]) / float64(total)
+		}
+	}
+	return score
+}
+
+// preempt finds a node on which a pod fits once pods of lower priority are gone.
+func (c *Cluster) preempt(d *demand) Choice {
+	pod := d.pod
+	if policy := pod.Shape.PreemptionPolicy; (policy != nil && *policy == corev1.PreemptNever) || pod.Shape.Rank() <= c.lowestRank {
+		return Choice{}
+	}
+	var options []Choice
+	for _, source := range slices.Concat(c.candidatesFor(d), c.addedNodes) {
+		if n := c.node(source.Name); len(options) < enoughNodes && !c.cordoned[n.Name] && d.lasting(n).Cause == Fits {
+			if victims := c.victimsOn(n, pod); victims != nil {
+				options = append(options, Choice{Node: n.Name, Victims: victims})
+			}
+		}
+	}
+	if len(options) == 0 {
+		return Choice{}
+	}
+	best := slices.MinFunc(options, func(a, b Choice) int {
+		return cmp.Or(cmp.Compare(a.Victims[0].Shape.Rank(), b.Victims[0].Shape.Rank()), len(a.Victims)-len(b.Victims))
+	})
+	best.Free = len(options) > 1
+	return best
+}
+
+// victimsOn removes every lesser pod, then spares as many as it can, the most important first.
+func (c *Cluster) victimsOn(n *node, pod *snapshot.Pod) []*snapshot.Pod {
+	lesser := slices.DeleteFunc(slices.Clone(n.pods), func(other *snapshot.Pod) bool { return other.Shape.Rank() >= pod.Shape.Rank() })
+	if len(lesser) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(lesser, func(a, b *snapshot.Pod) int {
+		return cmp.Or(cmp.Compare(b.Shape.Rank(), a.Shape.Rank()), a.Created.Compare(b.Created))
+	})
+	fits := func() bool { return c.misfit(c.demandOf(pod), n).Cause == Fits }
+	for _, other := range lesser {
+		c.takeOut(other)
+	}
+	var victims []*snapshot.Pod
+	possible := fits()
+	for _, other := range lesser {
+		c.putBack(other)
+		if possible && !fits() {
+			c.takeOut(other)
+			victims = append(victims, other)
+		}
+	}
+	for _, victim := range victims {
+		c.putBack(victim)
+	}
+	return victims
+}
+
+// Verdict is one reason, and the nodes that it applies to.
+type Verdict struct {
+	Misfit
+	Nodes []string
+}
+
+// Explain sorts every node by why the pod does not fit it. Those that fit come under Fits.
+func (c *Cluster) Explain(pod *snapshot.Pod) []Verdict {
+	type reason struct {
+		cause   Cause
+		subject string
+	}
+	d := c.demandOf(pod)
+	var verdicts []Verdict
+	position := map[reason]int{}
+	for _, source := range slices.Concat(c.snap.Nodes, c.addedNodes) {
+		misfit := c.misfit(d, c.node(source.Name))
+		key := reason{misfit.Cause, misfit.Subject}
+		if _, seen := position[key]; !seen {
+			position[key], verdicts = len(verdicts), append(verdicts, Verdict{Misfit: misfit})
+		}
+		verdicts[position[key]].Nodes = append(verdicts[position[key]].Nodes, source.Name)
+	}
+	slices.SortStableFunc(verdicts, func(a, b Verdict) int { return cmp.Compare(b.Cause, a.Cause) })
+	return verdicts
+}
+
+// FitsOn reports whether a pod may be placed on a node now.
+func (c *Cluster) FitsOn(pod *snapshot.Pod, name string) bool {
+	n := c.node(name)
+	return n != nil && c.misfit(c.demandOf(pod), n).Cause == Fits
+}

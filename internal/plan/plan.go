@@ -1,0 +1,284 @@
+// Package plan says whether a drain will finish, and why not.
+package plan
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/order"
+	"github.com/drainguard/drainguard/internal/plan/origin"
+	"github.com/drainguard/drainguard/internal/plan/place"
+	"github.com/drainguard/drainguard/internal/plan/sim"
+	"github.com/drainguard/drainguard/internal/record"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Verdict is the answer.
+type Verdict string
+
+// The verdicts.
+const (
+	Drainable Verdict = "drainable"
+	Waits     Verdict = "waits"
+	Blocked   Verdict = "blocked"
+	Unknown   Verdict = "unknown"
+)
+
+// Options describe one drain.
+type Options struct {
+	order.Options
+	Targets            []string
+	AssumeReplacements bool
+	DisableEviction    bool
+	// Delegated is set when someone else drains, with filters of their own.
+	Delegated bool
+	// WholeCluster is set when a teardown leaves no node behind.
+	WholeCluster bool
+	// SkipDrain is set when only the budgets are to be cleared.
+	SkipDrain bool
+	Allow     []string
+	Timeout   time.Duration
+	// Grace overrides each pod's grace period; nil keeps it.
+	Grace          *time.Duration
+	StateNamespace string
+	// RunID is the ID of the run that asks, whose own changes are not left over.
+	RunID string
+	// Quick skips the probes of whether the scheduler's choice matters.
+	Quick bool
+}
+
+// Plan is the simulated drain.
+type Plan struct {
+	Verdict  Verdict
+	Nodes    []string
+	Pods     []Pod
+	Findings []finding.Finding
+	Estimate Estimate
+	// Items and Sorter let the real drain follow the same order.
+	Items  []*order.Item
+	Sorter *order.Sorter
+	// Grows is set when the drain counts on an autoscaler's new nodes.
+	Grows bool
+}
+
+// Pod is what the simulation did with one pod.
+type Pod struct {
+	Namespace   string        `json:"namespace"`
+	Name        string        `json:"name"`
+	Node        string        `json:"node"`
+	Budgets     []string      `json:"budgets"`
+	EvictionNow budget.Answer `json:"evictionNow"`
+	Outcome     string        `json:"outcome"`
+}
+
+// The outcomes.
+const (
+	OutcomeEvict   = "evict"
+	OutcomeWait    = "wait"
+	OutcomeSkip    = "skip"
+	OutcomeBlocked = "blocked"
+)
+
+// Planner plans any number of drains of one snapshot. It is not safe for concurrent use.
+type Planner struct {
+	*sim.Model
+	*lookups
+	Origins *origin.Finder
+	State   record.State
+	// actual is the planner of the cluster as it is, before any trial change.
+	actual    *Planner
+	suspended []*budget.Budget
+	cronJobs  map[*budget.Budget]*snapshot.Workload
+}
+
+// New takes the selectors that mark other generators' PDBs.
+func New(s *snapshot.Snapshot, generatedBy []labels.Selector) *Planner {
+	p := &Planner{Model: sim.NewModel(s), Origins: origin.NewFinder(s, generatedBy), State: record.ReadState(s.ConfigMaps)}
+	p.actual, p.lookups = p, &lookups{volumeHomes: map[*corev1.PersistentVolume][]string{}}
+	for _, r := range p.State.Records {
+		if _, suspended := r.Fields[record.FieldSelector]; r.Budget != nil && (suspended || r.Deleted) {
+			p.suspended = append(p.suspended, budget.New(r.Budget))
+		}
+	}
+	return p
+}
+
+// With returns a planner for the snapshot as a fix would leave it.
+func (p *Planner) With(changed *snapshot.Snapshot, suspended []*budget.Budget) *Planner {
+	with := *p
+	with.Model, with.suspended = p.Model.With(changed), slices.Concat(p.suspended, suspended)
+	with.cronJobs = nil
+	return &with
+}
+
+// OriginOf tells who made a budget.
+func (p *Planner) OriginOf(b *budget.Budget) origin.Origin {
+	return p.Origins.Of(snapshot.KindBudget, &b.PDB.ObjectMeta)
+}
+
+// drain is one plan in the making.
+type drain struct {
+	*Planner
+	Options
+	targets map[string]bool
+	items   []*order.Item
+	// moving are the pods that have to leave, by workload.
+	moving groups[snapshot.Ref]
+	result *sim.Result
+	// unlucky is set when the drain finishes with some choices of node and not with others.
+	unlucky  *sim.Result
+	findings []finding.Finding
+	waiting  map[*snapshot.Pod]bool
+	unknown  bool
+}
+
+// drainRules is every rule that concerns a drain. All of them run.
+var drainRules = []func(*drain){
+	(*drain).stuckOnBudgets, (*drain).waits, (*drain).budgetsAtRisk, (*drain).filters, (*drain).stopping,
+	(*drain).unreachableNodes, (*drain).returning, (*drain).homeless, (*drain).strandedVolumes, (*drain).availability,
+	(*drain).webhooksDown, (*drain).lockouts, (*drain).fragileWebhooks,
+}
+
+// clusterRules look past the targets, and only ever warn or leave the verdict unknown.
+var clusterRules = []func(*drain){(*drain).budgetsElsewhere, (*drain).generators, (*drain).cloudResources, (*drain).state}
+
+// Plan simulates a drain and applies the rules.
+func (p *Planner) Plan(options Options) *Plan {
+	d := &drain{Planner: p, Options: options, targets: map[string]bool{}, waiting: map[*snapshot.Pod]bool{}}
+	for _, name := range options.Targets {
+		d.targets[name] = true
+	}
+	sorter := d.simulate()
+	if d.result.Interlocked {
+		d.Flat = true
+		sorter = d.simulate()
+	}
+	d.probeChoices()
+	rules := drainRules
+	if d.SkipDrain {
+		rules = []func(*drain){(*drain).strandedVolumes}
+	}
+	if !d.Quick {
+		rules = slices.Concat(rules, clusterRules)
+	}
+	for _, rule := range rules {
+		rule(d)
+	}
+	d.unread()
+	plan := &Plan{Nodes: options.Targets, Findings: d.findings, Items: d.items, Sorter: sorter, Estimate: d.estimate(), Pods: d.outcomes()}
+	plan.Grows = slices.ContainsFunc(d.result.Waits, func(w sim.Wait) bool { return w.Growth != nil })
+	plan.Verdict = Drainable
+	if d.unknown {
+		plan.Verdict = Unknown
+	} else if len(d.waiting) > 0 {
+		plan.Verdict = Waits
+	}
+	plan.Add(p.Snap, options.Allow)
+	return plan
+}
+
+// Add takes in further findings, applies --allow, and settles the verdict.
+func (p *Plan) Add(s *snapshot.Snapshot, allow []string, more ...finding.Finding) {
+	p.Findings = append(p.Findings, more...)
+	settle(s, p.Findings, allow)
+	if p.Verdict != Unknown && finding.Count(p.Findings, finding.Blocker) > 0 {
+		p.Verdict = Blocked
+	}
+}
+
+func settle(s *snapshot.Snapshot, findings []finding.Finding, allow []string) {
+	for i := range findings {
+		f := &findings[i]
+		// What could not be read is never a pass.
+		if f.Severity == finding.Blocker && f.Rule != finding.Permission && slices.Contains(allow, f.Rule) {
+			f.Severity = finding.Warning
+		}
+		if f.Subject.Name != "" && !slices.Contains(f.Objects, f.Subject) {
+			f.Objects = append(f.Objects, f.Subject)
+		}
+		for _, object := range f.Objects {
+			if f.Place.File == "" {
+				f.Place = s.PlaceOf(object)
+			}
+		}
+	}
+	finding.Sort(findings)
+}
+
+func (d *drain) simulate() *order.Sorter {
+	sorter := order.NewSorter(d.Snap, d.Budgets, d.Webhooks, d.suspended, d.Options.Options)
+	d.items, d.moving = sorter.Items(d.Targets), groups[snapshot.Ref]{}
+	for _, item := range d.items {
+		if item.Goes() && item.Pod.Active() {
+			d.moving.add(item.Pod.Workload, item.Pod)
+		}
+	}
+	d.result = d.run(place.Taste{})
+	return sorter
+}
+
+func (d *drain) run(taste place.Taste) *sim.Result {
+	return d.Run(sim.Input{Targets: d.targets, Items: d.items, Taste: taste, Twins: d.AssumeReplacements, Delete: d.DisableEviction})
+}
+
+// probeChoices repeats the drain with other choices of node. Each probe is a
+// whole simulation, so a large drain gets fewer.
+func (d *drain) probeChoices() {
+	if d.Quick || !d.result.Chose {
+		return
+	}
+	const smallDrain = 300
+	tastes := []place.Taste{{Pack: true}}
+	for seed := uint64(0); seed < 12 && len(d.items) <= smallDrain; seed++ {
+		tastes = append(tastes, place.Taste{Dice: rand.New(rand.NewPCG(seed, 0))})
+	}
+	for _, taste := range tastes {
+		other := d.run(taste)
+		if d.result.Finishes() && !other.Finishes() {
+			d.unlucky = other
+			return
+		}
+		if !d.result.Finishes() && other.Finishes() {
+			d.result, d.unlucky = other, d.result
+			return
+		}
+	}
+}
+
+func (d *drain) report(f finding.Finding) { d.findings = append(d.findings, f) }
+
+func (d *drain) outcomes() []Pod {
+	blocked := map[*snapshot.Pod]bool{}
+	for _, stuck := range d.result.Stuck {
+		blocked[stuck.Pod] = true
+	}
+	for _, f := range d.findings {
+		for _, pod := range f.Pods {
+			blocked[pod] = blocked[pod] || (f.Severity == finding.Blocker && !slices.Contains(d.Allow, f.Rule))
+		}
+	}
+	pods := make([]Pod, 0, len(d.items))
+	for _, item := range slices.SortedFunc(slices.Values(d.items), func(a, b *order.Item) int { return a.Pod.Ref().Compare(b.Pod.Ref()) }) {
+		source := item.Pod
+		pod := Pod{Namespace: source.Namespace, Name: source.Name, Node: source.Node, Budgets: []string{}, EvictionNow: d.actual.Budgets.Now(source), Outcome: OutcomeEvict}
+		for _, b := range d.actual.Budgets.Over(source.Cohort) {
+			pod.Budgets = append(pod.Budgets, b.Ref.Name)
+		}
+		switch {
+		case !item.Goes() || d.SkipDrain:
+			pod.Outcome = OutcomeSkip
+		case blocked[source]:
+			pod.Outcome = OutcomeBlocked
+		case d.waiting[source]:
+			pod.Outcome = OutcomeWait
+		}
+		pods = append(pods, pod)
+	}
+	return pods
+}

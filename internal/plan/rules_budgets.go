@@ -1,0 +1,270 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/operator"
+	"github.com/drainguard/drainguard/internal/plan/sim"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+type budgetCause struct {
+	workload snapshot.Ref
+	budgets  string
+}
+
+func causeOf(pod *snapshot.Pod, budgets ...*budget.Budget) budgetCause {
+	cause := budgetCause{workload: pod.Workload}
+	for _, b := range budgets {
+		cause.budgets += b.Ref.Name + "/"
+	}
+	return cause
+}
+
+func (d *drain) stuckOnBudgets() {
+	d.findings = append(d.findings, d.explainStuck(d.result)...)
+	if d.unlucky == nil {
+		return
+	}
+	for _, f := range d.explainStuck(d.unlucky) {
+		f.Severity = finding.Warning
+		f.Message = "The outcome depends on which nodes the scheduler picks. If it picks badly: " + f.Message
+		d.report(f)
+	}
+}
+
+func (d *drain) explainStuck(result *sim.Result) []finding.Finding {
+	var grouped groups[budgetCause]
+	causes := map[budgetCause]sim.Stuck{}
+	for _, stuck := range result.Stuck {
+		if key := causeOf(stuck.Pod, stuck.Budgets...); (len(stuck.Budgets) > 0 || stuck.Operator != nil) && grouped.add(key, stuck.Pod) {
+			causes[key] = stuck
+		}
+	}
+	var findings []finding.Finding
+	for key, pods := range grouped.all() {
+		stuck := causes[key]
+		if len(stuck.Budgets) < 2 {
+			findings = append(findings, d.whyShut(stuck, pods))
+			continue
+		}
+		findings = append(findings, d.overlap(stuck.Budgets, pods))
+		for _, b := range stuck.Budgets {
+			if _, reported := causes[causeOf(pods[0], b)]; !reported && operator.Of(b.PDB) == nil {
+				findings = append(findings, d.shutForGood(b, pods)...)
+			}
+		}
+	}
+	return findings
+}
+
+func (d *drain) whyShut(stuck sim.Stuck, pods []*snapshot.Pod) finding.Finding {
+	if stuck.Operator != nil && stuck.Operator.GuardsData && len(stuck.Outstanding) == 0 && stuck.Status.Failure == "" {
+		return d.operatorHolds(stuck, pods)
+	}
+	b := stuck.Budgets[0]
+	switch {
+	case stuck.Status.Failure != "":
+		return d.syncFailed(b, stuck.Status, pods)
+	case len(stuck.Outstanding) > 0 && stuck.Operator != nil:
+		return d.neverRefills(b, stuck.Outstanding, pods)
+	case d.Budgets.Shut(b) && len(stuck.Outstanding) == 0:
+		return d.zeroBudget(b, pods)
+	case d.Budgets.Computed(b).Allowed > 0 || len(stuck.Outstanding) > 0 && len(d.sick(b)) == 0:
+		return d.neverRefills(b, stuck.Outstanding, pods)
+	}
+	return d.unhealthy(b, pods)
+}
+
+// shutForGood reports a budget that no amount of waiting opens.
+func (p *Planner) shutForGood(b *budget.Budget, pods []*snapshot.Pod) []finding.Finding {
+	if status := p.Budgets.Computed(b); status.Failure != "" {
+		return []finding.Finding{p.syncFailed(b, status, pods)}
+	}
+	if p.Budgets.Shut(b) {
+		return []finding.Finding{p.zeroBudget(b, pods)}
+	}
+	return nil
+}
+
+// onBudgets starts a finding that lists its PDBs and their makers.
+func (p *Planner) onBudgets(rule string, pods []*snapshot.Pod, budgets ...*budget.Budget) finding.Finding {
+	var refs, sources []snapshot.Ref
+	var lines []finding.Budget
+	for _, b := range budgets {
+		o := p.OriginOf(b)
+		refs = append(refs, b.Ref)
+		lines = append(lines, finding.Budget{Object: b.Ref, Budget: b.Rule(), Allows: p.Budgets.Computed(b).Allowed, MadeBy: o.MadeBy(), Generated: o.Generated})
+		if o.Source.Name != "" && !slices.Contains(sources, o.Source) {
+			sources = append(sources, o.Source)
+		}
+	}
+	f := about(rule, finding.Blocker, pods, append(refs, sources...)...)
+	f.Budgets = lines
+	return f
+}
+
+func (p *Planner) overlap(budgets []*budget.Budget, pods []*snapshot.Pod) finding.Finding {
+	f := p.onBudgets(finding.Overlap, pods, budgets...)
+	var names []string
+	for _, b := range budgets {
+		names = append(names, fmt.Sprintf("%s (%s)", b.Ref.Name, p.OriginOf(b).MadeBy()))
+		if b.CatchAll() {
+			f.Details = append(f.Details, fmt.Sprintf("%s has an empty selector, which selects every pod in the namespace: the likely culprit", b.Ref.Name))
+		}
+		if intended := p.namesake(b); intended != nil {
+			f.Details = append(f.Details, fmt.Sprintf("%s is named after pod %s on %s, which it does not select: that pod is uncovered", b.Ref.Name, intended.Name, intended.Node))
+			f.Objects = append(f.Objects, intended.Ref())
+		}
+	}
+	f.Message = fmt.Sprintf("PDBs %s select %s, and Kubernetes refuses to evict a pod under more than one, however long you wait.", finding.List(names), podNames(pods))
+	spare := p.Spare(budgets, func(b *budget.Budget) bool { return !GuardsData(b) })
+	for _, b := range spare {
+		p.adviseChange(&f, b, "suspends")
+		p.adviseSource(&f, b, "Stop %s from making %s for this workload.")
+	}
+	if len(spare) < len(budgets)-1 {
+		f.ForGood = append(f.ForGood, finding.Advice("These PDBs guard data, so none is disposable. Have their operator correct the selectors."))
+	}
+	return f
+}
+
+func (p *Planner) namesake(b *budget.Budget) *snapshot.Pod {
+	pod := snapshot.Lookup[snapshot.Pod](p.Snap, snapshot.Ref{Kind: snapshot.KindPod, Namespace: b.Ref.Namespace, Name: b.Ref.Name})
+	if pod == nil || len(p.Budgets.Over(pod.Cohort)) > 0 {
+		return nil
+	}
+	return pod
+}
+
+func (p *Planner) zeroBudget(b *budget.Budget, pods []*snapshot.Pod) finding.Finding {
+	f := p.onBudgets(finding.ZeroBudget, pods, b)
+	f.Message = fmt.Sprintf("PDB %s (%s) allows no eviction even with every replica healthy: %s.", b.Ref.Name, f.Budgets[0].MadeBy, p.Budgets.Sum(b))
+	hpa := p.Snap.AutoscalerOf(f.Subject)
+	if hpa != nil {
+		f.Objects = append(f.Objects, hpa.Ref)
+	}
+	if _, obstacle := p.SurgeSize(b, f.Subject); obstacle == "" {
+		f.Now = append(f.Now, finding.Advice("--surge adds replicas for the length of the drain, with no downtime."))
+		f.Flags = append(f.Flags, "--surge")
+	}
+	p.adviseChange(&f, b, "relaxes")
+	p.adviseSource(&f, b, "Have %s give %s maxUnavailable: 1.")
+	size := budget.SmallestSize(b.PDB.Spec, p.Budgets.Best(b))
+	switch {
+	case size == 0 || p.Budgets.Computed(b).Expected == 0:
+		f.Details = append(f.Details, "this is not rate limiting, and more replicas do not help")
+	case hpa != nil:
+		f.ForGood = append(f.ForGood, finding.Advice("Or raise minReplicas of HPA %s from %d to %d; it would undo a manual scale-up.", hpa.Name, hpa.Min, size))
+	default:
+		f.ForGood = append(f.ForGood, finding.Advice("Or run at least %d replicas.", size))
+	}
+	if o := operator.Of(b.PDB); o != nil {
+		f.ForGood = append(f.ForGood, finding.Remedy{Text: o.Advice})
+	}
+	return f
+}
+
+func (p *Planner) syncFailed(b *budget.Budget, status budget.Status, pods []*snapshot.Pod) finding.Finding {
+	f := p.onBudgets(finding.SyncFailed, pods, b)
+	f.Message = fmt.Sprintf("The controller cannot compute PDB %s, so it allows nothing: %s.", b.Ref.Name, status.Failure)
+	f.Objects = append(append(f.Objects, podRefs([]*snapshot.Pod{status.Culprit})...), status.Culprit.Owner.Ref)
+	p.adviseChange(&f, b, "suspends")
+	p.adviseSource(&f, b, "Have %s give %s a narrower selector, or an integer minAvailable.")
+	return f
+}
+
+func (p *Planner) sick(b *budget.Budget) []*snapshot.Pod {
+	return slices.DeleteFunc(p.Budgets.Pods(b), func(pod *snapshot.Pod) bool { return pod.Ready || !pod.Active() })
+}
+
+func (p *Planner) unhealthy(b *budget.Budget, pods []*snapshot.Pod) finding.Finding {
+	f, status, sick := p.onBudgets(finding.Unhealthy, pods, b), p.Budgets.Computed(b), p.sick(b)
+	f.Message = fmt.Sprintf("PDB %s needs %d healthy and has %d, so it holds %s.", b.Ref.Name, status.Desired, status.Healthy, podNames(pods))
+	var states []string
+	for _, pod := range sick {
+		states = append(states, describeUnready(pod))
+		if !slices.Contains(f.Objects, pod.Ref()) {
+			f.Objects = append(f.Objects, pod.Ref())
+		}
+	}
+	if len(sick) > 0 {
+		f.Message += " Not Ready: " + finding.List(states) + "."
+	} else {
+		f.Message += fmt.Sprintf(" Its workload is short of %s.", finding.Plural(p.Budgets.Best(b)-status.Healthy, "pod"))
+	}
+	f.Now = append(f.Now, finding.Advice("Get the missing replicas Ready, or wait for them."))
+	switch ready := len(healthy(pods)); {
+	case ready == 0:
+		if status.Healthy == 0 {
+			f.Details = append(f.Details, "the workload is already down, so evicting these pods costs nothing")
+		}
+		p.adviseChange(&f, b, "sets AlwaysAllow on")
+		p.adviseSource(&f, b, "Have %s give %s unhealthyPodEvictionPolicy: AlwaysAllow.")
+	case ready == status.Healthy:
+		f.Details = append(f.Details, "relaxing the budget would take out the last working replica")
+	default:
+		p.adviseChange(&f, b, "relaxes or suspends")
+	}
+	return f
+}
+
+func describeUnready(pod *snapshot.Pod) string {
+	switch {
+	case pod.Node == "":
+		return pod.Name + " (Pending)"
+	case pod.Trouble != "":
+		return fmt.Sprintf("%s on %s (%s)", pod.Name, pod.Node, pod.Trouble)
+	}
+	return pod.Name + " on " + pod.Node
+}
+
+func (d *drain) neverRefills(b *budget.Budget, outstanding []*sim.Replacement, pods []*snapshot.Pod) finding.Finding {
+	f := d.onBudgets(finding.NeverRefills, pods, b)
+	f.Message = fmt.Sprintf("PDB %s lets the first evictions through and never refills, so it holds %s for ever: ", b.Ref.Name, podNames(pods))
+	if len(outstanding) == 0 {
+		f.Message += "nothing that it selects takes the place of the evicted pods."
+		f.ForGood = append(f.ForGood, finding.Advice("Select only pods that a controller replaces, by labels in its template."))
+		return f
+	}
+	d.explainHomeless(&f, outstanding)
+	return f
+}
+
+func (p *Planner) operatorHolds(stuck sim.Stuck, pods []*snapshot.Pod) finding.Finding {
+	f := p.onBudgets(finding.OperatorManaged, pods, stuck.Budgets...)
+	f.Message = fmt.Sprintf("%s holds %s on purpose and will not let go: %s.", stuck.Operator.Name, podNames(pods), stuck.Obstacle)
+	f.ForGood = append(f.ForGood, finding.Remedy{Text: stuck.Operator.Advice})
+	return f
+}
+
+func (d *drain) waits() {
+	type cause struct {
+		workload snapshot.Ref
+		wait     sim.Wait
+	}
+	var grouped groups[cause]
+	for _, wait := range d.result.Waits {
+		pod := wait.Pod
+		d.waiting[pod], wait.Pod = true, nil
+		grouped.add(cause{pod.Workload, wait}, pod)
+	}
+	for key, pods := range grouped.all() {
+		var f finding.Finding
+		switch wait := key.wait; {
+		case wait.Growth != nil:
+			f = about(finding.Unschedulable, finding.Warning, pods)
+			f.Message = fmt.Sprintf("No present node fits the replacement of %s. The drain waits for %s to add one to pool %s.", podNames(pods), wait.Growth.Autoscaler, wait.Growth.Pool)
+		case wait.Operator != nil:
+			f = d.onBudgets(finding.OperatorManaged, pods, slices.DeleteFunc([]*budget.Budget{wait.Budget}, func(b *budget.Budget) bool { return b == nil })...)
+			f.Severity, f.Message = finding.Note, fmt.Sprintf("The drain waits for %s, which holds %s on purpose and %s.", wait.Operator.Name, podNames(pods), wait.Operator.Does)
+		default:
+			f = d.onBudgets(finding.Unhealthy, pods, wait.Budget)
+			f.Severity, f.Message = finding.Warning, fmt.Sprintf("PDB %s is spent on %s, still starting. The drain waits for Ready.", wait.Budget.Ref.Name, podNames(d.sick(wait.Budget)))
+		}
+		d.report(f)
+	}
+}

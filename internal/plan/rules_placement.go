@@ -1,0 +1,210 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/place"
+	"github.com/drainguard/drainguard/internal/plan/sim"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+func (d *drain) homeless() {
+	if d.WholeCluster {
+		return
+	}
+	var grouped groups[snapshot.Ref]
+	replacements := map[snapshot.Ref][]*sim.Replacement{}
+	for _, r := range d.result.Homeless {
+		// A workload that is down already loses nothing by a placed pod that stays so.
+		if r.Refusal == nil && (r.Pod.Node == "" || r.Original.Ready) {
+			grouped.add(r.Pod.Workload, r.Original)
+			replacements[r.Pod.Workload] = append(replacements[r.Pod.Workload], r)
+		}
+	}
+	for workload, pods := range grouped.all() {
+		f := about(finding.Unschedulable, finding.Warning, pods)
+		f.Message = fmt.Sprintf("Once evicted, %s cannot run again: ", podNames(pods))
+		d.explainHomeless(&f, replacements[workload])
+		d.report(f)
+	}
+	var victims groups[[2]snapshot.Ref]
+	for _, victim := range slices.SortedFunc(maps.Keys(d.result.Preempted), func(a, b *snapshot.Pod) int { return a.Ref().Compare(b.Ref()) }) {
+		victims.add([2]snapshot.Ref{victim.Workload, d.result.Preempted[victim].Workload}, victim)
+	}
+	for pair, pods := range victims.all() {
+		f := about(finding.Unschedulable, finding.Warning, pods, pair[1])
+		f.Message = fmt.Sprintf("To place %s, the scheduler is likely to preempt %s, whatever its PDB says.", pair[1], podNames(pods))
+		f.Now = []finding.Remedy{finding.Advice("Add a node before the drain.")}
+		d.report(f)
+	}
+}
+
+// explainHomeless ends a finding's message with why replacements do not turn Ready.
+func (d *drain) explainHomeless(f *finding.Finding, replacements []*sim.Replacement) {
+	r := replacements[max(0, slices.IndexFunc(replacements, func(r *sim.Replacement) bool { return r.Verdicts != nil }))]
+	if r.Verdicts == nil {
+		f.Message += cmp.Or(r.Why, "no node fits the replacement") + "."
+		if r.Cause.Name != "" {
+			f.Objects = append(f.Objects, r.Cause)
+		}
+		f.Now = append(f.Now, finding.Advice("Clear that obstacle before the drain."))
+		return
+	}
+	var reasons []string
+	causes := map[place.Cause]bool{}
+	for _, verdict := range r.Verdicts {
+		causes[verdict.Cause] = true
+		reasons = append(reasons, fmt.Sprintf("%s: %s", finding.List(verdict.Nodes), verdict.Misfit))
+		if verdict.Holder != nil && verdict.Cause == place.HostPort {
+			f.Objects = append(f.Objects, verdict.Holder.Ref())
+		}
+	}
+	f.Message += fmt.Sprintf("no node fits the replacement (%s).", strings.Join(reasons, "; "))
+	if causes[place.VolumeAffinity] {
+		f.Objects = append(f.Objects, r.Pod.Claims()...)
+	}
+	if len(d.targets) == len(d.Snap.Nodes) && !d.AssumeReplacements {
+		f.Now = append(f.Now, finding.Advice("Every node is a target. Create the new pool first, or use drainguard teardown if the cluster is being destroyed."))
+	} else {
+		f.Now = append(f.Now, finding.Advice("Add a node that fits, or create the new pool, before the drain."))
+	}
+	if causes[place.Spread] {
+		f.ForGood = append(f.ForGood, finding.Advice("Set nodeTaintsPolicy: Honor on the spread constraint, so that a cordoned node stops counting as an empty domain. A new node helps only up to the skew."))
+	}
+}
+
+func (d *drain) strandedVolumes() {
+	if d.WholeCluster {
+		return
+	}
+	for _, pv := range d.Snap.Volumes {
+		node := d.soleHome(pv)
+		if node == "" || pv.Spec.ClaimRef == nil || pv.Status.Phase == corev1.VolumeReleased {
+			continue
+		}
+		claim := snapshot.Ref{Kind: snapshot.KindClaim, Namespace: pv.Spec.ClaimRef.Namespace, Name: pv.Spec.ClaimRef.Name}
+		f := finding.Finding{Rule: finding.VolumeStranded, Severity: finding.Blocker, Subject: claim}
+		if users := d.Snap.PodsUsing(claim); len(users) > 0 {
+			if diesWithPod(users[0], claim) {
+				continue
+			}
+			f = about(finding.VolumeStranded, finding.Blocker, users)
+		}
+		f.Objects = append([]snapshot.Ref{claim, {Kind: snapshot.KindVolume, Name: pv.Name}, snapshot.NodeRef(node)}, f.Objects...)
+		f.Message = fmt.Sprintf("The data of claim %s is in local volume %s on %s. No pod can use it elsewhere, and it is lost with the machine.", claim.Path(), pv.Name, node)
+		f.Now = []finding.Remedy{finding.Advice("Move the data and delete the claim. If the machine will come back, or the data is disposable, pass --allow=%s.", finding.VolumeStranded)}
+		d.report(f)
+	}
+}
+
+func diesWithPod(pod *snapshot.Pod, claim snapshot.Ref) bool {
+	return slices.ContainsFunc(pod.Shape.Volumes, func(v corev1.Volume) bool {
+		own, _ := pod.ClaimOf(&v)
+		return v.Ephemeral != nil && own == claim
+	})
+}
+
+// soleHome names the target that holds a node-local volume, if no other node reaches it.
+func (d *drain) soleHome(pv *corev1.PersistentVolume) string {
+	if pv.Spec.NodeAffinity == nil || pv.Spec.NodeAffinity.Required == nil {
+		return ""
+	}
+	local := pv.Spec.Local != nil || pv.Spec.HostPath != nil
+	for _, term := range pv.Spec.NodeAffinity.Required.NodeSelectorTerms {
+		for _, e := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+			// Local CSI drivers each have a key of their own, with the node's name as its value.
+			namesNode := slices.ContainsFunc(e.Values, func(value string) bool { return d.Snap.Node(value) != nil })
+			local = local || (e.Operator == corev1.NodeSelectorOpIn && (e.Key == corev1.LabelHostname || namesNode))
+		}
+	}
+	if !local {
+		return ""
+	}
+	homes, known := d.volumeHomes[pv]
+	if !known {
+		for _, node := range d.Snap.Nodes {
+			if reaches, _ := corev1helpers.MatchNodeSelectorTerms(node, pv.Spec.NodeAffinity.Required); reaches {
+				homes = append(homes, node.Name)
+			}
+		}
+		d.volumeHomes[pv] = homes
+	}
+	if slices.ContainsFunc(homes, func(name string) bool { return !d.targets[name] }) {
+		return ""
+	}
+	return cmp.Or(homes...)
+}
+
+func (d *drain) availability() {
+	for workload, moving := range d.moving.all() {
+		if d.Teardown {
+			return
+		}
+		d.findings = append(d.findings, d.unsatisfiable(workload)...)
+		ready := healthy(d.Snap.PodsOf(workload))
+		if len(ready) > 1 && len(healthy(moving)) == len(ready) && !ready[0].Owner.Is(snapshot.KindJob) {
+			d.report(d.colocated(ready))
+		}
+	}
+}
+
+func (p *Planner) colocated(ready []*snapshot.Pod) finding.Finding {
+	f, nodes := about(finding.Colocated, finding.Warning, ready), nodesOf(ready)
+	f.Pods, f.Message = nil, fmt.Sprintf("All %d Ready replicas are on the targets.", len(ready))
+	if len(nodes) == 1 {
+		f.Message = fmt.Sprintf("All %d Ready replicas are on node %s, and would go down with it.", len(ready), nodes[0])
+		f.ForGood = append(f.ForGood, finding.Advice("Spread them: required anti-affinity by host, preferred by zone."))
+	}
+	if len(p.actual.Budgets.Over(ready[0].Cohort)) > 0 {
+		if len(nodes) > 1 {
+			f.Severity, f.Message = finding.Note, f.Message+" Their PDB paces the move."
+		}
+		return f
+	}
+	f.Message += " No PDB selects them: drainguard keeps one Ready while they move, but other tools do not"
+	if services := p.servicesOver(ready[0].Cohort); len(services) > 0 {
+		f.Message += fmt.Sprintf(", and %s would lose every endpoint", services[0])
+		f.Objects = append(f.Objects, services...)
+	}
+	f.Message += "."
+	if dead := p.deadBudgets(ready[0].Namespace); len(dead) > 0 {
+		f.Message += fmt.Sprintf(" %s selects no pod, and may have been meant for them.", dead[0])
+		f.Objects = append(f.Objects, dead[0])
+	}
+	f.ForGood = append(f.ForGood, finding.Advice("Give the workload a PDB with maxUnavailable: 1."))
+	return f
+}
+
+func (p *Planner) unsatisfiable(workload snapshot.Ref) []finding.Finding {
+	pods := slices.DeleteFunc(slices.Clone(p.Snap.PodsOf(workload)), func(pod *snapshot.Pod) bool { return !pod.Active() })
+	if len(pods) < 2 || len(p.Snap.Nodes) == 0 || pods[0].Owner.Is(snapshot.KindDaemonSet) {
+		return nil
+	}
+	replicas := len(pods)
+	if w := snapshot.Lookup[snapshot.Workload](p.Snap, workload); w != nil {
+		replicas = w.Replicas
+	}
+	var findings []finding.Finding
+	for _, term := range pods[0].Shape.AntiAffinity() {
+		domains, unlabelled := p.Places.Domains(pods[0], term.TopologyKey)
+		if unlabelled || domains >= replicas || !place.RepelsItself(p.Snap, pods[0], term) {
+			continue
+		}
+		f := finding.Finding{Rule: finding.AntiAffinity, Severity: finding.Warning, Subject: workload}
+		f.Message = fmt.Sprintf("Required anti-affinity allows one replica for each %s. It wants %d and the cluster offers %d, so the rest stay Pending.", term.TopologyKey, replicas, domains)
+		f.ForGood = []finding.Remedy{finding.Advice("Make it required by host (%s) and preferred by zone (%s).", corev1.LabelHostname, corev1.LabelTopologyZone)}
+		if term.TopologyKey == corev1.LabelHostname {
+			f.ForGood = []finding.Remedy{finding.Advice("Add nodes, run fewer replicas, or make the term preferred.")}
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}

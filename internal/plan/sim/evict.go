@@ -1,0 +1,194 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/drainguard/drainguard/internal/plan/admission"
+	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/plan/operator"
+	"github.com/drainguard/drainguard/internal/plan/order"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Overdue reports whether a finalizer holds a pod past its grace period.
+// Kubernetes' own finalizers get a few minutes, as they do come off.
+func Overdue(s *snapshot.Snapshot, pod *snapshot.Pod) bool {
+	if pod.Deleted == nil || len(pod.Finalizers) == 0 {
+		return false
+	}
+	foreign := func(name string) bool {
+		return name != batchv1.JobTrackingFinalizer && name != metav1.FinalizerDeleteDependents
+	}
+	late := s.TakenAt.Sub(*pod.Deleted)
+	return late > 5*time.Minute || (late >= 0 && slices.ContainsFunc(pod.Finalizers, foreign))
+}
+
+// lingerer is an evicted pod whose kubelet cannot remove it while a webhook is down.
+type lingerer struct{ original, terminating *snapshot.Pod }
+
+func (s *sim) evictStep() bool {
+	s.round++
+	s.statuses, s.ready, s.obstacles = map[*budget.Budget]*budget.Status{}, map[*order.Guard]int{}, map[*order.Item]Stuck{}
+	s.findDown()
+	if len(s.queue) == 0 {
+		return false
+	}
+	before, tier := len(s.queue), max(s.queue[0].Tier, s.openTier)
+	s.queue = slices.DeleteFunc(s.queue, func(item *order.Item) bool {
+		if s.cluster.Removed(item.Pod) {
+			return true
+		}
+		if item.Tier > tier {
+			return false
+		}
+		if stuck, refused := s.obstacle(item); refused && s.mode != pastEverything {
+			s.obstacles[item] = stuck
+			return false
+		}
+		s.result.Interlocked = s.result.Interlocked || (s.mode == faithful && item.Tier < s.openTier)
+		s.evict(item)
+		return true
+	})
+	return len(s.queue) < before
+}
+
+func (s *sim) findDown() {
+	s.down = slices.DeleteFunc(slices.Clone(s.Webhooks.Backends), func(backend *admission.Backend) bool {
+		return backend.Selector != nil && slices.ContainsFunc(slices.Collect(s.cluster.Select(backend.Service.Namespace, backend.Selector)), (*snapshot.Pod).Healthy)
+	})
+}
+
+func (s *sim) refusal(requests ...admission.Request) *admission.Refusal {
+	if refusals := s.Webhooks.Refusals(s.down, requests...); len(refusals) > 0 {
+		return &refusals[0]
+	}
+	return nil
+}
+
+func (s *sim) status(b *budget.Budget) *budget.Status {
+	if s.statuses[b] == nil {
+		status := budget.Compute(s.Snap, b, slices.Collect(s.cluster.Select(b.Ref.Namespace, b.Selector)))
+		s.statuses[b] = &status
+	}
+	return s.statuses[b]
+}
+
+func (s *sim) readyIn(g *order.Guard) int {
+	count, known := s.ready[g]
+	if !known {
+		for pod := range s.cluster.Select(g.Subject.Namespace, g.Selector) {
+			if pod.Healthy() {
+				count++
+			}
+		}
+		s.ready[g] = count
+	}
+	return count
+}
+
+// budgetsOver lists the budgets that decide on a pod in this mode.
+func (s *sim) budgetsOver(pod *snapshot.Pod) []*budget.Budget {
+	if s.Delete || budget.Exempt(pod) {
+		return nil
+	}
+	over := s.Budgets.Over(pod.Cohort)
+	if len(over) > 1 && s.mode != faithful {
+		// Whichever one stays, it can do no better than the most generous.
+		return []*budget.Budget{slices.MaxFunc(over, func(a, b *budget.Budget) int { return s.Budgets.Computed(a).Allowed - s.Budgets.Computed(b).Allowed })}
+	}
+	return over
+}
+
+func (s *sim) obstacle(item *order.Item) (Stuck, bool) {
+	pod := item.Pod
+	stuck := Stuck{Pod: pod}
+	if budgets := s.budgetsOver(pod); len(budgets) > 1 {
+		stuck.Budgets = budgets
+		return stuck, true
+	} else if len(budgets) == 1 && !s.budgetAllows(budgets[0], pod) {
+		stuck.Budgets, stuck.Status, stuck.Operator = budgets, *s.status(budgets[0]), operator.Of(budgets[0].PDB)
+		return stuck, true
+	}
+	if stuck.Operator = operator.Intercepting(pod); stuck.Operator != nil && pod.Active() && !s.opened[pod] && !s.Delete {
+		return stuck, true
+	}
+	stuck.Operator = nil
+	request := admission.EvictPod(pod.Cohort)
+	if s.Delete {
+		request = admission.DeletePod(pod.Cohort)
+	}
+	if stuck.Refusal = s.refusal(request); stuck.Refusal == nil {
+		stuck.Guard = item.HeldBy(s.readyIn, func(g *order.Guard) bool { return s.givenUp[g] })
+	}
+	return stuck, stuck.Refusal != nil || stuck.Guard != nil
+}
+
+func (s *sim) budgetAllows(b *budget.Budget, pod *snapshot.Pod) bool {
+	status := *s.status(b)
+	// An operator moves one pod at a time, and only while the others are well.
+	return status.Open() || s.Budgets.Free(b, status, pod) || (s.opened[pod] && status.Healthy >= s.Budgets.Computed(b).Healthy)
+}
+
+func (s *sim) evict(item *order.Item) {
+	pod := item.Pod
+	for _, b := range s.budgetsOver(pod) {
+		if status := s.status(b); !s.Budgets.Free(b, *status, pod) {
+			status.Allowed--
+			if pod.Healthy() {
+				status.Healthy--
+			}
+		}
+	}
+	for _, g := range item.Guards {
+		s.ready[g] = s.readyIn(g) - 1
+	}
+	if s.lastWave[pod.Workload] != s.round {
+		s.lastWave[pod.Workload] = s.round
+		s.result.Waves[pod.Workload]++
+	}
+	s.cluster.Remove(pod)
+	if len(s.Webhooks.ServedBy(pod.Cohort)) > 0 {
+		s.findDown()
+	}
+	s.stop(pod)
+}
+
+// stop plays the kubelet for a pod that has just been taken out of the cluster.
+func (s *sim) stop(pod *snapshot.Pod) {
+	refused := pod.Active() && pod.Shape.Grace() > 0 && s.refusal(admission.RemovePod(pod.Cohort)) != nil
+	if !refused && (!s.unreachable(pod) || pod.Finished()) {
+		s.quotas.Release(pod)
+		s.owe(pod)
+		return
+	}
+	terminating := *pod
+	terminating.Deleted = &s.Snap.TakenAt
+	s.cluster.Add(&terminating)
+	if !s.unreachable(pod) {
+		s.lingering = append(s.lingering, lingerer{pod, &terminating})
+	}
+	if !pod.Owner.Is(snapshot.KindStatefulSet) {
+		s.owe(pod)
+	} else if s.unreachable(pod) {
+		s.starting = append(s.starting, &Replacement{Original: pod, Pod: &terminating, Why: "its StatefulSet waits for the unreachable node to confirm that the pod stopped"})
+	}
+}
+
+func (s *sim) reap() bool {
+	before := len(s.lingering)
+	s.lingering = slices.DeleteFunc(s.lingering, func(l lingerer) bool {
+		if s.refusal(admission.RemovePod(l.original.Cohort)) != nil {
+			return false
+		}
+		s.remove(l.terminating)
+		if l.original.Owner.Is(snapshot.KindStatefulSet) {
+			s.owe(l.original)
+		}
+		return true
+	})
+	return len(s.lingering) < before
+}

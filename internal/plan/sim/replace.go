@@ -1,0 +1,185 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/drainguard/drainguard/internal/plan/admission"
+	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/plan/place"
+	"github.com/drainguard/drainguard/internal/plan/replace"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+type shapeKey struct {
+	owner        snapshot.Ref
+	running      *snapshot.Shape
+	sameRevision bool
+}
+
+func (m *Model) nextShape(pod *snapshot.Pod) *snapshot.Shape {
+	owner := m.Snap.Controller(pod.Owner)
+	if owner == nil || owner.Partition > 0 {
+		return replace.Shape(m.Snap, pod)
+	}
+	key := shapeKey{owner.Ref, pod.Shape, replace.SameRevision(owner, pod)}
+	if m.shapes[key] == nil {
+		m.shapes[key] = replace.Shape(m.Snap, pod)
+	}
+	return m.shapes[key]
+}
+
+// owe notes that a pod's owner will want another, unless it has too many.
+func (s *sim) owe(pod *snapshot.Pod) {
+	if !replace.Expected(s.Snap, pod) {
+		return
+	}
+	if owner := s.Snap.Controller(pod.Owner); owner != nil && pod.Active() {
+		if _, counted := s.surplus[owner.Ref]; !counted {
+			s.surplus[owner.Ref] = budget.Active(s.Snap.PodsOf(owner.Ref)) - owner.Replicas
+		}
+		if s.surplus[owner.Ref] > 0 {
+			s.surplus[owner.Ref]--
+			return
+		}
+	}
+	s.oweLike(pod)
+}
+
+func (s *sim) oweLike(original *snapshot.Pod) {
+	pod := &snapshot.Pod{
+		Cohort: original.Cohort, Name: original.Name, Shape: s.nextShape(original), Owner: original.Owner,
+		Workload: original.Workload, Phase: corev1.PodPending, Created: s.Snap.TakenAt,
+	}
+	if set := replace.Labels(s.Snap, original, s.Webhooks.Mutates(original.Cohort)); !maps.Equal(set, original.Labels) {
+		pod.Cohort = s.cluster.Cohort(original.Namespace, set)
+	}
+	s.owed = append(s.owed, &Replacement{Original: original, Pod: pod, willStart: replace.WillStart(s.Snap, original)})
+}
+
+// surge adds the replicas that a fix asks for.
+func (s *sim) surge() {
+	for _, ref := range slices.SortedFunc(maps.Keys(s.Snap.Resized()), snapshot.Ref.Compare) {
+		w, pods := snapshot.Lookup[snapshot.Workload](s.Snap, ref), s.Snap.PodsOf(ref)
+		if i := slices.IndexFunc(pods, (*snapshot.Pod).Active); i >= 0 {
+			for range s.Snap.Replicas(w) - w.Replicas {
+				s.oweLike(pods[i])
+			}
+		}
+	}
+}
+
+func (s *sim) replaceStep() bool {
+	s.findDown()
+	steps := [...]bool{s.reap(), s.create(), s.schedule(), s.start()}
+	return slices.Contains(steps[:], true)
+}
+
+func (s *sim) create() bool {
+	firstOwed := map[snapshot.Ref]*snapshot.Pod{}
+	for _, r := range s.owed {
+		if first := firstOwed[r.Pod.Workload]; r.Pod.Owner.Is(snapshot.KindStatefulSet) && (first == nil || replace.Ordinal(r.Pod) < replace.Ordinal(first)) {
+			firstOwed[r.Pod.Workload] = r.Pod
+		}
+	}
+	before := len(s.owed)
+	s.owed = slices.DeleteFunc(s.owed, func(r *Replacement) bool {
+		if r.Refusal = s.refusal(admission.CreatePod(r.Pod.Cohort), admission.BindPod(r.Pod.Cohort)); r.Refusal != nil {
+			r.Why, r.Cause = fmt.Sprintf("webhook %s has no backend, so it refuses %s", r.Refusal.Webhook.Name, r.Refusal.Request.What), r.Refusal.Webhook.Config
+			return false
+		}
+		if r.Why = cmp.Or(replace.Refusal(s.Snap, r.Pod), s.outOfTurn(r.Pod, firstOwed[r.Pod.Workload])); r.Why == "" {
+			r.Cause, r.Why = s.quotas.Charge(r.Pod)
+		}
+		if r.created = r.Why == ""; r.created {
+			s.cluster.Add(r.Pod)
+			s.made[r.Pod], s.pending = r, append(s.pending, r)
+		}
+		return r.created
+	})
+	return len(s.owed) < before
+}
+
+// outOfTurn says which earlier pod an ordered StatefulSet waits for.
+func (s *sim) outOfTurn(pod, firstOwed *snapshot.Pod) string {
+	set := s.Snap.Controller(pod.Owner)
+	if set == nil || !set.Ordered {
+		return ""
+	}
+	earlier := firstOwed
+	for other := range s.cluster.Select(pod.Namespace, snapshot.Selector(set.Selector)) {
+		if other.Workload == pod.Workload && !other.Healthy() && replace.Ordinal(other) < replace.Ordinal(earlier) {
+			earlier = other
+		}
+	}
+	if earlier == pod {
+		return ""
+	}
+	return fmt.Sprintf("its StatefulSet starts pods in order, and %s is not Ready", earlier.Name)
+}
+
+func (s *sim) schedule() bool {
+	slices.SortStableFunc(s.pending, func(a, b *Replacement) int { return cmp.Compare(b.Pod.Shape.Rank(), a.Pod.Shape.Rank()) })
+	before := len(s.pending)
+	s.pending = slices.DeleteFunc(s.pending, func(r *Replacement) bool {
+		choice := s.cluster.Choose(r.Pod, s.Taste)
+		if choice.Node != "" {
+			s.result.Chose = s.result.Chose || choice.Free
+			s.preempt(choice.Victims, r.Pod)
+			s.bind(r, choice.Node)
+		}
+		return choice.Node != ""
+	})
+	return len(s.pending) < before
+}
+
+func (s *sim) preempt(victims []*snapshot.Pod, by *snapshot.Pod) {
+	for _, victim := range victims {
+		s.remove(victim)
+		if r := s.made[victim]; r != nil {
+			s.oweLike(r.Original)
+			continue
+		}
+		s.result.Preempted[victim] = by
+		s.owe(victim)
+	}
+}
+
+func (s *sim) bind(r *Replacement, node string) {
+	r.OnTarget = s.Targets[node]
+	if r.OnTarget || (!r.foreign && place.ToleratesCordon(r.Pod.Shape) && s.Targets[r.Original.Node] && s.cluster.FitsOn(r.Pod, r.Original.Node)) {
+		s.result.Returned = append(s.result.Returned, r)
+	}
+	if r.foreign && s.Snap.Node(node) == nil {
+		// It was waiting for just such a new node.
+		r.willStart = replace.WillStart(s.Snap, r.Original)
+	}
+	r.Pod.Unschedulable = r.Pod.Unschedulable && !r.willStart
+	s.cluster.Bind(r.Pod, node)
+	s.starting = append(s.starting, r)
+}
+
+func (s *sim) start() bool {
+	before := len(s.starting)
+	s.starting = slices.DeleteFunc(s.starting, func(r *Replacement) bool {
+		switch {
+		case s.cluster.Removed(r.Pod):
+			return true
+		case !r.created:
+			return false
+		case !r.willStart:
+			r.Why = "no pod of its workload is Ready now, so a new one is not expected to be"
+			return false
+		}
+		if r.Why = s.cluster.Detained(r.Pod); r.Why != "" {
+			return false
+		}
+		r.Pod.Phase, r.Pod.Ready = corev1.PodRunning, true
+		return true
+	})
+	return len(s.starting) < before
+}

@@ -1,0 +1,80 @@
+package sim
+
+import (
+	"github.com/drainguard/drainguard/internal/plan/admission"
+	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/plan/operator"
+	"github.com/drainguard/drainguard/internal/plan/order"
+	"github.com/drainguard/drainguard/internal/plan/place"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Result is how a simulated drain went.
+type Result struct {
+	Stuck []Stuck
+	Waits []Wait
+	// Homeless are the replacements that never turned Ready.
+	Homeless []*Replacement
+	// Returned are the replacements that landed on a target, or could have.
+	Returned []*Replacement
+	// Preempted maps a victim to the replacement that took its room.
+	Preempted map[*snapshot.Pod]*snapshot.Pod
+	// Lost are the webhook backends that were up before the drain and are not after it.
+	Lost []*admission.Backend
+	// Waves counts, by workload, the rounds in which its pods were evicted.
+	Waves map[snapshot.Ref]int
+	// Chose is set when the scheduler had a choice of nodes.
+	Chose bool
+	// Interlocked is set when a pod could go only after one of a later tier.
+	Interlocked bool
+}
+
+// Finishes reports whether the targets ended up empty.
+func (r *Result) Finishes() bool {
+	for _, replacement := range r.Returned {
+		if replacement.OnTarget {
+			return false
+		}
+	}
+	return len(r.Stuck) == 0
+}
+
+// Stuck is a pod that could not be evicted, with the one thing that stopped it.
+type Stuck struct {
+	Pod *snapshot.Pod
+	// Budgets has one entry for a budget that stayed shut, and several for an overlap.
+	Budgets  []*budget.Budget
+	Status   budget.Status
+	Refusal  *admission.Refusal
+	Guard    *order.Guard
+	Operator *operator.Operator
+	// Obstacle says why the Operator did not act.
+	Obstacle string
+	// Outstanding are the drain's own replacements that the budget waited for.
+	Outstanding []*Replacement
+}
+
+// Wait is a step that another controller has to take.
+type Wait struct {
+	Pod      *snapshot.Pod
+	Budget   *budget.Budget
+	Operator *operator.Operator
+	Growth   *operator.Growth
+}
+
+// Replacement is a pod that an owner makes, or tries to.
+type Replacement struct {
+	Original, Pod *snapshot.Pod
+	// Why says what kept it from being created or from starting.
+	Why string
+	// Cause is the object behind Why, if there is one.
+	Cause   snapshot.Ref
+	Refusal *admission.Refusal
+	// Verdicts give the reason per node for one that was never placed.
+	Verdicts []place.Verdict
+	OnTarget bool
+
+	created, willStart bool
+	// foreign marks a pod that was pending before the drain.
+	foreign bool
+}

@@ -1,0 +1,168 @@
+package record
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// The only fields that drainguard ever writes. Their names are part of the format.
+const (
+	FieldSelector = "spec.selector"
+	// FieldBudget is minAvailable and maxUnavailable as one, since a PDB may have only one of them.
+	FieldBudget        = "spec.budget"
+	FieldUnhealthy     = "spec.unhealthyPodEvictionPolicy"
+	FieldUnschedulable = "spec.unschedulable"
+	FieldReplicas      = "spec.replicas"
+	FieldMinReplicas   = "spec.minReplicas"
+	FieldMaxReplicas   = "spec.maxReplicas"
+	FieldSynchronize   = "spec.evaluation.synchronize.enabled"
+	// FieldRuleSync is followed by the name of a Kyverno rule.
+	FieldRuleSync      = "synchronize:"
+	FieldFluxReconcile = annotation + "kustomize.toolkit.fluxcd.io/reconcile"
+	FieldFluxDrift     = annotation + "helm.toolkit.fluxcd.io/driftDetection"
+
+	annotation = "annotation:"
+)
+
+var writable = map[string][]string{
+	snapshot.KindBudget:                     {FieldSelector, FieldBudget, FieldUnhealthy, FieldFluxReconcile, FieldFluxDrift},
+	snapshot.KindNode:                       {FieldUnschedulable},
+	snapshot.KindDeployment:                 {FieldReplicas, FieldFluxReconcile, FieldFluxDrift},
+	snapshot.KindAutoscaler:                 {FieldMinReplicas, FieldMaxReplicas, FieldFluxReconcile, FieldFluxDrift},
+	snapshot.KindClusterPolicy:              {FieldRuleSync, FieldFluxReconcile, FieldFluxDrift},
+	snapshot.KindPolicy:                     {FieldRuleSync, FieldFluxReconcile, FieldFluxDrift},
+	snapshot.KindGeneratingPolicy:           {FieldSynchronize, FieldFluxReconcile, FieldFluxDrift},
+	snapshot.KindNamespacedGeneratingPolicy: {FieldSynchronize, FieldFluxReconcile, FieldFluxDrift},
+}
+
+var budgetForms = []string{"minAvailable", "maxUnavailable"}
+
+func checkField(kind, name string, change Change) error {
+	family := name
+	if strings.HasPrefix(name, FieldRuleSync) {
+		family = FieldRuleSync
+	}
+	if !slices.Contains(writable[kind], family) {
+		return fmt.Errorf("drainguard never changes %s of a %s", name, kind)
+	}
+	_, isMap := change.Original.(map[string]any)
+	count, isNumber := change.Original.(float64)
+	valid := len(change.Applied) > 0
+	switch family {
+	case FieldSelector, FieldBudget:
+		valid = valid && isMap
+	case FieldUnschedulable:
+		valid = valid && change.Original == nil
+	case FieldReplicas, FieldMinReplicas, FieldMaxReplicas:
+		valid = valid && isNumber && count >= 0
+	case FieldRuleSync, FieldSynchronize:
+		valid = valid && change.Original == true
+	}
+	if !valid {
+		return fmt.Errorf("its values for %s are not ones that drainguard records", name)
+	}
+	return nil
+}
+
+func pathOf(field string) []string {
+	if key, ok := strings.CutPrefix(field, annotation); ok {
+		return []string{"metadata", "annotations", key}
+	}
+	return strings.Split(field, ".")
+}
+
+func generateOf(policy map[string]any, rule string) map[string]any {
+	for _, candidate := range snapshot.Maps(policy, "spec", "rules") {
+		if candidate["name"] == rule {
+			generate, _ := candidate["generate"].(map[string]any)
+			return generate
+		}
+	}
+	return nil
+}
+
+// Get reads a field; nil if it is not set.
+func Get(object map[string]any, field string) any {
+	if rule, ok := strings.CutPrefix(field, FieldRuleSync); ok {
+		return generateOf(object, rule)["synchronize"]
+	}
+	if field != FieldBudget {
+		return snapshot.Field(object, pathOf(field)...)
+	}
+	budget := map[string]any{}
+	for _, form := range budgetForms {
+		if value := snapshot.Field(object, "spec", form); value != nil {
+			budget[form] = value
+		}
+	}
+	return budget
+}
+
+// Set writes a field. Nil removes it.
+func Set(object map[string]any, field string, value any) error {
+	if rule, ok := strings.CutPrefix(field, FieldRuleSync); ok {
+		generate := generateOf(object, rule)
+		if generate == nil {
+			return fmt.Errorf("it has no generate rule %q", rule)
+		}
+		generate["synchronize"] = value
+		return nil
+	}
+	if field == FieldBudget {
+		budget, _ := value.(map[string]any)
+		for _, form := range budgetForms {
+			if err := Set(object, "spec."+form, budget[form]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if value == nil {
+		unstructured.RemoveNestedField(object, pathOf(field)...)
+		return nil
+	}
+	return unstructured.SetNestedField(object, value, pathOf(field)...)
+}
+
+// Same compares values as JSON, where 1 and 1.0 are equal.
+func Same(a, b any) bool {
+	first, errA := json.Marshal(a)
+	second, errB := json.Marshal(b)
+	return errA == nil && errB == nil && string(first) == string(second)
+}
+
+// Ours reports whether a value is one that we set.
+func (c Change) Ours(value any) bool {
+	return slices.ContainsFunc(c.Applied, func(applied any) bool { return Same(applied, value) })
+}
+
+var resources = map[string]schema.GroupVersionResource{
+	snapshot.KindBudget:                     {Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"},
+	snapshot.KindNode:                       {Version: "v1", Resource: "nodes"},
+	snapshot.KindDeployment:                 {Group: "apps", Version: "v1", Resource: "deployments"},
+	snapshot.KindAutoscaler:                 {Group: "autoscaling", Version: "v2", Resource: "horizontalpodautoscalers"},
+	snapshot.KindClusterPolicy:              {Group: "kyverno.io", Version: "v1", Resource: "clusterpolicies"},
+	snapshot.KindPolicy:                     {Group: "kyverno.io", Version: "v1", Resource: "policies"},
+	snapshot.KindGeneratingPolicy:           {Group: "policies.kyverno.io", Version: "v1", Resource: "generatingpolicies"},
+	snapshot.KindNamespacedGeneratingPolicy: {Group: "policies.kyverno.io", Version: "v1", Resource: "namespacedgeneratingpolicies"},
+}
+
+// ResourceOf is where the API serves a kind that drainguard changes.
+func ResourceOf(kind string) schema.GroupVersionResource { return resources[kind] }
+
+// Resource is where the API serves the record's object. A record may choose
+// the version, never the group.
+func (r *Record) Resource() schema.GroupVersionResource {
+	resource := ResourceOf(r.Object.Kind)
+	if served, err := schema.ParseGroupVersion(r.APIVersion); err == nil && served.Group == resource.Group && served.Version != "" {
+		resource.Version = served.Version
+	}
+	return resource
+}

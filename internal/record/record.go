@@ -1,0 +1,204 @@
+// Package record is the format of the undo records that drainguard keeps in a
+// cluster. Every release must go on reading every format version.
+package record
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// FormatVersion is the newest format that this release reads, and the one it writes.
+const FormatVersion = 1
+
+// The values of snapshot.StateLabel, and where each keeps its data.
+const (
+	StateRecord = "record"
+	StateRun    = "run"
+	StateFence  = "fence"
+	recordKey   = "record.json"
+)
+
+// ErrNewerFormat marks a record that a later release wrote.
+var ErrNewerFormat = errors.New("it was written by a newer drainguard; use that release to restore it")
+
+// Record says how to put one object back, and which runs still need it changed.
+type Record struct {
+	FormatVersion int          `json:"formatVersion"`
+	Object        snapshot.Ref `json:"object"`
+	// APIVersion is set for custom kinds, whose served version differs by cluster.
+	APIVersion string    `json:"apiVersion,omitempty"`
+	UID        types.UID `json:"uid"`
+	// Fields holds each changed field by the name that fields.go gives it.
+	Fields map[string]Change `json:"fields,omitempty"`
+	// Budget is the whole of a PDB as it was; Deleted is set if we removed it.
+	Budget  *policyv1.PodDisruptionBudget `json:"budget,omitempty"`
+	Deleted bool                          `json:"deleted,omitempty"`
+	Fenced  bool                          `json:"fenced,omitempty"`
+	Holds   []Hold                        `json:"holds"`
+	// Restoring is set while the last holder puts the object back.
+	Restoring bool `json:"restoring,omitempty"`
+}
+
+// Change is one field's value before us, and each value that we gave it.
+type Change struct {
+	Original any   `json:"original"`
+	Applied  []any `json:"applied"`
+}
+
+// Hold is one run's need for a change.
+type Hold struct {
+	Run     string    `json:"run"`
+	Command string    `json:"command"`
+	Since   time.Time `json:"since"`
+	// Kept is set when the run left the change on purpose.
+	Kept bool `json:"kept,omitempty"`
+}
+
+// Name is the name of an object's record, and of its fence. It is derived, so
+// that two runs meet in one record, and no record can name another's fence.
+func Name(object snapshot.Ref) string {
+	sum := sha256.Sum256([]byte(object.Kind + "/" + object.Namespace + "/" + object.Name))
+	return fmt.Sprintf("drainguard-%s-%x", strings.ToLower(object.Kind), sum[:10])
+}
+
+// Labels marks an object as drainguard's own.
+func Labels(state string) map[string]string {
+	return map[string]string{"app.kubernetes.io/managed-by": "drainguard", snapshot.StateLabel: state}
+}
+
+// ConfigMap encodes the record.
+func (r *Record) ConfigMap() (*corev1.ConfigMap, error) {
+	r.FormatVersion = FormatVersion
+	encoded, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return nil, fmt.Errorf("encode the record of %s: %w", r.Object, err)
+	}
+	return &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: Name(r.Object), Labels: Labels(StateRecord)},
+		Data:       map[string]string{recordKey: string(encoded)},
+	}, nil
+}
+
+// UnreadableError is a record that cannot be trusted. It is never deleted.
+type UnreadableError struct {
+	ConfigMap snapshot.Ref
+	Cause     error
+}
+
+func (e *UnreadableError) Error() string {
+	if errors.Is(e.Cause, ErrNewerFormat) {
+		return fmt.Sprintf("record %s is refused: %v", e.ConfigMap.Path(), e.Cause)
+	}
+	return fmt.Sprintf("record %s is damaged (%v); read that ConfigMap, put its object back by hand, then delete it and any ValidatingAdmissionPolicy and binding of the same name", e.ConfigMap.Path(), e.Cause)
+}
+
+func (e *UnreadableError) Unwrap() error { return e.Cause }
+
+// Decode reads and checks a record.
+func Decode(configMap *corev1.ConfigMap) (*Record, error) {
+	r, err := decode(configMap)
+	if err != nil {
+		return nil, &UnreadableError{snapshot.Ref{Kind: snapshot.KindConfigMap, Namespace: configMap.Namespace, Name: configMap.Name}, err}
+	}
+	return r, nil
+}
+
+func decode(configMap *corev1.ConfigMap) (*Record, error) {
+	data := []byte(configMap.Data[recordKey])
+	var header struct {
+		FormatVersion int `json:"formatVersion"`
+	}
+	if err := json.Unmarshal(data, &header); err != nil {
+		return nil, fmt.Errorf("%s is not a record: %w", recordKey, err)
+	}
+	if header.FormatVersion > FormatVersion {
+		return nil, fmt.Errorf("its format version is %d and this release reads up to %d: %w", header.FormatVersion, FormatVersion, ErrNewerFormat)
+	}
+	r := &Record{}
+	if err := json.Unmarshal(data, r); err != nil {
+		return nil, err
+	}
+	switch {
+	case r.FormatVersion < 1:
+		return nil, errors.New("it has no format version")
+	case Name(r.Object) != configMap.Name:
+		return nil, fmt.Errorf("its name does not fit %s", r.Object)
+	case len(r.Fields) == 0 && !r.Deleted:
+		return nil, errors.New("it lists no change")
+	case r.Deleted && (r.Object.Kind != snapshot.KindBudget || r.Budget == nil):
+		return nil, errors.New("it lacks the deleted PDB")
+	}
+	for name, change := range r.Fields {
+		if err := checkField(r.Object.Kind, name, change); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// HeldBy reports whether a run holds the record.
+func (r *Record) HeldBy(run string) bool {
+	return slices.ContainsFunc(r.Holds, func(h Hold) bool { return h.Run == run })
+}
+
+// Summary says in a few words what was changed.
+func (r *Record) Summary() string {
+	_, suspended := r.Fields[FieldSelector]
+	verbs := map[string]string{
+		snapshot.KindBudget: "relaxed", snapshot.KindNode: "cordoned",
+		snapshot.KindDeployment: "scaled up", snapshot.KindAutoscaler: "floor raised",
+	}
+	summary, known := verbs[r.Object.Kind]
+	switch {
+	case r.Deleted:
+		summary = "deleted"
+	case suspended:
+		summary = "suspended"
+	case !known:
+		summary = "synchronize paused"
+	}
+	if r.Fenced {
+		summary += " and fenced"
+	}
+	return summary
+}
+
+// State is everything that drainguard has in a cluster.
+type State struct {
+	Records    []*Record
+	Runs       map[string]Run
+	Unreadable []*UnreadableError
+}
+
+// ReadState sorts out ConfigMaps.
+func ReadState(configMaps []*corev1.ConfigMap) State {
+	state := State{Runs: map[string]Run{}}
+	for _, configMap := range configMaps {
+		switch configMap.Labels[snapshot.StateLabel] {
+		case StateRun:
+			run := decodeRun(configMap)
+			state.Runs[run.ID] = run
+		case StateRecord:
+			r, err := Decode(configMap)
+			if unreadable, failed := errors.AsType[*UnreadableError](err); failed {
+				state.Unreadable = append(state.Unreadable, unreadable)
+			} else {
+				state.Records = append(state.Records, r)
+			}
+		}
+	}
+	slices.SortFunc(state.Records, func(a, b *Record) int { return a.Object.Compare(b.Object) })
+	return state
+}

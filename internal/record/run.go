@@ -1,0 +1,50 @@
+package record
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// DefaultRenewal is how often a run shows that it is alive.
+const DefaultRenewal = 2 * time.Second
+
+const runPrefix = "drainguard-run-"
+
+// Run is a run's heartbeat. One write renews all its holds, however many.
+type Run struct {
+	ID      string
+	Renewed time.Time
+	Every   time.Duration
+}
+
+// RunName is the name of a run's heartbeat.
+func RunName(id string) string { return runPrefix + id }
+
+// Lapse is how long a run may be silent before it counts as dead.
+func (r Run) Lapse() time.Duration { return 3 * r.Every }
+
+// ConfigMap encodes the heartbeat.
+func (r Run) ConfigMap() *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: RunName(r.ID), Labels: Labels(StateRun)},
+		Data: map[string]string{
+			"formatVersion": strconv.Itoa(FormatVersion),
+			"renewed":       r.Renewed.UTC().Format(time.RFC3339Nano),
+			"every":         r.Every.String(),
+		},
+	}
+}
+
+// decodeRun forgives damage: a heartbeat holds nothing that a restore needs.
+func decodeRun(configMap *corev1.ConfigMap) Run {
+	run := Run{ID: strings.TrimPrefix(configMap.Name, runPrefix), Every: DefaultRenewal}
+	run.Renewed, _ = time.Parse(time.RFC3339Nano, configMap.Data["renewed"])
+	if every, err := time.ParseDuration(configMap.Data["every"]); err == nil && every > 0 && every <= time.Minute {
+		run.Every = every
+	}
+	return run
+}

@@ -1,0 +1,159 @@
+package snapshot
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Object is a Kubernetes object.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Builder collects objects into a Snapshot. It is not safe for concurrent use.
+type Builder struct {
+	objects map[Ref]entry
+	cohorts *Cohorts
+	shapes  map[[sha256.Size]byte]*Shape
+}
+
+// NewBuilder returns an empty Builder.
+func NewBuilder() *Builder {
+	return &Builder{objects: map[Ref]entry{}, cohorts: NewCohorts(), shapes: map[[sha256.Size]byte]*Shape{}}
+}
+
+// Add takes an object that Trim has kept. A second copy must agree with the first.
+func (b *Builder) Add(kind string, object Object, place Place) error {
+	ref := Ref{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+	value := b.convert(object)
+	if first, seen := b.objects[ref]; seen {
+		if sameObject(first.value, value) {
+			return nil
+		}
+		return fmt.Errorf("%s is also at %s:%d, with other content; remove one of the two", ref, first.place.File, first.place.Line)
+	}
+	b.objects[ref] = entry{value: value, place: place}
+	return nil
+}
+
+func sameObject(a, b any) bool {
+	if first, isPod := a.(*Pod); isPod {
+		second, _ := b.(*Pod)
+		return second != nil && first.Cohort == second.Cohort && first.Shape == second.Shape && first.UID == second.UID &&
+			first.Node == second.Node && first.Phase == second.Phase && first.Healthy() == second.Healthy() &&
+			first.Workload == second.Workload && maps.Equal(first.Annotations, second.Annotations)
+	}
+	return equality.Semantic.DeepEqual(a, b)
+}
+
+func (b *Builder) convert(object Object) any {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		return convertPod(o, b.cohorts.Intern(o.Namespace, o.Labels), b.shape(unbound(o)))
+	case *appsv1.Deployment:
+		return b.deployment(o)
+	case *appsv1.ReplicaSet:
+		return b.replicaSet(o)
+	case *corev1.ReplicationController:
+		return b.replicationController(o)
+	case *appsv1.StatefulSet:
+		return b.statefulSet(o)
+	case *appsv1.DaemonSet:
+		return b.workload(KindDaemonSet, o.ObjectMeta, nil, o.Spec.Selector, &o.Spec.Template)
+	case *batchv1.Job:
+		return b.job(o)
+	case *batchv1.CronJob:
+		return b.workload(KindCronJob, o.ObjectMeta, nil, nil, &o.Spec.JobTemplate.Spec.Template)
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		return convertAutoscaler(o)
+	}
+	return object
+}
+
+// shape shares one Shape among equal specs, which is what lets 150,000 pods fit in memory.
+func (b *Builder) shape(spec corev1.PodSpec) *Shape {
+	encoded, err := spec.Marshal()
+	if err != nil {
+		return NewShape(spec)
+	}
+	key := sha256.Sum256(encoded)
+	if b.shapes[key] == nil {
+		b.shapes[key] = NewShape(spec)
+	}
+	return b.shapes[key]
+}
+
+// Build indexes what was added. The Builder must not be used afterwards.
+func (b *Builder) Build(header Header) *Snapshot {
+	s := &Snapshot{
+		Header: header, Cohorts: b.cohorts, objects: b.objects,
+		Quotas: map[string][]*corev1.ResourceQuota{}, LimitRanges: map[string][]*corev1.LimitRange{},
+		Custom: map[string][]*unstructured.Unstructured{}, autoscalers: map[Ref]*Autoscaler{},
+		podsOnNode: map[string][]*Pod{}, podsOf: map[Ref][]*Pod{}, podsByClaim: map[Ref][]*Pod{},
+	}
+	for _, ref := range slices.SortedFunc(maps.Keys(b.objects), Ref.Compare) {
+		s.file(ref, b.objects[ref].value)
+	}
+	return s
+}
+
+func (s *Snapshot) file(ref Ref, value any) {
+	switch o := value.(type) {
+	case *Pod:
+		s.filePod(o)
+	case *corev1.Node:
+		s.Nodes = append(s.Nodes, o)
+	case *policyv1.PodDisruptionBudget:
+		s.Budgets = append(s.Budgets, o)
+	case *Workload:
+		s.Workloads = append(s.Workloads, o)
+	case *Autoscaler:
+		s.autoscalers[o.Target] = o
+	case *corev1.Namespace:
+		s.Namespaces = append(s.Namespaces, o)
+	case *corev1.Service:
+		s.Services = append(s.Services, o)
+	case *corev1.PersistentVolume:
+		s.Volumes = append(s.Volumes, o)
+	case *corev1.ConfigMap:
+		s.ConfigMaps = append(s.ConfigMaps, o)
+	case *admissionv1.ValidatingWebhookConfiguration:
+		s.Validating = append(s.Validating, o)
+	case *admissionv1.MutatingWebhookConfiguration:
+		s.Mutating = append(s.Mutating, o)
+	case *corev1.ResourceQuota:
+		s.Quotas[ref.Namespace] = append(s.Quotas[ref.Namespace], o)
+	case *corev1.LimitRange:
+		s.LimitRanges[ref.Namespace] = append(s.LimitRanges[ref.Namespace], o)
+	case *unstructured.Unstructured:
+		s.Custom[ref.Kind] = append(s.Custom[ref.Kind], o)
+	}
+}
+
+func (s *Snapshot) filePod(pod *Pod) {
+	pod.Workload = s.WorkloadOf(pod)
+	s.Pods = append(s.Pods, pod)
+	pod.Cohort.Pods = append(pod.Cohort.Pods, pod)
+	s.podsOnNode[pod.Node] = append(s.podsOnNode[pod.Node], pod)
+	s.podsOf[pod.Workload] = append(s.podsOf[pod.Workload], pod)
+	if pod.Owner != nil && pod.Owner.Ref != pod.Workload {
+		s.podsOf[pod.Owner.Ref] = append(s.podsOf[pod.Owner.Ref], pod)
+	}
+	for _, claim := range pod.Claims() {
+		s.podsByClaim[claim] = append(s.podsByClaim[claim], pod)
+	}
+}

@@ -1,0 +1,185 @@
+// Package snapshot holds a cluster as the planner sees it: indexed, cut down
+// to the fields that matter, and with a list of what could not be read.
+package snapshot
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/version"
+)
+
+// Ref names one object.
+type Ref struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// Path is "namespace/name", or the name alone for a cluster-wide object.
+func (r Ref) Path() string {
+	if r.Namespace == "" {
+		return r.Name
+	}
+	return r.Namespace + "/" + r.Name
+}
+
+func (r Ref) String() string {
+	if r.Kind == KindBudget {
+		return "PDB " + r.Path()
+	}
+	return r.Kind + " " + r.Path()
+}
+
+// Compare gives the stable order of every report.
+func (r Ref) Compare(other Ref) int {
+	return cmp.Or(cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Name, other.Name), cmp.Compare(r.Kind, other.Kind))
+}
+
+// NodeRef names a node.
+func NodeRef(name string) Ref { return Ref{Kind: KindNode, Name: name} }
+
+// Place is where in a file an object was read.
+type Place struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+// Unread is a list that was refused or failed.
+type Unread struct {
+	Kind string `json:"kind"`
+	// Resource is spelled as in RBAC, such as "daemonsets.apps".
+	Resource  string `json:"resource"`
+	Forbidden bool   `json:"forbidden"`
+	Error     string `json:"error"`
+}
+
+// Header is what is known about a cluster beside its objects.
+type Header struct {
+	Context       string    `json:"context"`
+	ServerVersion string    `json:"serverVersion"`
+	TakenAt       time.Time `json:"takenAt"`
+	// NoFence says why no fence can be put up. It is empty where one can.
+	NoFence string `json:"noFence,omitempty"`
+	// Scalable tells, by "Kind.group", whether a custom kind has a scale subresource.
+	Scalable map[string]bool `json:"scalable,omitempty"`
+	Unread   []Unread        `json:"unread,omitempty"`
+	// Absent lists the kinds of which the files held nothing.
+	Absent []string `json:"absent,omitempty"`
+}
+
+// Snapshot is one reading of a cluster. Every list is sorted by Ref.
+type Snapshot struct {
+	Header
+	Nodes       []*corev1.Node
+	Pods        []*Pod
+	Budgets     []*policyv1.PodDisruptionBudget
+	Workloads   []*Workload
+	Namespaces  []*corev1.Namespace
+	Services    []*corev1.Service
+	Volumes     []*corev1.PersistentVolume
+	ConfigMaps  []*corev1.ConfigMap
+	Validating  []*admissionv1.ValidatingWebhookConfiguration
+	Mutating    []*admissionv1.MutatingWebhookConfiguration
+	Quotas      map[string][]*corev1.ResourceQuota
+	LimitRanges map[string][]*corev1.LimitRange
+	Custom      map[string][]*unstructured.Unstructured
+	Cohorts     *Cohorts
+	// Derived is set when the pods were made up from manifests.
+	Derived bool
+
+	objects     map[Ref]entry
+	podsOnNode  map[string][]*Pod
+	podsOf      map[Ref][]*Pod
+	podsByClaim map[Ref][]*Pod
+	autoscalers map[Ref]*Autoscaler
+	replicas    map[Ref]int
+}
+
+type entry struct {
+	value any
+	place Place
+}
+
+// Lookup returns the object named, or nil.
+func Lookup[T any](s *Snapshot, ref Ref) *T {
+	value, _ := s.objects[ref].value.(*T)
+	return value
+}
+
+// Node returns the node named, or nil.
+func (s *Snapshot) Node(name string) *corev1.Node { return Lookup[corev1.Node](s, NodeRef(name)) }
+
+// PlaceOf says where an object was read. It is zero for a live cluster.
+func (s *Snapshot) PlaceOf(ref Ref) Place { return s.objects[ref].place }
+
+// PodsOn lists the pods bound to a node. The empty name gives the unbound ones.
+func (s *Snapshot) PodsOn(node string) []*Pod { return s.podsOnNode[node] }
+
+// PodsOf lists the pods of a workload, or of one of a Deployment's ReplicaSets.
+func (s *Snapshot) PodsOf(workload Ref) []*Pod { return s.podsOf[workload] }
+
+// PodsUsing lists the pods that mount a claim.
+func (s *Snapshot) PodsUsing(claim Ref) []*Pod { return s.podsByClaim[claim] }
+
+// AutoscalerOf returns the HPA that scales a workload, or nil.
+func (s *Snapshot) AutoscalerOf(workload Ref) *Autoscaler { return s.autoscalers[workload] }
+
+// Knows reports whether a missing object of this kind is really missing.
+func (s *Snapshot) Knows(kind string) bool {
+	return !slices.Contains(s.Absent, kind) && !slices.ContainsFunc(s.Unread, func(u Unread) bool { return u.Kind == kind })
+}
+
+// NamespaceLabels includes the name label, which manifests leave to the server.
+func (s *Snapshot) NamespaceLabels(name string) map[string]string {
+	set := map[string]string{corev1.LabelMetadataName: name}
+	if namespace := Lookup[corev1.Namespace](s, Ref{Kind: KindNamespace, Name: name}); namespace != nil {
+		maps.Copy(set, namespace.Labels)
+	}
+	return set
+}
+
+// OlderThan compares the server's version. An unknown one counts as current.
+func (s *Snapshot) OlderThan(release string) bool {
+	server, err := version.ParseGeneric(s.ServerVersion)
+	return err == nil && server.LessThan(version.MustParseGeneric(release))
+}
+
+// Replicas is the size that a workload is asked to have.
+func (s *Snapshot) Replicas(w *Workload) int {
+	if count, changed := s.replicas[w.Ref]; changed {
+		return count
+	}
+	return w.Replicas
+}
+
+// Resized maps the workloads that Changed scaled to their new sizes.
+func (s *Snapshot) Resized() map[Ref]int { return s.replicas }
+
+// Changed returns a copy with other budgets and workload sizes, for trying a fix.
+func (s *Snapshot) Changed(budgets []*policyv1.PodDisruptionBudget, replicas map[Ref]int) *Snapshot {
+	changed := *s
+	changed.Budgets, changed.replicas = budgets, replicas
+	return &changed
+}
+
+// BudgetRef names a PDB.
+func BudgetRef(pdb *policyv1.PodDisruptionBudget) Ref {
+	return Ref{Kind: KindBudget, Namespace: pdb.Namespace, Name: pdb.Name}
+}
+
+// Holds reports whether there is any object of a kind.
+func (s *Snapshot) Holds(kind string) bool {
+	for ref := range s.objects {
+		if ref.Kind == kind {
+			return true
+		}
+	}
+	return false
+}

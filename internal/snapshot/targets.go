@@ -1,0 +1,116 @@
+package snapshot
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/xrash/smetrics"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// KarpenterPool labels the nodes that Karpenter made.
+const KarpenterPool = "karpenter.sh/nodepool"
+
+var poolLabels = []string{
+	"kubernetes.azure.com/agentpool", "eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name",
+	"cloud.google.com/gke-nodepool", KarpenterPool, "karpenter.sh/provisioner-name", "agentpool",
+}
+
+// Pools lists the names that a node's pool goes by, the best known first.
+func Pools(node *corev1.Node) []string {
+	var names []string
+	for _, key := range poolLabels {
+		names = append(names, node.Labels[key])
+	}
+	names = append(names, node.Annotations["cluster.x-k8s.io/owner-name"])
+	return slices.Compact(slices.DeleteFunc(names, func(name string) bool { return name == "" }))
+}
+
+// PoolOf is the name of a node's pool; empty if it has none.
+func PoolOf(node *corev1.Node) string { return cmp.Or(Pools(node)...) }
+
+// Unreachable reports whether a node's kubelet has stopped answering.
+func Unreachable(node *corev1.Node) bool {
+	return readiness(node) == corev1.ConditionUnknown ||
+		slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnreachable })
+}
+
+// NotReady reports whether a node says that it cannot run pods.
+func NotReady(node *corev1.Node) bool { return readiness(node) != corev1.ConditionTrue }
+
+func readiness(node *corev1.Node) corev1.ConditionStatus {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition.Status
+		}
+	}
+	return corev1.ConditionTrue
+}
+
+// Targets says which nodes to drain. Exactly one of the four ways is set.
+type Targets struct {
+	Names    []string
+	Selector labels.Selector
+	Pools    []string
+	All      bool
+}
+
+// ErrNoMatch marks a target that matches no node.
+var ErrNoMatch = errors.New("matches no node")
+
+// Includes reports whether a node is a target.
+func (t Targets) Includes(node *corev1.Node) bool {
+	return t.All || slices.Contains(t.Names, node.Name) ||
+		(t.Selector != nil && t.Selector.Matches(labels.Set(node.Labels))) ||
+		(len(t.Pools) > 0 && slices.ContainsFunc(Pools(node), func(pool string) bool { return slices.Contains(t.Pools, pool) }))
+}
+
+// Resolve lists the targets. With ErrNoMatch it still returns those that exist.
+func (t Targets) Resolve(nodes []*corev1.Node) ([]string, error) {
+	var found, names, pools []string
+	for _, node := range nodes {
+		names, pools = append(names, node.Name), append(pools, Pools(node)...)
+		if t.Includes(node) {
+			found = append(found, node.Name)
+		}
+	}
+	slices.Sort(found)
+	if err := cmp.Or(missing("node", t.Names, names), missing("pool", t.Pools, pools)); err != nil {
+		return found, err
+	}
+	if len(found) > 0 {
+		return found, nil
+	}
+	if t.Selector != nil {
+		return nil, fmt.Errorf("selector %q %w; see the labels with kubectl get nodes --show-labels", t.Selector, ErrNoMatch)
+	}
+	return nil, fmt.Errorf("--all-nodes %w: the cluster has none", ErrNoMatch)
+}
+
+func missing(noun string, wanted, known []string) error {
+	for _, name := range wanted {
+		if slices.Contains(known, name) {
+			continue
+		}
+		if len(known) == 0 {
+			return fmt.Errorf("%s %q %w, and there is no other %s; choose nodes with --selector", noun, name, ErrNoMatch, noun)
+		}
+		return fmt.Errorf("%s %q %w; did you mean %s?", noun, name, ErrNoMatch, strings.Join(Nearest(name, known), ", "))
+	}
+	return nil
+}
+
+// Nearest returns up to three of the known names that are most like name.
+func Nearest(name string, known []string) []string {
+	distance := map[string]int{}
+	for _, candidate := range known {
+		distance[candidate] = smetrics.WagnerFischer(strings.ToLower(name), candidate, 1, 1, 1)
+	}
+	sorted := slices.Compact(slices.Sorted(slices.Values(known)))
+	slices.SortStableFunc(sorted, func(a, b string) int { return distance[a] - distance[b] })
+	return sorted[:min(3, len(sorted))]
+}

@@ -1,0 +1,237 @@
+package snapshot
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Trim cuts an object down, in place, to what the planner reads, and reports
+// whether it is wanted at all. Plans and saved snapshots both see only trimmed
+// objects, so they agree, and neither holds environment values, commands or keys.
+func Trim(object Object) bool {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		trimPod(o)
+		return true
+	case *unstructured.Unstructured:
+		trimCustom(o)
+		return true
+	case *corev1.ConfigMap:
+		if o.Labels[StateLabel] == "" && o.Name != AutoscalerStatus {
+			return false
+		}
+	}
+	trimMeta(object)
+	trimWorkload(object)
+	trimOther(object)
+	return true
+}
+
+var keptAnnotations = []string{
+	corev1.MirrorPodAnnotationKey, "karpenter.sh/do-not-", "cluster-autoscaler.kubernetes.io/safe-to-evict",
+	"cluster.x-k8s.io/owner-", "meta.helm.sh/", "argocd.argoproj.io/tracking-id",
+	"kustomize.toolkit.fluxcd.io/reconcile", "helm.toolkit.fluxcd.io/driftDetection",
+	"storageclass.kubernetes.io/is-default-class", "volume.beta.kubernetes.io/storage-class",
+}
+
+func trimAnnotations(all map[string]string) map[string]string {
+	var kept map[string]string
+	for key, value := range all {
+		if slices.ContainsFunc(keptAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[key] = value
+		}
+	}
+	return kept
+}
+
+// ArgoManager is the one field manager that tells who made an object.
+const ArgoManager = "argocd-controller"
+
+func trimMeta(object metav1.Object) {
+	object.SetAnnotations(trimAnnotations(object.GetAnnotations()))
+	object.SetResourceVersion("")
+	var managers []metav1.ManagedFieldsEntry
+	if slices.ContainsFunc(object.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == ArgoManager }) {
+		managers = []metav1.ManagedFieldsEntry{{Manager: ArgoManager}}
+	}
+	object.SetManagedFields(managers)
+}
+
+func trimPod(pod *corev1.Pod) {
+	trimMeta(pod)
+	trimSpec(&pod.Spec)
+	if pod.Spec.NodeName != "" && pod.Spec.Affinity != nil && OwnerOf(pod).Is(KindDaemonSet) {
+		// It only names the pod's own node, and would keep every such spec unique.
+		pod.Spec.Affinity.NodeAffinity = nil
+	}
+	status := corev1.PodStatus{
+		Phase:                 pod.Status.Phase,
+		InitContainerStatuses: troubled(pod.Status.InitContainerStatuses),
+		ContainerStatuses:     troubled(pod.Status.ContainerStatuses),
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady || (c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse) {
+			status.Conditions = append(status.Conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, LastTransitionTime: c.LastTransitionTime})
+		}
+	}
+	pod.Status = status
+}
+
+func troubled(all []corev1.ContainerStatus) []corev1.ContainerStatus {
+	var kept []corev1.ContainerStatus
+	for _, status := range all {
+		var state corev1.ContainerState
+		switch {
+		case ranOutOfMemory(status.State) || ranOutOfMemory(status.LastTerminationState):
+			state.Terminated = &corev1.ContainerStateTerminated{Reason: OOMKilled}
+		case failing(status.State):
+			state.Waiting = &corev1.ContainerStateWaiting{Reason: status.State.Waiting.Reason}
+		default:
+			continue
+		}
+		kept = append(kept, corev1.ContainerStatus{Name: status.Name, State: state})
+	}
+	return kept
+}
+
+func trimSpec(spec *corev1.PodSpec) {
+	trimmed := corev1.PodSpec{
+		NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations,
+		TopologySpreadConstraints: spec.TopologySpreadConstraints, SchedulerName: spec.SchedulerName, SchedulingGates: spec.SchedulingGates,
+		Priority: spec.Priority, PriorityClassName: spec.PriorityClassName, PreemptionPolicy: spec.PreemptionPolicy,
+		Overhead: spec.Overhead, Resources: spec.Resources, ResourceClaims: spec.ResourceClaims, RestartPolicy: spec.RestartPolicy,
+		TerminationGracePeriodSeconds: spec.TerminationGracePeriodSeconds, ActiveDeadlineSeconds: spec.ActiveDeadlineSeconds,
+		InitContainers: trimContainers(spec.InitContainers, spec.HostNetwork), Containers: trimContainers(spec.Containers, spec.HostNetwork),
+	}
+	for _, v := range spec.Volumes {
+		if v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil {
+			v.Ephemeral.VolumeClaimTemplate.ObjectMeta = metav1.ObjectMeta{}
+		}
+		if v.EmptyDir != nil || v.PersistentVolumeClaim != nil || v.Ephemeral != nil {
+			source := corev1.VolumeSource{EmptyDir: v.EmptyDir, PersistentVolumeClaim: v.PersistentVolumeClaim, Ephemeral: v.Ephemeral}
+			trimmed.Volumes = append(trimmed.Volumes, corev1.Volume{Name: v.Name, VolumeSource: source})
+		}
+	}
+	*spec = trimmed
+}
+
+// trimContainers also fills in the defaults that the server gives pods but not templates.
+func trimContainers(all []corev1.Container, hostNetwork bool) []corev1.Container {
+	var kept []corev1.Container
+	for _, c := range all {
+		trimmed := corev1.Container{Name: c.Name, RestartPolicy: c.RestartPolicy, Resources: c.Resources}
+		if len(c.Resources.Limits) > 0 {
+			trimmed.Resources.Requests = maps.Clone(c.Resources.Limits)
+			maps.Copy(trimmed.Resources.Requests, c.Resources.Requests)
+		}
+		for _, port := range c.Ports {
+			if hostNetwork && port.HostPort == 0 {
+				port.HostPort = port.ContainerPort
+			}
+			if port.HostPort != 0 {
+				trimmed.Ports = append(trimmed.Ports, corev1.ContainerPort{HostPort: port.HostPort, HostIP: port.HostIP, Protocol: port.Protocol})
+			}
+		}
+		kept = append(kept, trimmed)
+	}
+	return kept
+}
+
+func trimTemplate(template *corev1.PodTemplateSpec) {
+	if template != nil {
+		template.ObjectMeta = metav1.ObjectMeta{Labels: template.Labels, Annotations: trimAnnotations(template.Annotations)}
+		trimSpec(&template.Spec)
+	}
+}
+
+func trimWorkload(object Object) {
+	switch o := object.(type) {
+	case *appsv1.Deployment:
+		trimTemplate(&o.Spec.Template)
+		o.Status = appsv1.DeploymentStatus{}
+	case *appsv1.ReplicaSet:
+		trimTemplate(&o.Spec.Template)
+		if o.Spec.Replicas != nil && *o.Spec.Replicas == 0 {
+			// Most ReplicaSets are old revisions, which make no pods.
+			o.Labels, o.Spec = nil, appsv1.ReplicaSetSpec{Replicas: o.Spec.Replicas}
+		}
+		o.Status = appsv1.ReplicaSetStatus{Conditions: o.Status.Conditions}
+	case *corev1.ReplicationController:
+		trimTemplate(o.Spec.Template)
+	case *appsv1.StatefulSet:
+		trimTemplate(&o.Spec.Template)
+		o.Spec.VolumeClaimTemplates = nil
+		o.Status = appsv1.StatefulSetStatus{UpdateRevision: o.Status.UpdateRevision}
+	case *appsv1.DaemonSet:
+		trimTemplate(&o.Spec.Template)
+		o.Status = appsv1.DaemonSetStatus{}
+	case *batchv1.Job:
+		trimTemplate(&o.Spec.Template)
+		o.Status = batchv1.JobStatus{Failed: o.Status.Failed}
+	case *batchv1.CronJob:
+		trimTemplate(&o.Spec.JobTemplate.Spec.Template)
+		o.Spec.JobTemplate.ObjectMeta, o.Status = metav1.ObjectMeta{}, batchv1.CronJobStatus{}
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		o.Spec.Metrics, o.Spec.Behavior, o.Status = nil, nil, autoscalingv2.HorizontalPodAutoscalerStatus{}
+	}
+}
+
+func trimOther(object Object) {
+	switch o := object.(type) {
+	case *corev1.Node:
+		o.Spec = corev1.NodeSpec{Unschedulable: o.Spec.Unschedulable, Taints: o.Spec.Taints}
+		status := corev1.NodeStatus{Allocatable: o.Status.Allocatable}
+		if status.Allocatable == nil {
+			status.Allocatable = o.Status.Capacity
+		}
+		for _, c := range o.Status.Conditions {
+			if c.Type == corev1.NodeReady {
+				status.Conditions = []corev1.NodeCondition{{Type: c.Type, Status: c.Status}}
+			}
+		}
+		o.Status = status
+	case *corev1.Service:
+		o.Spec, o.Status = corev1.ServiceSpec{Type: o.Spec.Type, Selector: o.Spec.Selector, PublishNotReadyAddresses: o.Spec.PublishNotReadyAddresses}, corev1.ServiceStatus{}
+	case *corev1.PersistentVolume:
+		trimVolume(o)
+	case *storagev1.StorageClass:
+		o.Parameters, o.MountOptions = nil, nil
+	case *admissionv1.ValidatingWebhookConfiguration:
+		for i := range o.Webhooks {
+			o.Webhooks[i].ClientConfig = admissionv1.WebhookClientConfig{Service: o.Webhooks[i].ClientConfig.Service}
+		}
+	case *admissionv1.MutatingWebhookConfiguration:
+		for i := range o.Webhooks {
+			o.Webhooks[i].ClientConfig = admissionv1.WebhookClientConfig{Service: o.Webhooks[i].ClientConfig.Service}
+		}
+	}
+}
+
+// trimVolume names an in-tree disk by the CSI driver that now serves it.
+func trimVolume(pv *corev1.PersistentVolume) {
+	source := corev1.PersistentVolumeSource{Local: pv.Spec.Local, HostPath: pv.Spec.HostPath}
+	switch {
+	case pv.Spec.CSI != nil:
+		source.CSI = &corev1.CSIPersistentVolumeSource{Driver: pv.Spec.CSI.Driver}
+	case pv.Spec.AWSElasticBlockStore != nil:
+		source.CSI = &corev1.CSIPersistentVolumeSource{Driver: "ebs.csi.aws.com"}
+	case pv.Spec.AzureDisk != nil:
+		source.CSI = &corev1.CSIPersistentVolumeSource{Driver: "disk.csi.azure.com"}
+	case pv.Spec.GCEPersistentDisk != nil:
+		source.CSI = &corev1.CSIPersistentVolumeSource{Driver: "pd.csi.storage.gke.io"}
+	}
+	pv.Spec.PersistentVolumeSource, pv.Spec.MountOptions = source, nil
+}

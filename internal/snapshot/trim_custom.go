@@ -1,0 +1,99 @@
+package snapshot
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+var keptPaths = map[string][]string{
+	KindClusterPolicy:   {"spec.generateExisting", "spec.generateExistingOnPolicyUpdate"},
+	KindPolicy:          {"spec.generateExisting", "spec.generateExistingOnPolicyUpdate"},
+	KindApplication:     {"spec.syncPolicy.automated"},
+	KindHelmRelease:     {"spec.driftDetection.mode"},
+	KindLonghornReplica: {"spec.nodeID", "spec.volumeName", "spec.failedAt"},
+	KindVirtualMachine:  {"spec.evictionStrategy", "status.conditions"},
+}
+
+func trimCustom(object *unstructured.Unstructured) {
+	paths := append([]string{"apiVersion", "kind", "metadata.name", "metadata.namespace", "metadata.labels"}, keptPaths[object.GetKind()]...)
+	if strings.HasSuffix(object.GetKind(), KindGeneratingPolicy) && strings.Contains(fmt.Sprint(object.Object["spec"]), KindBudget) {
+		paths = append(paths, "spec")
+	}
+	trimmed := &unstructured.Unstructured{Object: pick(object.Object, paths...)}
+	if annotations := trimAnnotations(object.GetAnnotations()); annotations != nil {
+		trimmed.SetAnnotations(annotations)
+	}
+	if rules := budgetRules(object); rules != nil {
+		setPath(trimmed.Object, rules, "spec", "rules")
+	}
+	object.Object = trimmed.Object
+}
+
+// budgetRules keeps only the rules that make PDBs: others may spell out a Secret.
+func budgetRules(policy *unstructured.Unstructured) []any {
+	var kept []any
+	for _, rule := range Maps(policy.Object, "spec", "rules") {
+		if !strings.Contains(fmt.Sprint(rule["generate"]), "kind:"+KindBudget) {
+			continue
+		}
+		trimmed := pick(rule, "name", "match", "exclude", "preconditions", "generate")
+		var context []any
+		for _, source := range Maps(rule, "context") {
+			context = append(context, pick(source, "name", "apiCall.urlPath"))
+		}
+		if context != nil {
+			trimmed["context"] = context
+		}
+		kept = append(kept, trimmed)
+	}
+	return kept
+}
+
+func pick(from map[string]any, paths ...string) map[string]any {
+	picked := map[string]any{}
+	for _, path := range paths {
+		fields := strings.Split(path, ".")
+		if value := Field(from, fields...); value != nil {
+			setPath(picked, value, fields...)
+		}
+	}
+	return picked
+}
+
+func setPath(object map[string]any, value any, fields ...string) {
+	for _, field := range fields[:len(fields)-1] {
+		child, _ := object[field].(map[string]any)
+		if child == nil {
+			child = map[string]any{}
+			object[field] = child
+		}
+		object = child
+	}
+	object[fields[len(fields)-1]] = value
+}
+
+// Field reads a nested value of a custom object; nil if it is not there.
+func Field(object map[string]any, fields ...string) any {
+	value, _, _ := unstructured.NestedFieldNoCopy(object, fields...)
+	return value
+}
+
+// Text reads a nested string; empty if it is not there.
+func Text(object map[string]any, fields ...string) string {
+	text, _ := Field(object, fields...).(string)
+	return text
+}
+
+// Maps reads a nested list of objects, without copying them.
+func Maps(object map[string]any, fields ...string) []map[string]any {
+	list, _ := Field(object, fields...).([]any)
+	var all []map[string]any
+	for _, item := range list {
+		if m, ok := item.(map[string]any); ok {
+			all = append(all, m)
+		}
+	}
+	return all
+}

@@ -1,0 +1,134 @@
+package snapshot
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+)
+
+// Workload is any of Kubernetes' own kinds that make pods.
+type Workload struct {
+	Ref
+	Meta     metav1.ObjectMeta
+	Owner    *Owner
+	Replicas int
+	Selector *metav1.LabelSelector
+	// PodLabels, PodAnnotations and Template describe the next pod.
+	PodLabels      map[string]string
+	PodAnnotations map[string]string
+	Template       *Shape
+	// Surges is set for a Deployment whose rollouts already run an extra replica.
+	Surges bool
+	// Ordered is set for a StatefulSet that starts a pod only after all before it.
+	Ordered bool
+	// Revision is a StatefulSet's newest; ordinals below Partition keep their own.
+	Revision  string
+	Partition int
+	// Spent is set for a Job that will not make another pod after losing one.
+	Spent bool
+	// CreateFailure is the error that its last attempt to make a pod met.
+	CreateFailure string
+}
+
+// Autoscaler is a HorizontalPodAutoscaler.
+type Autoscaler struct {
+	Ref
+	Meta     metav1.ObjectMeta
+	Target   Ref
+	Min, Max int
+}
+
+// Controller resolves an owner reference. It is nil for a custom kind, and for
+// an owner that is gone or was made anew.
+func (s *Snapshot) Controller(owner *Owner) *Workload {
+	if owner == nil || !owner.Builtin() {
+		return nil
+	}
+	workload := Lookup[Workload](s, owner.Ref)
+	if workload == nil || !sameOrUnknown(workload.Meta.UID, owner.UID) {
+		return nil
+	}
+	return workload
+}
+
+// Orphaned reports whether a built-in owner is known to be gone.
+func (s *Snapshot) Orphaned(owner *Owner) bool {
+	return owner != nil && owner.Builtin() && s.Knows(owner.Kind) && s.Controller(owner) == nil
+}
+
+// WorkloadOf names what people call a pod by.
+func (s *Snapshot) WorkloadOf(pod *Pod) Ref {
+	if set := s.Controller(pod.Owner); set != nil && set.Kind == KindReplicaSet && set.Owner != nil {
+		return set.Owner.Ref
+	}
+	return pod.Workload
+}
+
+// Hand-written files leave UIDs out.
+func sameOrUnknown(a, b types.UID) bool { return a == b || a == "" || b == "" }
+
+func (b *Builder) workload(kind string, meta metav1.ObjectMeta, replicas *int32, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) *Workload {
+	return &Workload{
+		Ref: Ref{Kind: kind, Namespace: meta.Namespace, Name: meta.Name}, Meta: meta, Owner: OwnerOf(&meta),
+		Replicas: int(ptr.Deref(replicas, 1)), Selector: selector,
+		PodLabels: template.Labels, PodAnnotations: template.Annotations, Template: b.shape(template.Spec),
+	}
+}
+
+func (b *Builder) deployment(d *appsv1.Deployment) *Workload {
+	w := b.workload(KindDeployment, d.ObjectMeta, d.Spec.Replicas, d.Spec.Selector, &d.Spec.Template)
+	w.Surges = d.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType
+	if rolling := d.Spec.Strategy.RollingUpdate; w.Surges && rolling != nil && rolling.MaxSurge != nil {
+		extra, err := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, max(w.Replicas, 1), true)
+		w.Surges = err == nil && extra > 0
+	}
+	return w
+}
+
+func (b *Builder) replicaSet(set *appsv1.ReplicaSet) *Workload {
+	w := b.workload(KindReplicaSet, set.ObjectMeta, set.Spec.Replicas, set.Spec.Selector, &set.Spec.Template)
+	for _, condition := range set.Status.Conditions {
+		if condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue && condition.Reason == "FailedCreate" {
+			w.CreateFailure = condition.Message
+		}
+	}
+	return w
+}
+
+func (b *Builder) replicationController(rc *corev1.ReplicationController) *Workload {
+	template := ptr.Deref(rc.Spec.Template, corev1.PodTemplateSpec{})
+	return b.workload(KindReplicationController, rc.ObjectMeta, rc.Spec.Replicas, &metav1.LabelSelector{MatchLabels: rc.Spec.Selector}, &template)
+}
+
+func (b *Builder) statefulSet(set *appsv1.StatefulSet) *Workload {
+	w := b.workload(KindStatefulSet, set.ObjectMeta, set.Spec.Replicas, set.Spec.Selector, &set.Spec.Template)
+	w.Ordered = set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+	w.Revision = set.Status.UpdateRevision
+	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
+		w.Partition = int(ptr.Deref(rolling.Partition, 0))
+	}
+	return w
+}
+
+func (b *Builder) job(job *batchv1.Job) *Workload {
+	const defaultBackoffLimit = 6
+	w := b.workload(KindJob, job.ObjectMeta, job.Spec.Parallelism, job.Spec.Selector, &job.Spec.Template)
+	// An eviction counts as a failure, unless a failure policy says otherwise.
+	outOfTries := job.Spec.PodFailurePolicy == nil && job.Status.Failed >= ptr.Deref(job.Spec.BackoffLimit, defaultBackoffLimit)
+	w.Spent = outOfTries || ptr.Deref(job.Spec.Suspend, false)
+	return w
+}
+
+func convertAutoscaler(hpa *autoscalingv2.HorizontalPodAutoscaler) *Autoscaler {
+	target := hpa.Spec.ScaleTargetRef
+	return &Autoscaler{
+		Ref: Ref{Kind: KindAutoscaler, Namespace: hpa.Namespace, Name: hpa.Name}, Meta: hpa.ObjectMeta,
+		Target: Ref{Kind: target.Kind, Namespace: hpa.Namespace, Name: target.Name},
+		Min:    int(ptr.Deref(hpa.Spec.MinReplicas, 1)), Max: int(hpa.Spec.MaxReplicas),
+	}
+}
