@@ -42,8 +42,10 @@ type Options struct {
 	WholeCluster bool
 	// SkipDrain is set when only the budgets are to be cleared.
 	SkipDrain bool
-	Allow     []string
-	Timeout   time.Duration
+	// Namespaces, if set, and Excluded narrow which budgets a teardown clears.
+	Namespaces, Excluded []string
+	Allow                []string
+	Timeout              time.Duration
 	// Grace overrides each pod's grace period; nil keeps it.
 	Grace          *time.Duration
 	StateNamespace string
@@ -51,6 +53,11 @@ type Options struct {
 	RunID string
 	// Quick skips the probes of whether the scheduler's choice matters.
 	Quick bool
+}
+
+// Clears reports whether a teardown clears the budgets of a namespace.
+func (o Options) Clears(namespace string) bool {
+	return (len(o.Namespaces) == 0 || slices.Contains(o.Namespaces, namespace)) && !slices.Contains(o.Excluded, namespace)
 }
 
 // Plan is the simulated drain.
@@ -94,6 +101,7 @@ type Planner struct {
 	// actual is the planner of the cluster as it is, before any trial change.
 	actual    *Planner
 	suspended []*budget.Budget
+	setAside  *snapshot.Selectors[bool]
 	cronJobs  map[*budget.Budget]*snapshot.Workload
 }
 
@@ -113,7 +121,7 @@ func New(s *snapshot.Snapshot, generatedBy []labels.Selector) *Planner {
 func (p *Planner) With(changed *snapshot.Snapshot, suspended []*budget.Budget) *Planner {
 	with := *p
 	with.Model, with.suspended = p.Model.With(changed), slices.Concat(p.suspended, suspended)
-	with.cronJobs = nil
+	with.cronJobs, with.setAside = nil, nil
 	return &with
 }
 
@@ -162,7 +170,7 @@ func (p *Planner) Plan(options Options) *Plan {
 	d.probeChoices()
 	rules := drainRules
 	if d.SkipDrain {
-		rules = []func(*drain){(*drain).strandedVolumes}
+		rules = []func(*drain){(*drain).unclearedBudgets, (*drain).strandedVolumes}
 	}
 	if !d.Quick {
 		rules = slices.Concat(rules, clusterRules)
@@ -281,4 +289,15 @@ func (d *drain) outcomes() []Pod {
 		pods = append(pods, pod)
 	}
 	return pods
+}
+
+// WasOverlapped reports whether a pod is under a budget that a fix has set aside.
+func (p *Planner) WasOverlapped(pod *snapshot.Pod) bool {
+	if p.setAside == nil {
+		p.setAside = &snapshot.Selectors[bool]{}
+		for _, b := range p.suspended {
+			p.setAside.Add(b.Ref.Namespace, b.Selector, true)
+		}
+	}
+	return len(p.setAside.Matching(pod.Cohort)) > 0
 }

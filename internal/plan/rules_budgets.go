@@ -36,6 +36,14 @@ func (d *drain) stuckOnBudgets() {
 	}
 }
 
+// unclearedBudgets reports what will stop whoever drains after --skip-drain.
+func (d *drain) unclearedBudgets() {
+	for _, f := range d.explainStuck(d.result) {
+		f.Severity = blockerIf(d.Clears(f.Subject.Namespace))
+		d.report(f)
+	}
+}
+
 func (d *drain) explainStuck(result *sim.Result) []finding.Finding {
 	var grouped groups[budgetCause]
 	causes := map[budgetCause]sim.Stuck{}
@@ -204,7 +212,7 @@ func (p *Planner) unhealthy(b *budget.Budget, pods []*snapshot.Pod) finding.Find
 		}
 		p.adviseChange(&f, b, "sets AlwaysAllow on")
 		p.adviseSource(&f, b, "Have %s give %s unhealthyPodEvictionPolicy: AlwaysAllow.")
-	case ready == status.Healthy:
+	case status.Healthy == 1:
 		f.Details = append(f.Details, "relaxing the budget would take out the last working replica")
 	default:
 		p.adviseChange(&f, b, "relaxes or suspends")

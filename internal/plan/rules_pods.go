@@ -101,7 +101,7 @@ func (d *drain) returning() {
 		certain[r.Pod.Workload] = certain[r.Pod.Workload] || r.OnTarget
 	}
 	for workload, pods := range grouped.all() {
-		f := about(finding.Returns, blockerIf(certain[workload] && !d.Teardown), pods)
+		f := about(finding.Returns, blockerIf(certain[workload] && !d.WholeCluster && !d.Delegated), pods)
 		f.Message = fmt.Sprintf("The replacement of %s tolerates the cordon, so the scheduler may put it on a target again.", podNames(pods))
 		if certain[workload] {
 			f.Message = fmt.Sprintf("The cordon does not keep the replacement of %s off the targets, and it can go nowhere else, so it comes straight back.", podNames(pods))

@@ -188,7 +188,7 @@ func ReadState(configMaps []*corev1.ConfigMap) State {
 	for _, configMap := range configMaps {
 		switch configMap.Labels[snapshot.StateLabel] {
 		case StateRun:
-			run := decodeRun(configMap)
+			run := DecodeRun(configMap)
 			state.Runs[run.ID] = run
 		case StateRecord:
 			r, err := Decode(configMap)

@@ -39,8 +39,8 @@ func (r Run) ConfigMap() *corev1.ConfigMap {
 	}
 }
 
-// decodeRun forgives damage: a heartbeat holds nothing that a restore needs.
-func decodeRun(configMap *corev1.ConfigMap) Run {
+// DecodeRun forgives damage: a heartbeat holds nothing that a restore needs.
+func DecodeRun(configMap *corev1.ConfigMap) Run {
 	run := Run{ID: strings.TrimPrefix(configMap.Name, runPrefix), Every: DefaultRenewal}
 	run.Renewed, _ = time.Parse(time.RFC3339Nano, configMap.Data["renewed"])
 	if every, err := time.ParseDuration(configMap.Data["every"]); err == nil && every > 0 && every <= time.Minute {

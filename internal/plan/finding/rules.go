@@ -34,7 +34,11 @@ const (
 
 // Rule describes one kind of finding, for explain and for docs/rules.md.
 type Rule struct {
-	ID, Summary, Why, Example, Fix string
+	ID      string `json:"id"`
+	Summary string `json:"summary"`
+	Why     string `json:"why"`
+	Example string `json:"example"`
+	Fix     string `json:"fix"`
 }
 
 // Lookup finds a rule by its ID.

@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// commandLine is the arguments sorted by kind. The flag parser stops at the
+// first node name, so "drain n1 --dry-run" would really drain; it is only ever
+// given the flags first.
+type commandLine struct {
+	command string
+	// flags are each "--name" or "--name=value", by their long names.
+	flags      []string
+	positional []string
+	// wrapped is what follows "--"; nil without one.
+	wrapped       []string
+	help, version bool
+}
+
+func (l commandLine) ordered() []string {
+	switch {
+	case l.version:
+		return []string{"--version"}
+	case l.command == "":
+		return []string{"--help"}
+	case l.help:
+		return []string{l.command, "--help"}
+	}
+	return append([]string{l.command}, l.flags...)
+}
+
+func findFlag(flags []cli.Flag, name string) cli.Flag {
+	if i := slices.IndexFunc(flags, func(f cli.Flag) bool { return slices.Contains(f.Names(), name) }); i >= 0 {
+		return flags[i]
+	}
+	return nil
+}
+
+func takesValue(flag cli.Flag) bool {
+	_, isBool := flag.(*cli.BoolFlag)
+	return !isBool && flag.Names()[0] != flagDryRun
+}
+
+func allFlags() []cli.Flag {
+	var all []cli.Flag
+	for _, c := range commands() {
+		all = append(all, c.flags...)
+	}
+	return all
+}
+
+// An unset shell variable must not quietly drop one of these guards.
+var neverEmpty = []string{"cluster-uid", "context", "kubeconfig", "server", "namespace", "exclude-namespace", "generated-by", "selector", "pool", "from", "state-namespace"}
+
+func parseLine(args []string) (commandLine, error) {
+	var line commandLine
+	if i := slices.Index(args, "--"); i >= 0 {
+		args, line.wrapped = args[:i], append([]string{}, args[i+1:]...)
+	}
+	known := allFlags()
+	var problem error
+	for len(args) > 0 {
+		arg := args[0]
+		args = args[1:]
+		switch {
+		case arg == "--help" || arg == "-h" || arg == "-help" || (arg == "help" && line.command == ""):
+			line.help = true
+		case arg == "--version" || (arg == "version" && line.command == ""):
+			line.version = true
+		case len(arg) > 1 && arg[0] == '-':
+			var err error
+			if args, err = line.takeFlag(known, arg, args); problem == nil {
+				problem = err
+			}
+		case line.command == "":
+			line.command = arg
+		default:
+			line.positional = append(line.positional, arg)
+		}
+	}
+	if problem != nil && !line.help {
+		if _, exists := findCommand(line.command); !exists {
+			line.command = ""
+		}
+		return line, problem
+	}
+	return line, line.check()
+}
+
+func (l *commandLine) takeFlag(known []cli.Flag, arg string, rest []string) ([]string, error) {
+	name, value, hasValue := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
+	flag := findFlag(known, name)
+	if short := findFlag(known, arg[1:2]); flag == nil && short != nil && takesValue(short) {
+		flag, value, hasValue = short, arg[2:], true
+	}
+	if flag == nil {
+		var names []string
+		for _, f := range known {
+			names = append(names, f.Names()[0])
+		}
+		return rest, fmt.Errorf("unknown flag --%s (did you mean --%s?)", name, snapshot.Nearest(name, names)[0])
+	}
+	name = flag.Names()[0]
+	if takesValue(flag) && !hasValue {
+		// "--context $UNSET --dry-run" must not swallow the dry run.
+		if len(rest) == 0 || strings.HasPrefix(rest[0], "--") || rest[0] == "-h" {
+			return rest, fmt.Errorf("--%s needs a value", name)
+		}
+		value, hasValue, rest = rest[0], true, rest[1:]
+	}
+	if hasValue && strings.TrimSpace(value) == "" && (slices.Contains(neverEmpty, name) || !takesValue(flag)) {
+		return rest, fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
+	}
+	if hasValue {
+		name += "=" + value
+	}
+	l.flags = append(l.flags, "--"+name)
+	return rest, nil
+}
+
+func flagName(flag string) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
+	return name
+}
+
+func (l *commandLine) check() error {
+	if l.version || (l.command == "" && (l.help || len(l.flags) == 0)) {
+		return nil
+	}
+	c, exists := findCommand(l.command)
+	if name := l.command; !exists {
+		if l.command = ""; name == "" {
+			return errors.New("no command given")
+		}
+		return fmt.Errorf("unknown command %q (did you mean %s?)", name, snapshot.Nearest(name, commandNames())[0])
+	}
+	if l.help {
+		return nil
+	}
+	for _, flag := range l.flags {
+		if findFlag(c.flags, flagName(flag)) == nil {
+			return fmt.Errorf("%s does not take --%s", c.name, flagName(flag))
+		}
+	}
+	switch {
+	case l.wrapped != nil && c.name != "fix":
+		return errors.New("only fix runs a command after --")
+	case l.wrapped != nil && len(l.wrapped) == 0:
+		return errors.New("no command follows --")
+	case len(l.positional) > c.mostArguments:
+		return fmt.Errorf("%s does not take the argument %q", c.name, l.positional[c.mostArguments])
+	case slices.Contains(l.positional, ""):
+		return errors.New("an argument is empty")
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+)
+
+const overview = `Start with plan, which writes nothing:
+
+   $ drainguard plan --pool old
+
+Exit codes:
+   0  drainable, or done
+   1  blocked; nothing was changed
+   2  could not decide or start; nothing was changed
+   3  started and did not finish; fixes and cordons were undone
+   4  changes are left in the cluster; the message gives the restore command`
+
+type command struct {
+	name, summary, arguments, description string
+	mostArguments                         int
+	formats                               []string
+	flags                                 []cli.Flag
+	run                                   func(*invocation, context.Context) error
+}
+
+func findCommand(name string) (command, bool) {
+	all := commands()
+	if i := slices.IndexFunc(all, func(c command) bool { return c.name == name }); i >= 0 {
+		return all[i], true
+	}
+	return command{}, false
+}
+
+func commandNames() []string {
+	var names []string
+	for _, c := range commands() {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+// commands builds the table afresh, since the parser keeps state in its flags.
+func commands() []command {
+	all := slices.Concat(drainCommands(), otherCommands())
+	for i, c := range all {
+		if c.formats != nil {
+			all[i].flags = append(c.flags, formatFlag(c.formats...))
+		}
+	}
+	return all
+}
+
+var reportFormats = []string{"text", "json", "markdown"}
+
+func drainCommands() []command {
+	shared := func(more ...[]cli.Flag) []cli.Flag {
+		return slices.Concat(targetFlags(), judgingFlags(), fixFlags(), podFlags(), clusterFlags(), slices.Concat(more...))
+	}
+	all := []command{
+		{
+			name: "plan", summary: "simulate a drain and give the verdict; writes nothing", run: (*invocation).plan,
+			flags: shared(inputFlags(), []cli.Flag{input.toggle("assume-no-pdbs", "the files hold no PDBs because the cluster has none")}),
+			description: `$ drainguard plan node-1 node-2
+$ drainguard plan --pool old --fix
+$ drainguard plan --from dump.yaml --all-nodes -o json
+
+Exits 0 if the drain will finish, 1 if it is blocked, 2 if that cannot be told.`,
+		},
+		{
+			name: "drain", summary: "plan, fix, cordon, evict, verify, and put the fixes back", run: (*invocation).drain,
+			flags: shared(writingFlags(), drainingFlags()),
+			description: `$ drainguard drain node-1
+$ drainguard drain --pool old --fix --surge --yes
+
+Exit 0 means that the machines may be destroyed, unless the summary narrows it.
+1 and 2 changed nothing, 3 was undone, and 4 needs restore.`,
+		},
+		{
+			name: "teardown", summary: "empty nodes of a cluster that is about to be destroyed", run: (*invocation).teardown,
+			flags: shared(writingFlags(), drainingFlags(), []cli.Flag{
+				targets.toggle("whole-cluster", "the other nodes will be destroyed too"),
+				fixes.list("namespace", "suspend only the PDBs in this `NAMESPACE`", "n"),
+				fixes.list("exclude-namespace", "leave the PDBs in this `NAMESPACE` alone"),
+				running.toggle("skip-drain", "only clear the budgets, and leave the pods running"),
+				running.toggle("evict-webhooks", "evict the backends of fail-closed webhooks too, last"),
+			}),
+			description: `Suspends every PDB over a pod on the targets, and implies --force and
+--delete-emptydir-data. It needs --context, --server, --cluster-uid, or a
+--kubeconfig with one context. Exit codes are those of drain.
+
+$ drainguard teardown --context old --all-nodes --skip-drain --yes`,
+		},
+		{
+			name: "fix", summary: "clear the way for a drain that someone else runs", run: (*invocation).fix,
+			flags: shared(writingFlags(), []cli.Flag{notifyFlag(), fixes.toggle("keep-fixes", "leave the fixes after the command succeeds")}),
+			description: `Alone, it keeps the fixes until restore. With a command, it holds them, runs
+the command, puts them back, and exits with the command's code (4 if the
+restore fails). A blocked plan is exit 1, and the command does not run.
+
+$ drainguard fix --pool old --yes -- kubectl drain old-1 --ignore-daemonsets`,
+		},
+	}
+	for i := range all {
+		all[i].arguments, all[i].mostArguments, all[i].formats = "[NODE...]", math.MaxInt, reportFormats
+	}
+	all[len(all)-1].arguments += " [-- COMMAND...]"
+	return all
+}
+
+func otherCommands() []command {
+	return []command{
+		{
+			name: "restore", summary: "undo recorded changes, from any machine", arguments: "[RUN]", mostArguments: 1, run: (*invocation).restore, formats: reportFormats,
+			flags: slices.Concat(writingFlags(), clusterFlags(), []cli.Flag{targets.toggle("all", "undo what every run has left")}),
+			description: `With neither RUN nor --all, it lists the changes. It spares runs that are
+alive, and is safe to repeat. Exits 4 if something could not be put back.
+
+$ drainguard restore --all --yes`,
+		},
+		{
+			name: "audit", summary: "find what will hurt future drains, in a cluster or in manifests", run: (*invocation).audit,
+			formats: slices.Concat(reportFormats, []string{"sarif", "policyreport"}),
+			flags:   slices.Concat(inputFlags(), judgingFlags(), clusterFlags(), []cli.Flag{targets.list("namespace", "report only on this `NAMESPACE`", "n")}),
+			description: `$ drainguard audit
+$ helm template ./chart | drainguard audit --from - --from policy.yaml
+
+Exits 1 if it finds a blocker, or with --fail-on warning a warning.`,
+		},
+		{
+			name: "snapshot", summary: "save what the planner reads, for --from", arguments: "[FILE]", mostArguments: 1, run: (*invocation).snapshot,
+			flags: clusterFlags(),
+			description: `Writes JSON to FILE (compressed if it ends in .gz), or to standard output.
+It holds no Secrets, environment values or commands.
+
+$ drainguard snapshot cluster.json.gz`,
+		},
+		{
+			name: "explain", summary: "say what a rule means and how to fix its cause for good", arguments: "[RULE]", mostArguments: 1,
+			run: (*invocation).explain, formats: reportFormats, description: "$ drainguard explain pdb-overlap",
+		},
+		{
+			name: "completion", summary: "print the completion script for a shell", arguments: "bash|zsh|fish", mostArguments: 1,
+			run: (*invocation).completionScript, description: "$ source <(drainguard completion bash)",
+		},
+	}
+}

@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/drainguard/drainguard/internal/record"
+)
+
+const flagDryRun = "dry-run"
+
+// group makes flags under one heading of the help. Each reads DRAINGUARD_<FLAG> too.
+type group string
+
+func env(name string) []string {
+	return []string{"DRAINGUARD_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))}
+}
+
+func (g group) text(name, value, usage string, aliases ...string) cli.Flag {
+	// DefaultText keeps a token in the environment out of the help.
+	return &cli.StringFlag{Name: name, Value: value, DefaultText: value, Usage: usage, Aliases: aliases, EnvVars: env(name), Category: string(g)}
+}
+
+func (g group) list(name, usage string, aliases ...string) cli.Flag {
+	return &cli.StringSliceFlag{Name: name, Usage: usage, Aliases: aliases, EnvVars: env(name), Category: string(g)}
+}
+
+func (g group) toggle(name, usage string, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, EnvVars: env(name), Category: string(g), DisableDefaultText: true}
+}
+
+func (g group) number(name string, value int, usage string) cli.Flag {
+	return &cli.IntFlag{Name: name, Value: value, Usage: usage, EnvVars: env(name), Category: string(g)}
+}
+
+func (g group) duration(name string, value time.Duration, usage string) cli.Flag {
+	return &cli.DurationFlag{Name: name, Value: value, Usage: usage, EnvVars: env(name), Category: string(g)}
+}
+
+const (
+	targets    group = "1. Targets"
+	input      group = "2. Input"
+	fixes      group = "3. Fixes"
+	pods       group = "4. Pods, as in kubectl drain"
+	running    group = "5. Running"
+	output     group = "6. Output"
+	connection group = "7. Connection, as in kubectl"
+)
+
+func targetFlags() []cli.Flag {
+	return []cli.Flag{
+		targets.text("selector", "", "nodes that match this label `SELECTOR`", "l"),
+		targets.list("pool", "nodes of the pool `NAME` (AKS, EKS, GKE, Karpenter, Cluster API)"),
+		targets.toggle("all-nodes", "every node"),
+		targets.toggle("missing-ok", "succeed if a target matches nothing"),
+		targets.toggle("assume-replacements", "plan as if each target gets a fresh twin first, as in a surge upgrade"),
+	}
+}
+
+func inputFlags() []cli.Flag {
+	return []cli.Flag{
+		input.list("from", "read a file, a folder or - at `PATH` instead of a cluster"),
+		input.text("default-namespace", "", "the `NAMESPACE` of objects in files that name none (default: default)"),
+	}
+}
+
+func judgingFlags() []cli.Flag {
+	return []cli.Flag{
+		fixes.list("generated-by", "a `SELECTOR` of the labels that mark another generator's PDBs"),
+		output.list("allow", "accept the blockers of this `RULE` as warnings"),
+		output.text("fail-on", "blocker", "the `SEVERITY` that makes exit 1: blocker or warning"),
+	}
+}
+
+func fixFlags() []cli.Flag {
+	return []cli.Flag{
+		fixes.toggle("fix", "may change PDBs that are positively identified as generated"),
+		fixes.list("fix-pdb", "may change the PDB `NS/NAME`, whoever made it"),
+		fixes.text("fix-method", "patch", "the `METHOD` of a fix: patch or delete"),
+		fixes.toggle("surge", "may add temporary replicas instead of weakening a budget"),
+	}
+}
+
+func podFlags() []cli.Flag {
+	return []cli.Flag{
+		pods.toggle("force", "evict pods that no controller replaces"),
+		pods.toggle("delete-emptydir-data", "evict pods that have emptyDir volumes"),
+		pods.toggle("ignore-daemonsets", "accepted; DaemonSet pods are always skipped"),
+		pods.number("grace-period", -1, "`SECONDS` for each pod to stop; negative keeps the pod's own"),
+		pods.text("pod-selector", "", "only pods that match this `SELECTOR`"),
+		pods.number("skip-wait-for-delete-timeout", 0, "leave pods that have been terminating for more than `SECONDS`"),
+		pods.toggle("disable-eviction", "delete pods directly, which bypasses every PDB"),
+	}
+}
+
+func writingFlags() []cli.Flag {
+	return []cli.Flag{
+		running.toggle("yes", "consent without being asked", "y"),
+		&cli.GenericFlag{Name: flagDryRun, Value: new(dryRun), EnvVars: env(flagDryRun), Category: string(running), Usage: "print what would happen and write nothing; =server also has the server check each change"},
+		running.duration("renew-every", record.DefaultRenewal, "how often the run shows that it is alive; after three missed, others take it for dead"),
+	}
+}
+
+func notifyFlag() cli.Flag {
+	return running.text("notify-url", "", "post the outcome as JSON, with a text field for chat webhooks, to `URL`")
+}
+
+func drainingFlags() []cli.Flag {
+	return []cli.Flag{
+		fixes.toggle("keep-fixes", "leave the fixes after success; restore still undoes them"),
+		running.toggle("keep-cordon", "leave the cordons after a failure"),
+		running.number("max-parallel-nodes", 0, "evict from at most `N` nodes at a time; 0 means all"),
+		running.duration("soak", 0, "pause between nodes; implies one node at a time unless told otherwise"),
+		running.toggle("wait-ready", "wait until the replacements are Ready"),
+		running.duration("stall-timeout", 30*time.Second, "how long to bear a blocker that waiting cannot clear; an API outage gets four times that"),
+		running.duration("unreachable-wait", 30*time.Second, "how long to wait for pods and volumes that no kubelet will confirm"),
+		running.text("health-url", "", "pause evictions while `URL` does not answer 2xx"),
+		notifyFlag(),
+	}
+}
+
+func formatFlag(formats ...string) cli.Flag {
+	return output.text("output", "text", "the report's `FORMAT`: "+strings.Join(formats, ", "), "o")
+}
+
+func clusterFlags() []cli.Flag {
+	return []cli.Flag{
+		running.duration("timeout", 30*time.Minute, "the limit for the whole run; 0 means none"),
+		running.text("state-namespace", "kube-system", "the `NAMESPACE` of the undo records"),
+		output.text("log-format", "text", "the `FORMAT` of progress on stderr: text or json"),
+		output.toggle("verbose", "log more, with client-go's own messages", "v"),
+		connection.text("cluster-uid", "", "refuse a cluster whose kube-system namespace has another `UID`"),
+		connection.toggle("unreachable-ok", "succeed if the cluster is already gone; never for a refused login"),
+		connection.text("kubeconfig", "", "the kubeconfig `FILE`"),
+		connection.text("context", "", "the kubeconfig context's `NAME`"),
+		connection.text("cluster", "", "the kubeconfig cluster's `NAME`"),
+		connection.text("user", "", "the kubeconfig user's `NAME`"),
+		connection.text("server", "", "the API server's `URL`", "s"),
+		connection.text("token", "", "a bearer `TOKEN`; the environment is safer than the command line"),
+		connection.text("as", "", "a `USER` to impersonate"),
+		connection.text("as-uid", "", "a `UID` to impersonate"),
+		connection.list("as-group", "a `GROUP` to impersonate"),
+		connection.text("certificate-authority", "", "the CA certificate's `FILE`"),
+		connection.text("client-certificate", "", "the client certificate's `FILE`"),
+		connection.text("client-key", "", "the client key's `FILE`"),
+		connection.text("tls-server-name", "", "the `NAME` to expect in the server's certificate"),
+		connection.toggle("insecure-skip-tls-verify", "do not check the server's certificate"),
+		connection.toggle("disable-compression", "do not ask for compressed responses"),
+		connection.text("request-timeout", "", "the `LIMIT` for one request, such as 30s"),
+	}
+}
+
+// dryRun is a switch that also takes kubectl's values.
+type dryRun string
+
+const dryRunOnServer dryRun = "server"
+
+func (d *dryRun) Set(value string) error {
+	on, err := strconv.ParseBool(value)
+	switch {
+	case value == "client" || value == string(dryRunOnServer):
+		*d = dryRun(value)
+	case value == "none" || (err == nil && !on):
+		*d = ""
+	case err == nil:
+		*d = "client"
+	default:
+		return errors.New("use --dry-run alone, or with =client, =server or =none")
+	}
+	return nil
+}
+
+func (d *dryRun) String() string { return string(*d) }
+
+// IsBoolFlag lets the flag stand without a value.
+func (*dryRun) IsBoolFlag() bool { return true }

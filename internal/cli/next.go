@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/drainguard/drainguard/internal/kube"
+	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+)
+
+// These never go into a command that is printed: the first three may be secrets.
+var notRepeated = []string{"token", "notify-url", "health-url", "output", flagDryRun}
+
+// rerun is this command line as another command, with the flags that it takes and some more.
+func (v *invocation) rerun(name string, more ...string) []string {
+	c, _ := findCommand(name)
+	words := append(slices.Clone(v.program), name)
+	if c.mostArguments > 1 {
+		words = append(words, v.line.positional...)
+	}
+	for _, flag := range v.line.flags {
+		switch name := flagName(flag); {
+		case findFlag(c.flags, name) == nil || slices.Contains(notRepeated, name):
+		case name == "server" && strings.Contains(flag, "@"):
+			words = append(words, "--server="+kube.Redact(v.flags.String(name)))
+		default:
+			words = append(words, flag)
+		}
+	}
+	for _, word := range more {
+		if !slices.Contains(words, word) {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+func (v *invocation) restoreCommand(run string) []string {
+	// The restore gets its own time, whatever this run had.
+	return slices.DeleteFunc(v.rerun("restore", run, "--yes"), func(word string) bool { return strings.HasPrefix(word, "--timeout=") })
+}
+
+// nextCommand is what to paste after a plan.
+func (v *invocation) nextCommand() []string {
+	name, offline := v.line.command, len(v.list("from")) > 0
+	var flags []string
+	for _, f := range v.doc.Findings {
+		if f.Severity == finding.Blocker && (len(f.Flags) == 0 || v.doc.Audit != nil) {
+			return append(slices.Clone(v.program), "explain", f.Rule)
+		} else if f.Severity == finding.Blocker {
+			flags = append(flags, f.Flags...)
+		}
+	}
+	if v.doc.Audit != nil || v.doc.Verdict == plan.Unknown {
+		return nil
+	}
+	slices.Sort(flags)
+	// Flags that lose data, and that no question guards, are offered for another plan first.
+	asks := !slices.ContainsFunc(flags, func(flag string) bool { return flag != "--fix" && flag != "--surge" })
+	if name == "plan" && asks && (!offline || len(flags) == 0) {
+		if name = "drain"; v.flags.Bool("assume-replacements") {
+			name = "fix"
+		}
+	}
+	if v.line.wrapped != nil {
+		// The wrapped command is not repeated, as it may hold credentials.
+		return append(v.rerun(name, flags...), "--", "COMMAND")
+	}
+	return v.rerun(name, flags...)
+}

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drainguard/drainguard/internal/fix"
+	"github.com/drainguard/drainguard/internal/kube"
+	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/report"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// review plans again in mid-run. Within the consent given, it fixes new lasting
+// blockers and holds changes that were reverted. It returns the blockers left.
+func (s *session) review(ctx context.Context) (blockers []finding.Finding, changed bool, err error) {
+	snap, err := s.cluster().Snapshot(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	now := *s.settings
+	now.options.Targets, _ = s.targets.Resolve(snap.Nodes)
+	now.options.Quick, now.policy.LastingOnly = true, true
+	if !s.consented {
+		now.policy = fix.Policy{}
+	}
+	planner := plan.New(snap, s.generatedBy)
+	outcome, err := s.choose(ctx, &now, planner)
+	if err == nil && s.countReverts(outcome.Changes) {
+		outcome, err = s.choose(ctx, &now, planner)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	if outcome.Plan.Verdict == plan.Unknown {
+		return nil, false, errors.New(strings.Join(report.Digest(outcome.Plan.Findings), "; "))
+	}
+	blockers = slices.DeleteFunc(outcome.Plan.Findings, func(f finding.Finding) bool { return f.Severity != finding.Blocker })
+	if err := s.mend(ctx, planner, outcome); err != nil {
+		s.log.Warn().Msgf("could not fix a new blocker: %v", err)
+		return append(blockers, outcome.Cleared...), false, nil
+	}
+	return blockers, len(outcome.Changes) > 0, nil
+}
+
+// countReverts notes each change that is called for a second time.
+func (s *session) countReverts(changes []fix.Change) bool {
+	reverted := false
+	for _, change := range changes {
+		if s.applied[change.Object] == change.Action {
+			s.log.Warn().Msgf("the change to %s was reverted", change.Object)
+			s.policy.Reverted[change.Object]++
+			delete(s.applied, change.Object)
+			reverted = true
+		}
+	}
+	return reverted
+}
+
+func (s *session) mend(ctx context.Context, planner *plan.Planner, outcome fix.Outcome) error {
+	if edits := fix.Edits(outcome.Changes); len(edits) > 0 {
+		// An outage that an earlier step gave up on may be over.
+		s.holder.SetPatience(kube.Patience)
+		if err := s.holder.Rehearse(ctx, edits); err != nil {
+			return err
+		}
+		if err := s.join(ctx, planner); err != nil {
+			return err
+		}
+		s.doc.Changes = append(s.doc.Changes, outcome.Changes...)
+		if err := s.holder.Apply(ctx, edits); err != nil {
+			return err
+		}
+		s.noteApplied(outcome.Changes)
+	}
+	s.refreshStale(ctx, outcome.Planner)
+	return nil
+}
+
+// refreshStale wakes the controller for each budget that a suspended overlap
+// left shut. A failure is only logged: the drain then waits, and says on what.
+func (s *session) refreshStale(ctx context.Context, after *plan.Planner) {
+	stale := map[*budget.Budget]*snapshot.Pod{}
+	for _, node := range s.options.Targets {
+		for _, pod := range after.Snap.PodsOn(node) {
+			if over := after.Budgets.Over(pod.Cohort); len(over) == 1 && pod.Healthy() && after.WasOverlapped(pod) {
+				if stored, _ := over[0].Stored(); stored.Allowed == 0 && s.applied[over[0].Ref] == "" && after.Budgets.Computed(over[0]).Allowed > 0 {
+					stale[over[0]] = pod
+				}
+			}
+		}
+	}
+	var budgets []*budget.Budget
+	for b := range stale {
+		budgets = append(budgets, b)
+	}
+	_ = kube.Each(ctx, budgets, func(ctx context.Context, b *budget.Budget) error {
+		if err := s.holder.Refresh(ctx, b.Ref, stale[b]); err != nil {
+			s.log.Warn().Msgf("%s has a stale status, and could not be refreshed: %v", b.Ref, kube.Plain(err))
+		}
+		return nil
+	})
+}
+
+// confirm makes sure that the changes hold before someone else relies on them.
+func (s *session) confirm(ctx context.Context) error {
+	// Kyverno reverts in a tenth of a second, and most operators about as fast.
+	const revertWindow = time.Second
+	for changed := len(s.outcome.Changes) > 0; changed; {
+		if !kube.Sleep(ctx, revertWindow) {
+			return context.Cause(ctx)
+		}
+		blockers, again, err := s.review(ctx)
+		if err != nil {
+			return err
+		}
+		undone := slices.DeleteFunc(blockers, func(f finding.Finding) bool {
+			return !slices.ContainsFunc(f.Budgets, func(b finding.Budget) bool { return s.policy.Reverted[b.Object] > 0 })
+		})
+		if changed = again; !again && len(undone) > 0 {
+			s.explanation = report.Digest(undone)
+			return errors.New("nothing holds the changes: they keep being reverted")
+		}
+	}
+	return s.holder.AwaitEffect(ctx, fix.Edits(s.doc.Changes))
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/drainguard/drainguard/internal/fix"
+	"github.com/drainguard/drainguard/internal/fix/hold"
+	"github.com/drainguard/drainguard/internal/kube"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/record"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+func recordRights(namespace string) []kube.Right {
+	return kube.Rights("configmaps", namespace, "get", "list", "create", "update", "delete")
+}
+
+// editRights covers making an edit and undoing it.
+func editRights(object snapshot.Ref, deleted, fenced bool) []kube.Right {
+	verbs := []string{"get", "patch"}
+	if deleted {
+		verbs = append(verbs, "delete", "create")
+	}
+	rights := kube.Rights(record.ResourceOf(object.Kind).GroupResource().String(), object.Namespace, verbs...)
+	if fenced {
+		rights = append(rights, hold.FenceRights()...)
+	}
+	return rights
+}
+
+func (s *session) rightsFor(edits []fix.Edit) []kube.Right {
+	var rights []kube.Right
+	for _, edit := range edits {
+		rights = append(rights, editRights(edit.Object, edit.Delete, edit.Fence)...)
+	}
+	if len(edits) > 0 {
+		rights = append(rights, recordRights(s.stateNamespace())...)
+	}
+	return rights
+}
+
+func (s *session) drainRights() []kube.Right {
+	rights := slices.Concat(
+		kube.Rights("pods", "", "watch"), kube.Rights("nodes", "", "watch"), kube.Rights("poddisruptionbudgets.policy", "", "watch"),
+		kube.Rights("volumeattachments.storage.k8s.io", "", "list", "watch"),
+	)
+	for _, item := range s.outcome.Plan.Items {
+		if right := (kube.Right{Verb: "create", Resource: "pods/eviction", Namespace: item.Pod.Namespace}); item.Goes() {
+			if s.options.DisableEviction {
+				right.Verb, right.Resource = "delete", "pods"
+			}
+			rights = append(rights, right)
+		}
+	}
+	return rights
+}
+
+// lacking reports the rights that the user lacks, or nothing.
+func (v *invocation) lacking(ctx context.Context, rights []kube.Right) ([]finding.Finding, error) {
+	missing, err := v.client.Missing(ctx, rights)
+	var findings []finding.Finding
+	for _, right := range missing {
+		findings = append(findings, finding.Finding{
+			Rule: finding.Permission, Severity: finding.Blocker, Message: fmt.Sprintf("The right to %s is missing.", right),
+			Now: []finding.Remedy{finding.Advice("Grant what is missing; examples/rbac has a role for each job.")},
+		})
+	}
+	return findings, err
+}
+
+// undoable tells which of other runs' records this user has the rights to put back.
+func (v *invocation) undoable(ctx context.Context, records []*record.Record) (func(*record.Record) bool, error) {
+	rightsOf := func(r *record.Record) []kube.Right { return editRights(r.Object, r.Deleted, r.Fenced) }
+	var rights []kube.Right
+	for _, r := range records {
+		rights = append(rights, rightsOf(r)...)
+	}
+	missing, err := v.client.Missing(ctx, rights)
+	return func(r *record.Record) bool {
+		return !slices.ContainsFunc(rightsOf(r), func(right kube.Right) bool { return slices.Contains(missing, right) })
+	}, err
+}

@@ -1,0 +1,76 @@
+package evict
+
+import (
+	"slices"
+
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/drainguard/drainguard/internal/kube"
+	"github.com/drainguard/drainguard/internal/plan/place"
+)
+
+// volumes mirrors what is attached where.
+type volumes struct {
+	watching, listed bool
+	byName           map[string]attachment
+}
+
+type attachment struct{ node, volume string }
+
+func (r *run) watchVolumes() {
+	r.volumes.watching = true
+	mirror(r, r.Client.StorageV1().VolumeAttachments(), metav1.ListOptions{}, func(update kube.Update[*storagev1.VolumeAttachment]) {
+		switch {
+		case update.Listed:
+			r.volumes.replace(update.All)
+		case update.Changed != nil:
+			r.volumes.see(update.Changed)
+		case update.Deleted != nil:
+			if r.nodes[update.Deleted.Spec.NodeName] != nil {
+				r.lastProgress = r.now
+			}
+			delete(r.volumes.byName, update.Deleted.Name)
+		}
+	})
+}
+
+func (v *volumes) replace(all []*storagev1.VolumeAttachment) {
+	v.byName, v.listed = map[string]attachment{}, true
+	for _, object := range all {
+		v.see(object)
+	}
+}
+
+func (v *volumes) see(object *storagev1.VolumeAttachment) {
+	volume := object.Name
+	if name := object.Spec.Source.PersistentVolumeName; name != nil {
+		volume = *name
+	}
+	v.byName[object.Name] = attachment{object.Spec.NodeName, volume}
+}
+
+// stillAttached lists, by target, the volumes that no pod there uses any more.
+func (r *run) stillAttached() map[string][]string {
+	if len(r.volumes.byName) == 0 {
+		return nil
+	}
+	inUse := map[attachment]bool{}
+	for _, p := range r.pods {
+		for _, claim := range p.Pod.Claims() {
+			if pv := place.VolumeOf(r.Snap, claim); pv != nil && !p.Pod.Finished() {
+				inUse[attachment{p.Pod.Node, pv.Name}] = true
+			}
+		}
+	}
+	attached := map[string][]string{}
+	for _, a := range r.volumes.byName {
+		if r.nodes[a.node] != nil && !inUse[a] {
+			attached[a.node] = append(attached[a.node], a.volume)
+		}
+	}
+	for _, names := range attached {
+		slices.Sort(names)
+	}
+	return attached
+}

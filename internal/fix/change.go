@@ -1,0 +1,80 @@
+// Package fix chooses the smallest changes that let a drain finish, and proves
+// them by planning again. It changes nothing itself; package hold does.
+package fix
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Action names are part of the JSON output.
+const (
+	Suspend        = "suspend"
+	Relax          = "relax"
+	AllowUnhealthy = "allow-unhealthy"
+	Delete         = "delete"
+	Surge          = "surge"
+	Fence          = "fence"
+	OptOut         = "opt-out"
+	PauseSync      = "pause-sync"
+)
+
+// Change is one step, as people see it.
+type Change struct {
+	Action string       `json:"action"`
+	Object snapshot.Ref `json:"object"`
+	Reason string       `json:"reason"`
+	// Before and After hold the changed fields, by their names in package record.
+	Before map[string]any `json:"before,omitempty"`
+	After  map[string]any `json:"after,omitempty"`
+	// Warning is the harm that it may do.
+	Warning    string `json:"warning,omitempty"`
+	APIVersion string `json:"-"`
+}
+
+// Edit is all the changes to one object.
+type Edit struct {
+	Object     snapshot.Ref
+	APIVersion string
+	Fields     map[string]any
+	Delete     bool
+	Fence      bool
+}
+
+// Edits merges changes by object, keeping their order.
+func Edits(changes []Change) []Edit {
+	var edits []Edit
+	position := map[snapshot.Ref]int{}
+	for _, change := range changes {
+		if _, seen := position[change.Object]; !seen {
+			position[change.Object] = len(edits)
+			edits = append(edits, Edit{Object: change.Object, APIVersion: change.APIVersion, Fields: map[string]any{}})
+		}
+		edit := &edits[position[change.Object]]
+		maps.Copy(edit.Fields, change.After)
+		edit.Delete, edit.Fence = edit.Delete || change.Action == Delete, edit.Fence || change.Action == Fence
+	}
+	return edits
+}
+
+// Policy is what the user lets drainguard change.
+type Policy struct {
+	// Generated allows changes to PDBs that are positively identified as generated.
+	Generated bool
+	Named     []snapshot.Ref
+	Delete    bool
+	Surge     bool
+	// LastingOnly leaves alone the blockers that waiting can clear.
+	LastingOnly bool
+	// NoFence says why no fence can be used, if the snapshot does not.
+	NoFence string
+	// Reverted has each object that this run has changed, with how often that was seen to be undone.
+	Reverted map[snapshot.Ref]int
+}
+
+// Any reports whether any change is allowed.
+func (p Policy) Any() bool { return p.Generated || p.Surge || len(p.Named) > 0 }
+
+func (p Policy) names(ref snapshot.Ref) bool { return slices.Contains(p.Named, ref) }

@@ -1,0 +1,261 @@
+package hold
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/drainguard/drainguard/internal/fix"
+	"github.com/drainguard/drainguard/internal/kube"
+	"github.com/drainguard/drainguard/internal/record"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Cordons returns the edits that cordon these nodes.
+func Cordons(nodes ...string) []fix.Edit {
+	edits := make([]fix.Edit, len(nodes))
+	for i, name := range nodes {
+		edits[i] = fix.Edit{Object: snapshot.NodeRef(name), Fields: map[string]any{record.FieldUnschedulable: true}}
+	}
+	return edits
+}
+
+func blank(edit fix.Edit) *record.Record {
+	return &record.Record{Object: edit.Object, APIVersion: edit.APIVersion, Fields: map[string]record.Change{}}
+}
+
+// Rehearse has the server try each edit as a dry run, so that a refusal comes before any change.
+func (h *Holder) Rehearse(ctx context.Context, edits []fix.Edit) error {
+	return kube.Each(ctx, edits, func(ctx context.Context, edit fix.Edit) error {
+		err := h.try(ctx, func(ctx context.Context) error {
+			r := blank(edit)
+			object, err := h.fetch(ctx, r)
+			if object == nil {
+				return err
+			}
+			if _, err := h.load(ctx, edit.Object); err != nil {
+				return err
+			}
+			if edit.Fence {
+				if err := h.raiseFence(ctx, edit, true); err != nil {
+					return err
+				}
+			}
+			if err = h.write(ctx, r, object, edit, true); stoppedByFence(err, r) {
+				// Another run's fence, which Apply widens.
+				return nil
+			}
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("a dry run of the change to %s was refused: %w", edit.Object, err)
+		}
+		return nil
+	})
+}
+
+// stage orders the kinds: a policy is paused before its PDBs change, and an
+// HPA's floor rises before its Deployment does.
+func stage(kind string) int {
+	if slices.Contains(snapshot.PolicyKinds, kind) {
+		return 0
+	}
+	return 1 + slices.Index([]string{snapshot.KindBudget, snapshot.KindNode, snapshot.KindAutoscaler, snapshot.KindDeployment}, kind)
+}
+
+const stages = 5
+
+// Apply makes the edits, each after its record and its fence. PDBs change
+// before the cordon, and replicas rise after it, so that they land elsewhere.
+func (h *Holder) Apply(ctx context.Context, edits []fix.Edit) error {
+	if len(edits) == 0 {
+		return nil
+	}
+	if err := h.begin(ctx); err != nil {
+		return err
+	}
+	// Fences take up to a second to come into force, so all go up before any is awaited.
+	fenced := slices.DeleteFunc(slices.Clone(edits), func(edit fix.Edit) bool { return !edit.Fence })
+	err := h.eachEdit(ctx, fenced, func(ctx context.Context, edit fix.Edit) error {
+		s, _, err := h.acquire(ctx, edit)
+		if s == nil {
+			return err
+		}
+		return h.raiseFence(ctx, edit, false)
+	})
+	for current := 0; current < stages && err == nil; current++ {
+		err = h.eachEdit(ctx, slices.DeleteFunc(slices.Clone(edits), func(edit fix.Edit) bool { return stage(edit.Object.Kind) != current }), h.change)
+	}
+	return err
+}
+
+func (h *Holder) eachEdit(ctx context.Context, edits []fix.Edit, step func(context.Context, fix.Edit) error) error {
+	return kube.Each(ctx, edits, func(ctx context.Context, edit fix.Edit) error {
+		if err := h.try(ctx, func(ctx context.Context) error { return step(ctx, edit) }); err != nil {
+			return fmt.Errorf("change %s: %w", edit.Object, err)
+		}
+		return nil
+	})
+}
+
+func (h *Holder) change(ctx context.Context, edit fix.Edit) error {
+	s, object, err := h.acquire(ctx, edit)
+	if s == nil || object == nil {
+		return err
+	}
+	if edit.Fence && (edit.Delete || len(differing(object, edit.Fields)) > 0) {
+		if err := h.awaitFence(ctx, s.Record, object); err != nil {
+			return err
+		}
+	} else if s.Fenced && !edit.Fence {
+		// The fence that stands may not admit this change.
+		if err := h.raiseFence(ctx, edit, false); err != nil {
+			return err
+		}
+	}
+	err = h.write(ctx, s.Record, object, edit, false)
+	if stoppedByFence(err, s.Record) {
+		return fmt.Errorf("%w: its fence still refuses it", kube.ErrAgain)
+	}
+	if err == nil {
+		h.Log.Info().Msgf("%s: %s", edit.Object, s.Summary())
+	}
+	return err
+}
+
+func (h *Holder) write(ctx context.Context, r *record.Record, object *unstructured.Unstructured, edit fix.Edit, rehearsal bool) error {
+	if edit.Delete {
+		return h.remove(ctx, r, object, rehearsal)
+	}
+	if fields := differing(object, edit.Fields); len(fields) > 0 {
+		return h.patch(ctx, r, object, fields, rehearsal)
+	}
+	return nil
+}
+
+// acquire writes the record for an edit, or joins the one that exists. It
+// returns no record where there is nothing to change and nothing to join, as
+// for a node that someone else has cordoned.
+func (h *Holder) acquire(ctx context.Context, edit fix.Edit) (*stored, *unstructured.Unstructured, error) {
+	// The object is read first: if another run has changed it, that run's record is already there.
+	object, err := h.fetch(ctx, blank(edit))
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := h.load(ctx, edit.Object)
+	if err != nil {
+		return nil, nil, err
+	}
+	if s == nil {
+		if object == nil || (!edit.Delete && len(differing(object, edit.Fields)) == 0) {
+			return nil, nil, nil
+		}
+		s = &stored{Record: blank(edit)}
+	}
+	if err := h.awaitRestorer(ctx, s.Record); err != nil {
+		return nil, nil, err
+	}
+	before, _ := s.ConfigMap()
+	if object != nil {
+		if err := note(s.Record, object, edit); err != nil {
+			return nil, nil, err
+		}
+	}
+	if len(s.Fields) == 0 && !s.Deleted {
+		return nil, nil, nil
+	}
+	h.addHold(s.Record)
+	s.Holds, s.Restoring = slices.DeleteFunc(s.Holds, h.lapsed), false
+	if after, _ := s.ConfigMap(); s.version == "" || !record.Same(before, after) {
+		if err := h.save(ctx, s); err != nil {
+			return nil, nil, err
+		}
+	}
+	return s, object, nil
+}
+
+// awaitRestorer keeps a run from joining a record that a live run is undoing.
+func (h *Holder) awaitRestorer(ctx context.Context, r *record.Record) error {
+	if !r.Restoring {
+		return nil
+	}
+	if err := h.findDead(ctx, holdersOf(r)); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(holdersOf(r), func(run string) bool { return run != h.ID && !h.isDead(run) }) {
+		return fmt.Errorf("%w: another run is restoring it", kube.ErrAgain)
+	}
+	return nil
+}
+
+// note adds an edit to a record, with the values to go back to.
+func note(r *record.Record, object *unstructured.Unstructured, edit fix.Edit) (err error) {
+	if !edit.Delete && len(edit.Fields) == 0 {
+		return nil
+	}
+	if r.UID != object.GetUID() || r.Fields == nil {
+		// What was recorded of an earlier object of this name no longer applies.
+		r.UID, r.Fields, r.Deleted = object.GetUID(), map[string]record.Change{}, false
+	}
+	for field, value := range differing(object, edit.Fields) {
+		change, current := r.Fields[field], record.Get(object.Object, field)
+		if !change.Ours(current) {
+			change.Original = current
+		}
+		if !change.Ours(value) {
+			change.Applied = append(change.Applied, value)
+		}
+		r.Fields[field] = change
+	}
+	r.Deleted, r.Fenced = r.Deleted || edit.Delete, r.Fenced || edit.Fence
+	if r.Object.Kind == snapshot.KindBudget {
+		r.Budget, err = originalBudget(r, object)
+	}
+	return err
+}
+
+// Join shares the holds that this run's plan relies on, and takes over those
+// of dead runs that it can undo.
+func (h *Holder) Join(ctx context.Context, state record.State, reliesOn, canUndo func(*record.Record) bool) error {
+	runs := holdersOf(state.Records...)
+	for id := range state.Runs {
+		runs = append(runs, id)
+	}
+	if len(state.Records)+len(runs) == 0 {
+		return nil
+	}
+	if err := h.findDead(ctx, runs); err != nil {
+		return fmt.Errorf("look for dead runs: %w", err)
+	}
+	var joins []fix.Edit
+	for _, r := range state.Records {
+		abandoned := slices.ContainsFunc(r.Holds, h.lapsed)
+		if !r.HeldBy(h.ID) && canUndo(r) && (reliesOn(r) || (abandoned && r.Object.Kind != snapshot.KindNode)) {
+			joins = append(joins, fix.Edit{Object: r.Object, APIVersion: r.APIVersion})
+		}
+	}
+	if err := h.begin(ctx); err != nil {
+		return err
+	}
+	err := h.eachEdit(ctx, joins, func(ctx context.Context, edit fix.Edit) error {
+		_, _, err := h.acquire(ctx, edit)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return h.buryDead(ctx, state)
+}
+
+func (h *Holder) buryDead(ctx context.Context, state record.State) error {
+	for id := range state.Runs {
+		if h.isDead(id) {
+			if err := h.bury(ctx, id); err != nil {
+				return fmt.Errorf("remove the heartbeat of dead run %s: %w", id, err)
+			}
+		}
+	}
+	return nil
+}

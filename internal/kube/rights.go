@@ -1,0 +1,80 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Right is one permission. An empty namespace means all of them.
+type Right struct {
+	// Resource is spelled as in "kubectl auth can-i": "pods/eviction", "deployments.apps".
+	Verb, Resource, Namespace string
+}
+
+func (r Right) String() string {
+	if r.Namespace == "" {
+		return r.Verb + " " + r.Resource
+	}
+	return fmt.Sprintf("%s %s in namespace %s", r.Verb, r.Resource, r.Namespace)
+}
+
+// Rights lists one right for each verb.
+func Rights(resource, namespace string, verbs ...string) []Right {
+	rights := make([]Right, len(verbs))
+	for i, verb := range verbs {
+		rights[i] = Right{verb, resource, namespace}
+	}
+	return rights
+}
+
+// Missing returns the rights that the user lacks. It asks cluster-wide first,
+// which spares an administrator one question for each namespace.
+func (c *Client) Missing(ctx context.Context, rights []Right) ([]Right, error) {
+	everywhere := func(r Right) Right { return Right{Verb: r.Verb, Resource: r.Resource} }
+	var wide []Right
+	for _, right := range rights {
+		wide = append(wide, everywhere(right))
+	}
+	refused, err := c.refused(ctx, wide)
+	if err != nil {
+		return nil, err
+	}
+	return c.refused(ctx, slices.DeleteFunc(slices.Clone(rights), func(r Right) bool { return !slices.Contains(refused, everywhere(r)) }))
+}
+
+func (c *Client) refused(ctx context.Context, rights []Right) ([]Right, error) {
+	slices.SortFunc(rights, func(a, b Right) int { return strings.Compare(a.String(), b.String()) })
+	rights = slices.Compact(rights)
+	allowed := make([]bool, len(rights))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(Parallelism)
+	for i, right := range rights {
+		name, subresource, _ := strings.Cut(right.Resource, "/")
+		resource, apiGroup, _ := strings.Cut(name, ".")
+		review := &authorizationv1.SelfSubjectAccessReview{}
+		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: right.Verb, Group: apiGroup, Resource: resource, Subresource: subresource, Namespace: right.Namespace}
+		group.Go(func() error {
+			return Retry(ctx, Patience, func(ctx context.Context) error {
+				answer, err := c.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+				allowed[i] = err == nil && answer.Status.Allowed
+				return err
+			})
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, fmt.Errorf("check rights: %w", Plain(err))
+	}
+	var refused []Right
+	for i, right := range rights {
+		if !allowed[i] {
+			refused = append(refused, right)
+		}
+	}
+	return refused, nil
+}

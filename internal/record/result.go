@@ -1,0 +1,30 @@
+package record
+
+import "github.com/drainguard/drainguard/internal/snapshot"
+
+// Status is what became of one record. The values are part of the JSON output.
+type Status string
+
+// The statuses.
+const (
+	Restored Status = "restored"
+	// LeftAlone means that someone else edited, deleted or remade the object.
+	LeftAlone Status = "left-alone"
+	// Shared means that another run still holds it.
+	Shared Status = "still-held"
+	Kept   Status = "kept"
+	// Dropped is a cordon that stays, with no record, after a finished drain.
+	Dropped Status = "dropped"
+	Failed  Status = "failed"
+	// Recorded is a change that is only being listed.
+	Recorded Status = "recorded"
+)
+
+// Result is the end of one hold.
+type Result struct {
+	Object snapshot.Ref `json:"object"`
+	Change string       `json:"change"`
+	Status Status       `json:"status"`
+	Detail string       `json:"detail,omitempty"`
+	Runs   []string     `json:"runs,omitempty"`
+}

@@ -1,0 +1,50 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/drainguard/drainguard/internal/plan/finding"
+)
+
+// RuleList renders every rule's ID and summary.
+func RuleList() string {
+	p, rows := &textPage{}, [][]string{{"RULE", "FIRES WHEN"}}
+	for _, rule := range finding.Rules {
+		rows = append(rows, []string{rule.ID, rule.Summary})
+	}
+	p.table(rows)
+	return p.String()
+}
+
+// RuleText renders one rule.
+func RuleText(rule finding.Rule) string {
+	p := &textPage{}
+	p.title(rule.ID, rule.Summary+".")
+	p.WriteString("\n")
+	p.line(0, "", rule.Why)
+	p.WriteString("\n")
+	p.line(0, "Example", rule.Example)
+	p.line(0, "For good", rule.Fix)
+	return p.String()
+}
+
+// RulesMarkdown renders rules as docs/rules.md has them.
+func RulesMarkdown(rules []finding.Rule) string {
+	var out strings.Builder
+	out.WriteString("# Rules\n\n<!-- Generated from internal/plan/finding/rules.go by `task docs`. -->\n\n" +
+		"A **blocker** stops the drain from finishing, locks the cluster, or loses data that lives only on a target. " +
+		"A **warning** is a drain that finishes but does harm. A **note** is for information. " +
+		"`--allow RULE` turns a rule's blockers into warnings, and `drainguard explain RULE` prints its entry.\n")
+	for _, rule := range rules {
+		fmt.Fprintf(&out, "\n## %s\n\n%s. %s\n\n- **Example:** %s\n- **For good:** %s\n", rule.ID, rule.Summary, rule.Why, rule.Example, rule.Fix)
+	}
+	return out.String()
+}
+
+// RulesJSON renders rules for scripts.
+func RulesJSON(rules []finding.Rule) (string, error) {
+	var out strings.Builder
+	err := writeJSON(&out, map[string]any{"schemaVersion": SchemaVersion, "rules": rules})
+	return out.String(), err
+}

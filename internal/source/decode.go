@@ -1,0 +1,128 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// The readers have already refused duplicate keys, so that is not checked twice.
+var decodeOptions = jsontext.AllowDuplicateNames(true)
+
+func decode(raw []byte, k kind, t typeName) (snapshot.Object, error) {
+	object := k.make()
+	var into any = object
+	if custom, ok := object.(*unstructured.Unstructured); ok {
+		into = &custom.Object
+	}
+	if err := json.Unmarshal(raw, into, decodeOptions); err != nil {
+		return nil, plainly(err)
+	}
+	version := k.resource.GroupVersion()
+	if k.custom() {
+		_, version.Version, _ = strings.Cut(t.apiVersion, "/")
+	}
+	object.GetObjectKind().SetGroupVersionKind(version.WithKind(k.name))
+	if object.SetName(cmp.Or(object.GetName(), object.GetGenerateName())); object.GetName() == "" {
+		return nil, errors.New("it has no metadata.name; the file may be cut short")
+	}
+	if strings.HasSuffix(t.apiVersion, "/v1beta1") {
+		upgrade(object)
+	}
+	if pdb, ok := object.(*policyv1.PodDisruptionBudget); ok {
+		return object, validateBudget(pdb)
+	}
+	return object, nil
+}
+
+// upgrade spells out the v1beta1 defaults that v1 reversed.
+func upgrade(object snapshot.Object) {
+	switch o := object.(type) {
+	case *policyv1.PodDisruptionBudget:
+		if s := o.Spec.Selector; s != nil && len(s.MatchLabels)+len(s.MatchExpressions) == 0 {
+			o.Spec.Selector = nil
+		}
+	case *admissionv1.ValidatingWebhookConfiguration:
+		for i := range o.Webhooks {
+			o.Webhooks[i].FailurePolicy = cmp.Or(o.Webhooks[i].FailurePolicy, ptr.To(admissionv1.Ignore))
+		}
+	case *admissionv1.MutatingWebhookConfiguration:
+		for i := range o.Webhooks {
+			o.Webhooks[i].FailurePolicy = cmp.Or(o.Webhooks[i].FailurePolicy, ptr.To(admissionv1.Ignore))
+		}
+	}
+}
+
+var percentage = regexp.MustCompile(`^(100|\d{1,2})%$`)
+
+// validateBudget refuses what the API server would, since guessing could give a false pass.
+func validateBudget(pdb *policyv1.PodDisruptionBudget) error {
+	spec := pdb.Spec
+	if spec.MinAvailable != nil && spec.MaxUnavailable != nil {
+		return errors.New("it sets both minAvailable and maxUnavailable; keep one")
+	}
+	if value := cmp.Or(spec.MinAvailable, spec.MaxUnavailable); value != nil && (value.IntVal < 0 || (value.Type == intstr.String && !percentage.MatchString(value.StrVal))) {
+		return fmt.Errorf("its budget is %q; write a whole number without quotes, or a percentage such as 50%%", value)
+	}
+	// A stored PDB may predate selector validation; the eviction handler skips it.
+	if _, err := metav1.LabelSelectorAsSelector(spec.Selector); err != nil && pdb.UID == "" {
+		return fmt.Errorf("its selector is invalid: %w", err)
+	}
+	return nil
+}
+
+// missingPart is what an object lacks. YAML has no closing bracket, so this is
+// the only sign of a file that was cut between two lines.
+type missingPart struct {
+	name string
+	// suspicious parts may be left out on purpose; they count only if the file ends in mid-line.
+	suspicious bool
+}
+
+func partMissingFrom(object snapshot.Object) missingPart {
+	var spec *corev1.PodSpec
+	switch o := object.(type) {
+	case *corev1.Pod:
+		if spec = &o.Spec; o.Status.Phase == "" && len(spec.Containers) > 0 {
+			return missingPart{name: "status.phase", suspicious: o.ResourceVersion == ""}
+		}
+	case *corev1.Node:
+		if o.Status.Allocatable == nil && o.Status.Capacity == nil {
+			return missingPart{name: "status.allocatable", suspicious: true}
+		}
+	case *policyv1.PodDisruptionBudget:
+		if s := o.Spec.Selector; s == nil || len(s.MatchLabels)+len(s.MatchExpressions) == 0 {
+			return missingPart{name: "selector", suspicious: s != nil || o.Spec.MinAvailable != nil || o.Spec.MaxUnavailable != nil}
+		}
+	case *appsv1.Deployment:
+		spec = &o.Spec.Template.Spec
+	case *appsv1.StatefulSet:
+		spec = &o.Spec.Template.Spec
+	case *appsv1.DaemonSet:
+		spec = &o.Spec.Template.Spec
+	case *batchv1.Job:
+		spec = &o.Spec.Template.Spec
+	case *batchv1.CronJob:
+		spec = &o.Spec.JobTemplate.Spec.Template.Spec
+	}
+	if spec != nil && len(spec.Containers) == 0 {
+		return missingPart{name: "containers"}
+	}
+	return missingPart{}
+}

@@ -1,0 +1,155 @@
+package source
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
+)
+
+var (
+	errTooDeep     = fmt.Errorf("values are nested deeper than the limit of %d", mostDepth)
+	errTooManyRefs = fmt.Errorf("aliases expand to more than the limit of %d MiB", mostAliasBytes>>20)
+)
+
+type nodeError struct {
+	line  int
+	cause error
+}
+
+func (e *nodeError) Error() string { return e.cause.Error() }
+
+// converter writes YAML nodes as JSON, the way kubectl reads them, within the limits.
+type converter struct {
+	strict bool
+	// inAlias counts the aliases being followed, and expanded what they have added.
+	inAlias, expanded int
+}
+
+func (c *converter) appendValue(out []byte, node *yaml.Node, depth int) ([]byte, error) {
+	if c.inAlias > 0 {
+		// Each node costs something, or empty ones would be free.
+		c.expanded += len(node.Value) + 16
+	}
+	switch {
+	case depth > mostDepth:
+		return nil, &nodeError{node.Line, errTooDeep}
+	case c.expanded > mostAliasBytes:
+		return nil, &nodeError{node.Line, errTooManyRefs}
+	case node.Kind == yaml.AliasNode:
+		c.inAlias++
+		defer func() { c.inAlias-- }()
+		return c.appendValue(out, node.Alias, depth+1)
+	case node.Kind == yaml.MappingNode:
+		return c.appendMapping(out, node, depth)
+	case node.Kind != yaml.SequenceNode:
+		return appendScalar(out, node), nil
+	}
+	out = append(out, '[')
+	for _, element := range node.Content {
+		var err error
+		if out, err = c.appendValue(out, element, depth+1); err != nil {
+			return nil, err
+		}
+		out = append(out, ',')
+	}
+	return append(bytes.TrimSuffix(out, []byte(",")), ']'), nil
+}
+
+// span is where in the output a key's value stands.
+type span struct{ start, end int }
+
+func (c *converter) appendMapping(out []byte, node *yaml.Node, depth int) ([]byte, error) {
+	out, err := c.appendMembers(append(out, '{'), node, map[string]span{}, false, depth)
+	return append(bytes.TrimSuffix(out, []byte(",")), '}'), err
+}
+
+// appendMembers writes a mapping's own keys, then those of "<<" merges that it has not set.
+func (c *converter) appendMembers(out []byte, node *yaml.Node, written map[string]span, merged bool, depth int) ([]byte, error) {
+	var merges []*yaml.Node
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		if key.ShortTag() == "!!merge" {
+			merges = append(merges, value)
+			continue
+		}
+		if key.Kind != yaml.ScalarNode {
+			return nil, &nodeError{key.Line, errors.New("this looks like a template's {{ }}; render it first, as with helm template")}
+		}
+		before := len(out)
+		out = append(appendString(out, key.Value), ':')
+		start := len(out)
+		var err error
+		if out, err = c.appendValue(out, value, depth+1); err != nil {
+			return nil, err
+		}
+		first, repeated := written[key.Value]
+		switch {
+		case !repeated:
+			written[key.Value], out = span{start, len(out)}, append(out, ',')
+		case !merged && (c.strict || depth == 0) && !bytes.Equal(out[first.start:first.end], out[start:]):
+			return nil, &nodeError{key.Line, fmt.Errorf("key %q is given twice with different values; remove one, or put a line of --- between two objects", key.Value)}
+		default:
+			out = out[:before]
+		}
+	}
+	return c.appendMerges(out, merges, written, depth+1)
+}
+
+func (c *converter) appendMerges(out []byte, merges []*yaml.Node, written map[string]span, depth int) ([]byte, error) {
+	c.inAlias++
+	defer func() { c.inAlias-- }()
+	for _, source := range merges {
+		var err error
+		switch c.expanded += 16; {
+		case depth > mostDepth:
+			err = &nodeError{source.Line, errTooDeep}
+		case c.expanded > mostAliasBytes:
+			err = &nodeError{source.Line, errTooManyRefs}
+		case source.Kind == yaml.AliasNode:
+			out, err = c.appendMerges(out, []*yaml.Node{source.Alias}, written, depth+1)
+		case source.Kind == yaml.SequenceNode:
+			out, err = c.appendMerges(out, source.Content, written, depth+1)
+		case source.Kind == yaml.MappingNode:
+			out, err = c.appendMembers(out, source, written, true, depth)
+		default:
+			err = &nodeError{source.Line, errors.New("<< needs a mapping to merge")}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return out, nil
+}
+
+func appendString(out []byte, text string) []byte {
+	// The only error is invalid UTF-8, for which it writes a replacement character.
+	out, _ = jsontext.AppendQuote(out, text)
+	return out
+}
+
+// kubectl reads YAML 1.1, in which these are booleans too.
+var booleans = map[string]bool{"true": true, "yes": true, "on": true, "y": true, "false": false, "no": false, "off": false, "n": false}
+
+func appendScalar(out []byte, node *yaml.Node) []byte {
+	switch tag := node.ShortTag(); {
+	case tag == "!!null":
+		return append(out, "null"...)
+	case tag == "!!int" || tag == "!!float":
+		var number float64
+		if node.Decode(&number) == nil && !math.IsInf(number, 0) && !math.IsNaN(number) {
+			return strconv.AppendFloat(out, number, 'f', -1, 64)
+		}
+	case len(node.Value) <= len("false") && (node.Style == 0 || tag == "!!bool"):
+		if value, isBoolean := booleans[strings.ToLower(node.Value)]; isBoolean {
+			return strconv.AppendBool(out, value)
+		}
+	}
+	return appendString(out, node.Value)
+}
