@@ -39,6 +39,11 @@ func (p *Planner) Spare(budgets []*budget.Budget, mayChange func(*budget.Budget)
 	return slices.DeleteFunc(ranked[1:], func(b *budget.Budget) bool { return !mayChange(b) })
 }
 
+func (p *Planner) keeper(budgets []*budget.Budget) *budget.Budget {
+	spare := p.Spare(budgets, func(b *budget.Budget) bool { return !GuardsData(b) })
+	return budgets[slices.IndexFunc(budgets, func(b *budget.Budget) bool { return !slices.Contains(spare, b) })]
+}
+
 // SurgeSize is how many replicas open a budget, or why the workload may not get them.
 func (p *Planner) SurgeSize(b *budget.Budget, workload snapshot.Ref) (replicas int, obstacle string) {
 	w := snapshot.Lookup[snapshot.Workload](p.Snap, workload)

@@ -4,12 +4,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/drainguard/drainguard/internal/plan/origin"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 // lookups are indexes that only some findings need. They are built on first
 // use, and no trial change affects them.
 type lookups struct {
+	origins     map[snapshot.Ref]origin.Origin
 	services    *snapshot.Selectors[snapshot.Ref]
 	dead        map[string][]snapshot.Ref
 	volumeHomes map[*corev1.PersistentVolume][]string

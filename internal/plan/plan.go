@@ -108,7 +108,7 @@ type Planner struct {
 // New takes the selectors that mark other generators' PDBs.
 func New(s *snapshot.Snapshot, generatedBy []labels.Selector) *Planner {
 	p := &Planner{Model: sim.NewModel(s), Origins: origin.NewFinder(s, generatedBy), State: record.ReadState(s.ConfigMaps)}
-	p.actual, p.lookups = p, &lookups{volumeHomes: map[*corev1.PersistentVolume][]string{}}
+	p.actual, p.lookups = p, &lookups{origins: map[snapshot.Ref]origin.Origin{}, volumeHomes: map[*corev1.PersistentVolume][]string{}}
 	for _, r := range p.State.Records {
 		if _, suspended := r.Fields[record.FieldSelector]; r.Budget != nil && (suspended || r.Deleted) {
 			p.suspended = append(p.suspended, budget.New(r.Budget))
@@ -127,7 +127,12 @@ func (p *Planner) With(changed *snapshot.Snapshot, suspended []*budget.Budget) *
 
 // OriginOf tells who made a budget.
 func (p *Planner) OriginOf(b *budget.Budget) origin.Origin {
-	return p.Origins.Of(snapshot.KindBudget, &b.PDB.ObjectMeta)
+	o, known := p.origins[b.Ref]
+	if !known {
+		o = p.Origins.Of(snapshot.KindBudget, &b.PDB.ObjectMeta)
+		p.origins[b.Ref] = o
+	}
+	return o
 }
 
 // drain is one plan in the making.
@@ -232,7 +237,7 @@ func (d *drain) simulate() *order.Sorter {
 }
 
 func (d *drain) run(taste place.Taste) *sim.Result {
-	return d.Run(sim.Input{Targets: d.targets, Items: d.items, Taste: taste, Twins: d.AssumeReplacements, Delete: d.DisableEviction})
+	return d.Run(sim.Input{Targets: d.targets, Items: d.items, Taste: taste, Twins: d.AssumeReplacements, Delete: d.DisableEviction, Keeper: d.keeper})
 }
 
 // probeChoices repeats the drain with other choices of node. Each probe is a

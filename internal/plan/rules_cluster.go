@@ -69,7 +69,7 @@ func replacementSteps(g *kyverno.Generator) []finding.Remedy {
 	return []finding.Remedy{
 		{Text: "Replace the policy, as its exclude block cannot be edited in place. Do it when no drain is running: the workloads are briefly without these PDBs. 1. Delete it, after moving out any other rules that it has:", Command: remove},
 		{Text: "2. Delete what it left:", Command: []string{"kubectl", "delete", "pdb", scope, "--selector=" + kyverno.PolicyLabel + "=" + g.Policy.Name}},
-		finding.Advice("3. Apply the corrected policy, %s, which drainguard audit prints. Kyverno needs the right to list PDBs.", g.CorrectedName()),
+		finding.Advice("3. Let Kyverno list PDBs, and apply the corrected policy, %s.", g.CorrectedName()),
 	}
 }
 

@@ -97,14 +97,14 @@ func findingBlocks(p page, d *Document) {
 		bySubject[f.Subject] = append(bySubject[f.Subject], f)
 	}
 	for _, subject := range subjects[:min(len(subjects), mostShown)] {
-		block(p, subject, bySubject[subject], d.Audit != nil)
+		block(p, d, subject, bySubject[subject])
 	}
 	if rest := len(subjects) - mostShown; rest > 0 {
 		p.heading(fmt.Sprintf("And %d more; -o json lists them all.", rest))
 	}
 }
 
-func block(p page, subject snapshot.Ref, findings []finding.Finding, withManifest bool) {
+func block(p page, d *Document, subject snapshot.Ref, findings []finding.Finding) {
 	if subject.Name == "" {
 		p.heading("Cluster")
 	} else {
@@ -113,12 +113,20 @@ func block(p page, subject snapshot.Ref, findings []finding.Finding, withManifes
 	var budgets []finding.Budget
 	var now, forGood []finding.Remedy
 	var wontWork []string
+	neverRefills := slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Rule == finding.NeverRefills })
 	for _, f := range findings {
+		if head, _, found := strings.Cut(f.Message, ": no node fits"); found && neverRefills && f.Rule == finding.Unschedulable {
+			f.Message = head + "."
+		}
+		if f.Manifest != "" && d.Result != nil {
+			// A run that writes is no time to read a new policy.
+			f.ForGood = []finding.Remedy{finding.Advice("Replace it. drainguard plan and drainguard audit print a corrected policy.")}
+		}
 		p.line(1, string(f.Severity)+" "+f.Rule, f.Message)
 		for _, detail := range f.Details {
 			p.line(2, "", "Note: "+detail+".")
 		}
-		if withManifest && f.Place.File != "" {
+		if d.Audit != nil && f.Place.File != "" {
 			p.line(2, "", fmt.Sprintf("At %s:%d", f.Place.File, f.Place.Line))
 		}
 		budgets, now, forGood, wontWork = append(budgets, f.Budgets...), append(now, f.Now...), append(forGood, f.ForGood...), append(wontWork, f.WontWork...)
@@ -132,7 +140,7 @@ func block(p page, subject snapshot.Ref, findings []finding.Finding, withManifes
 		p.line(1, "Will not work", strings.Join(distinct(wontWork), "; ")+".")
 	}
 	for _, f := range findings {
-		if withManifest && f.Manifest != "" {
+		if d.Result == nil && f.Manifest != "" {
 			p.verbatim(2, strings.Split(strings.TrimSpace(f.Manifest), "\n"))
 		}
 	}

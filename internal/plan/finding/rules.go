@@ -190,7 +190,7 @@ var Rules = []Rule{
 		GeneratorUnsafe, "A policy generates PDBs that will overlap or allow nothing",
 		"It does not look for an existing PDB, or its budget is shut for a small workload. It is a note when the policy is beyond what drainguard can evaluate.",
 		"A rule that gives every Deployment minAvailable: 1.",
-		"Replace it with the corrected policy that audit prints. A generate rule's exclude cannot be edited in place.",
+		"Replace it with the corrected policy that plan and audit print. A generate rule's exclude cannot be edited in place.",
 	},
 	{
 		CloudOrphan, "Teardown would leave load balancers or disks behind",

@@ -97,8 +97,7 @@ func (s *sim) budgetsOver(pod *snapshot.Pod) []*budget.Budget {
 	}
 	over := s.Budgets.Over(pod.Cohort)
 	if len(over) > 1 && s.mode != faithful {
-		// Whichever one stays, it can do no better than the most generous.
-		return []*budget.Budget{slices.MaxFunc(over, func(a, b *budget.Budget) int { return s.Budgets.Computed(a).Allowed - s.Budgets.Computed(b).Allowed })}
+		return []*budget.Budget{s.Keeper(over)}
 	}
 	return over
 }

@@ -57,6 +57,8 @@ type Input struct {
 	Twins bool
 	// Delete bypasses budgets, as --disable-eviction does.
 	Delete bool
+	// Keeper picks which of overlapping budgets a fix would leave standing.
+	Keeper func([]*budget.Budget) *budget.Budget
 }
 
 type sim struct {
