@@ -1,0 +1,129 @@
+// Command bench times drainguard and kubectl on the same drains, and checks
+// that neither ever breaks a budget.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/drainguard/drainguard/test/lab"
+)
+
+func main() {
+	b := &bench{}
+	flag.IntVar(&b.runs, "runs", 3, "drains of each workload by each tool; the table has the medians")
+	only := flag.String("workload", "", "run only this workload: chain or pool")
+	flag.Parse()
+	b.workloads = slices.DeleteFunc(workloads(), func(w workload) bool { return *only != "" && w.name != *only })
+	if b.runs < 1 || len(b.workloads) == 0 || flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	lab.Main(b)
+}
+
+type bench struct {
+	runs      int
+	workloads []workload
+}
+
+// Run is called by lab.Main, which stops the control plane afterwards.
+func (b *bench) Run() int {
+	rows := []string{"workload\tkubectl s\tdrainguard s\tratio\tfloor s\tkubectl requests\tdrainguard requests\tkubectl evictions\tdrainguard evictions"}
+	for _, w := range b.workloads {
+		samples, ok := b.sample(w)
+		if !ok {
+			return 1
+		}
+		theirs, ours := medians(samples[lab.KubectlUser]), medians(samples[lab.DrainguardUser])
+		rows = append(rows, fmt.Sprintf("%s\t%.1f\t%.1f\t%.2fx\t%.0f\t%.0f\t%.0f\t%.0f\t%.0f", w.name,
+			theirs.seconds, ours.seconds, theirs.seconds/ours.seconds, w.floor().Seconds(),
+			theirs.requests, ours.requests, theirs.evictions, ours.evictions))
+	}
+	if err := printTable(os.Stdout, rows); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		return 1
+	}
+	fmt.Printf("\nMedians of %d, on Kubernetes %s with %d CPUs. Evictions include refused ones.\nNo budget was ever broken.\n",
+		b.runs, lab.DefaultVersion(), runtime.NumCPU())
+	return 0
+}
+
+func (b *bench) sample(w workload) (map[string][]sample, bool) {
+	samples, tools := map[string][]sample{}, []string{lab.KubectlUser, lab.DrainguardUser}
+	for run := range b.runs {
+		for _, tool := range tools {
+			var s sample
+			if !scoped(func(t lab.T) { s = w.measure(t, tool) }) {
+				return nil, false
+			}
+			fmt.Fprintf(os.Stderr, "%s, run %d of %d: %s took %.1f s and %.0f requests\n", w.name, run+1, b.runs, tool, s.seconds, s.requests)
+			samples[tool] = append(samples[tool], s)
+		}
+		// Neither tool should always get the warmer server.
+		slices.Reverse(tools)
+	}
+	return samples, true
+}
+
+func printTable(out io.Writer, rows []string) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if _, err := fmt.Fprintln(table, strings.Join(rows, "\n")); err != nil {
+		return err
+	}
+	return table.Flush()
+}
+
+func medians(samples []sample) sample {
+	median := func(field func(sample) float64) float64 {
+		var values []float64
+		for _, s := range samples {
+			values = append(values, field(s))
+		}
+		slices.Sort(values)
+		return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	}
+	return sample{
+		seconds:   median(func(s sample) float64 { return s.seconds }),
+		requests:  median(func(s sample) float64 { return s.requests }),
+		evictions: median(func(s sample) float64 { return s.evictions }),
+	}
+}
+
+// scope is to the lab what a test is: it owns one cluster, which is wiped when it ends.
+type scope struct {
+	cleanups []func()
+	failed   bool
+}
+
+func (s *scope) Helper()             {}
+func (s *scope) Logf(string, ...any) {}
+func (s *scope) Failed() bool        { return s.failed }
+func (s *scope) Cleanup(f func())    { s.cleanups = append(s.cleanups, f) }
+
+func (s *scope) Fatalf(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "bench: "+format+"\n", args...)
+	s.failed = true
+	runtime.Goexit()
+}
+
+func scoped(body func(lab.T)) (ok bool) {
+	s := &scope{}
+	// Fatalf ends its goroutine, so each step has its own.
+	step := func(f func()) {
+		done := make(chan struct{})
+		go func() { defer close(done); f() }()
+		<-done
+	}
+	step(func() { body(s) })
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		step(cleanup)
+	}
+	return !s.failed
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/drainguard/drainguard/test/lab"
+)
+
+// readyAfter is the time from a replacement's binding to its being Ready.
+const readyAfter = time.Second
+
+// workload is a pool to drain into a new one of the same size. Each Deployment
+// has a budget of maxUnavailable: 1.
+type workload struct {
+	name                         string
+	nodes, deployments, replicas int
+}
+
+func workloads() []workload {
+	return []workload{
+		{name: "chain", nodes: 1, deployments: 1, replicas: 10},
+		{name: "pool", nodes: 10, deployments: 40, replicas: 5},
+	}
+}
+
+// floor is the least time that the budgets allow.
+func (w workload) floor() time.Duration { return time.Duration(w.replicas-1) * readyAfter }
+
+type sample struct{ seconds, requests, evictions float64 }
+
+func (w workload) build(c *lab.Cluster) (targets, apps []string) {
+	for i := range w.nodes {
+		targets = append(targets, fmt.Sprintf("old-%d", i))
+		c.Add(lab.Node(targets[i]).Pool("old"), lab.Node(fmt.Sprintf("new-%d", i)).Pool("new"))
+	}
+	for i := range w.deployments {
+		var nodes []string
+		for replica := range w.replicas {
+			nodes = append(nodes, targets[(i+replica)%w.nodes])
+		}
+		apps = append(apps, fmt.Sprintf("shop/app-%d", i))
+		c.Add(lab.Deployment(apps[i], w.replicas).On(nodes...), lab.PDB(apps[i]).MaxUnavailable("1"))
+	}
+	c.Settle()
+	c.ReadyAfter(readyAfter)
+	return targets, apps
+}
+
+// measure drains a fresh cluster with a tool, named by the user it runs as.
+func (w workload) measure(t lab.T, tool string) sample {
+	c := lab.New(t)
+	targets, apps := w.build(c)
+	if have, want := len(c.PodsOn(targets...)), w.deployments*w.replicas; have != want {
+		t.Fatalf("%s starts with %d pods on its targets, not %d", w.name, have, want)
+	}
+	// Preparing the command builds drainguard, which must stay off the clock.
+	args := []string{"drain", "--selector", lab.PoolLabel + "=old", "--ignore-daemonsets", "--timeout", "3m"}
+	command := c.Command(args...)
+	if tool == lab.KubectlUser {
+		command = lab.Program(t, c.KubectlPath(), args...).As(c.KubectlIdentity())
+	}
+	history, mark := c.RecordPodHistory(), c.Mark()
+
+	start := time.Now()
+	result := command.Run()
+	took := time.Since(start)
+
+	if left := c.PodsOn(targets...); result.Code != 0 || len(left) > 0 {
+		t.Fatalf("%s left %d pods of %s: %s", tool, len(left), w.name, result)
+	}
+	for _, app := range apps {
+		if least := history.LeastReady(app); least < w.replicas-1 {
+			t.Fatalf("%s broke the budget of %s: %d of %d were Ready", tool, app, least, w.replicas)
+		}
+	}
+	if !history.Unbroken() {
+		t.Fatalf("the watch on pods broke off, so nothing shows that %s kept the budgets", tool)
+	}
+	requests := c.Audit(mark).By(tool)
+	return sample{seconds: took.Seconds(), requests: float64(len(requests)), evictions: float64(len(requests.To("pods/eviction")))}
+}
