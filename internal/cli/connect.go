@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -37,10 +38,15 @@ func (v *invocation) dial() error {
 	if options.RequestTimeout, err = clientcmd.ParseTimeout(v.text("request-timeout", "0")); err != nil {
 		return fmt.Errorf("--request-timeout: %w", err)
 	}
-	if v.client, err = kube.Connect(options); err != nil {
+	client, err := kube.Connect(options)
+	if err != nil {
 		return err
 	}
-	v.doc.Context = v.client.Context
+	// Refused before the client is kept, or --unreachable-ok could excuse the wrong cluster.
+	if v.line.command == "teardown" && client.Ambient && text("cluster-uid") == "" {
+		return fmt.Errorf("teardown does not trust the current context (%s); name the cluster with --context, --server, --cluster-uid, or a --kubeconfig file that has one context", client.Context)
+	}
+	v.client, v.doc.Context = client, client.Context
 	return nil
 }
 
@@ -50,9 +56,6 @@ func (v *invocation) connect(ctx context.Context) error {
 		return err
 	}
 	wanted := v.flags.String("cluster-uid")
-	if v.line.command == "teardown" && v.client.Ambient && wanted == "" {
-		return fmt.Errorf("teardown does not trust the current context (%s); name the cluster with --context, --server, --cluster-uid, or a --kubeconfig file that has one context", v.client.Context)
-	}
 	if wanted == "" {
 		return nil
 	}
@@ -120,21 +123,25 @@ func interruptibly(ctx context.Context, read func() error) error {
 	}
 }
 
-// clusterIsGone reports whether an error is one that --unreachable-ok forgives.
-// A signal or a deadline that cut a connection short is not.
-func (v *invocation) clusterIsGone(err error) bool {
-	return v.flags.Bool("unreachable-ok") && kube.Gone(err) && v.unbounded.Err() == nil
-}
-
-// probeGone asks once more whether anything is at the server's address.
+// probeGone reports whether --unreachable-ok applies: several times running,
+// nothing at the server's address answers.
 func (v *invocation) probeGone() bool {
-	if !v.flags.Bool("unreachable-ok") {
+	if !v.flags.Bool("unreachable-ok") || v.client == nil {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(v.unbounded, 10*time.Second)
+	ctx, cancel := context.WithTimeout(v.unbounded, 20*time.Second)
 	defer cancel()
-	// The transport does not retry a HEAD, so the answer is prompt.
-	return v.clusterIsGone(v.client.Discovery().RESTClient().Verb("HEAD").AbsPath("/version").Do(ctx).Error())
+	for start := time.Now(); time.Since(start) < time.Second; kube.Sleep(ctx, 200*time.Millisecond) {
+		// The transport does not retry a HEAD, so the answer is prompt.
+		if err := v.client.Discovery().RESTClient().Verb(http.MethodHead).AbsPath("/version").Do(ctx).Error(); !kube.Gone(err) || ctx.Err() != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (v *invocation) gone() *nothingToDo {
+	return &nothingToDo{"nothing answers at " + v.client.Server + ", and --unreachable-ok takes the cluster to be gone"}
 }
 
 // consent asks on a terminal, and is an error anywhere else.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/drainguard/drainguard/internal/fix/hold"
@@ -32,25 +33,27 @@ func (s *session) end(ctx context.Context, failure error) error {
 		return s.endGone(child)
 	}
 	s.release(ctx, failure)
-	stranded := slices.ContainsFunc(s.doc.Records, func(r record.Result) bool { return r.Status == record.Failed })
+	firstFailed := slices.IndexFunc(s.doc.Records, func(r record.Result) bool { return r.Status == record.Failed })
+	stranded := firstFailed >= 0
 	if stranded && s.probeGone() {
 		return s.endGone(child)
 	}
 	code, lines := exitOK, []string(nil)
 	if s.result.Status = report.StatusDone; failure != nil {
-		s.result.Status, s.result.Cause, s.result.SafeToDestroy = report.StatusFailed, failure.Error(), false
+		s.result.Status = report.StatusFailed
 		code, lines = exitUnfinished, append([]string{report.Clip(failure.Error(), 1000)}, s.explanation...)
 	}
 	switch {
 	case stranded:
-		code, s.result.SafeToDestroy = exitLeftOver, false
-		s.result.Caveats = append(s.result.Caveats, "some changes could not be put back")
-		lines = append(lines, "changes are still in the cluster; to put them back, run: "+report.Shell(s.restoreCommand(s.holder.ID)))
+		failed := s.doc.Records[firstFailed]
+		code, s.result.Status = exitLeftOver, report.StatusFailed
+		lines = append(lines, fmt.Sprintf("the API server did not let %s be put back: %s", failed.Object, report.Clip(failed.Detail, 500)), "changes are still in the cluster; to put them back, run: "+report.Shell(s.restoreCommand(s.holder.ID)))
 	case wrapped:
 		code = child.code
 	case failure != nil && !wrote && len(s.result.Remaining) == 0:
 		code = exitUndecided
 	}
+	s.result.Cause, s.result.SafeToDestroy = strings.Join(lines, "; "), s.result.SafeToDestroy && code == exitOK
 	if stranded || slices.ContainsFunc(s.doc.Records, func(r record.Result) bool { return r.Status == record.Kept }) {
 		s.doc.Next = s.restoreCommand(s.holder.ID)
 	}

@@ -71,7 +71,9 @@ func (v *invocation) run(ctx context.Context, c command) error {
 	}
 	// A script that reads JSON gets a document even when nothing could be planned.
 	if err != nil && !v.printed && v.format == "json" {
-		v.doc.Error = err.Error()
+		if v.doc.Error = err.Error(); v.doc.Result != nil {
+			v.doc.Result.Cause = v.doc.Error
+		}
 		return errors.Join(err, v.print(nil))
 	}
 	return err

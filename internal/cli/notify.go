@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/internal/kube"
+	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/report"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -77,6 +78,9 @@ func (s *session) notify(failure error) {
 		return
 	}
 	text := report.Headline(&s.doc)
+	if len(s.doc.Nodes) > 0 {
+		text += " Nodes: " + finding.List(s.doc.Nodes) + "."
+	}
 	if failure != nil {
 		text += " " + report.Clip(failure.Error(), 1500)
 	}

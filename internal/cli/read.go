@@ -28,8 +28,8 @@ func (n *nothingToDo) Error() string { return n.why }
 // loadTargets reads the cluster and resolves the targets into the settings.
 func (v *invocation) loadTargets(ctx context.Context, s *settings) (*snapshot.Snapshot, error) {
 	snap, err := v.load(ctx)
-	if v.clusterIsGone(err) && ctx.Err() == nil {
-		return nil, &nothingToDo{"nothing answers at " + v.client.Server + ", and --unreachable-ok takes the cluster to be gone"}
+	if err != nil && v.probeGone() {
+		return nil, v.gone()
 	} else if err != nil {
 		return nil, err
 	}

@@ -24,8 +24,8 @@ func (v *invocation) restore(ctx context.Context) error {
 		}
 	}
 	holder, state, err := v.readRecords(ctx)
-	if v.clusterIsGone(err) && ctx.Err() == nil {
-		return v.nothing(&nothingToDo{"nothing answers at " + v.client.Server + ", and --unreachable-ok takes the cluster to be gone"})
+	if err != nil && v.probeGone() {
+		return v.nothing(v.gone())
 	} else if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/plan/operator"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -105,11 +106,14 @@ func (s *budgetState) worthTrying(p *snapshot.Pod) bool {
 }
 
 func (s *budgetState) describe() string {
+	o := operator.Of(s.PDB)
 	switch status, _ := s.Stored(); {
 	case status.Failure != "":
 		return fmt.Sprintf("PDB %s cannot be computed: %s", s.Ref.Name, status.Failure)
 	case status.Stale:
 		return fmt.Sprintf("the controller has yet to process PDB %s", s.Ref.Name)
+	case o != nil && o.Does != "":
+		return fmt.Sprintf("PDB %s stays shut until %s does its part: it %s", s.Ref.Name, o.Name, o.Does)
 	default:
 		return fmt.Sprintf("PDB %s needs %d healthy and has %d", s.Ref.Name, status.Desired, status.Healthy)
 	}

@@ -69,7 +69,7 @@ func (r *run) detaching() bool {
 func (r *run) turnOf(p *pod, turn order.Tier, detaching bool) string {
 	n := r.nodes[p.Pod.Node]
 	switch {
-	case !p.stopping.IsZero():
+	case !p.stopping.IsZero() && !r.hurries(p):
 		return stoppingReason(p, n)
 	case p.Handling == order.Await:
 		return "waits for it to finish: " + p.Why
@@ -87,6 +87,12 @@ func (r *run) turnOf(p *pod, turn order.Tier, detaching bool) string {
 		return "the API server asked us to slow down"
 	}
 	return ""
+}
+
+// hurries reports whether --grace-period is shorter than what a pod that was
+// already terminating has left. Another eviction then cuts it short.
+func (r *run) hurries(p *pod) bool {
+	return r.Planning.Grace != nil && !p.accepted && p.Pod.Deleted != nil && p.Pod.Deleted.After(r.now.Add(*r.Planning.Grace))
 }
 
 func stoppingReason(p *pod, n *node) string {
@@ -191,6 +197,7 @@ func (r *run) settle(p *pod, a answer, watched bool) {
 	switch a.kind {
 	case accepted:
 		r.evicted++
+		p.accepted = true
 		if r.lastProgress = r.now; p.stopping.IsZero() {
 			p.stopping = r.now
 		}

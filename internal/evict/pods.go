@@ -23,7 +23,7 @@ const mostReturns = 3
 // pod is a pod on a target. It is known by its UID, so a successor of the same name is another.
 type pod struct {
 	order.Item
-	inFlight, gone bool
+	inFlight, accepted, gone bool
 	// stopping is when it was first known to be terminating.
 	stopping  time.Time
 	notBefore time.Time

@@ -3,6 +3,7 @@ package fix
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -282,8 +283,15 @@ func (c *chooser) explainRefusals(current *plan.Plan) {
 		}
 		for _, ref := range f.Objects {
 			if refusal := c.refusals[ref]; refusal != "" {
-				f.Details, f.Flags = append(f.Details, refusal), nil
-				f.Now = []finding.Remedy{{Text: refusal + ". Change it at its source, or bypass every budget with --disable-eviction."}}
+				flag := "--surge"
+				if ref.Kind == snapshot.KindBudget {
+					flag = "--fix"
+				}
+				f.Details, f.Flags = append(f.Details, refusal), slices.DeleteFunc(f.Flags, func(offered string) bool { return offered == flag })
+				f.Now = slices.DeleteFunc(f.Now, func(r finding.Remedy) bool { return strings.HasPrefix(r.Text, flag) })
+				if len(f.Now) == 0 {
+					f.Now = []finding.Remedy{{Text: "Change it at its source, or bypass every budget with --disable-eviction."}}
+				}
 			}
 		}
 	}

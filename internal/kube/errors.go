@@ -5,23 +5,26 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"strings"
+	"syscall"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// Gone reports whether nothing is at the server's address. A refused login, a
+// Gone reports whether nothing answers at the server's address. A refused login, a
 // bad certificate, a failed credential plugin or a DNS outage is not that.
 func Gone(err error) bool {
 	if dns, failed := errors.AsType[*net.DNSError](err); failed {
 		return dns.IsNotFound
 	}
+	// A load balancer with nothing behind it takes the connection, then hangs up.
 	op, failed := errors.AsType[*net.OpError](err)
-	return failed && op.Op == "dial" && !errors.Is(err, context.Canceled)
+	return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || (failed && op.Op == "dial" && !errors.Is(err, context.Canceled))
 }
 
 // WebhookDown reports whether a write failed because a webhook did not answer.

@@ -28,7 +28,7 @@ type Update[T any] struct {
 }
 
 // relistEvery is the slow poll that catches a watch gone silent.
-const relistEvery = 20 * time.Second
+const relistEvery = 8 * time.Second
 
 // Mirror lists and then watches until the context ends. It lists afresh after
 // any break, so nothing is missed; unlike an informer it does so at once, and
@@ -39,7 +39,7 @@ func Mirror[T metav1.Object, L runtime.Object](ctx context.Context, from Lister[
 		all, version, err := ListAll[T](ctx, from, options)
 		if err == nil {
 			send(Update[T]{All: all, Listed: true})
-			err = follow(ctx, from, options, version, max(relistEvery, 20*time.Since(start)), send)
+			err = follow(ctx, from, options, version, max(relistEvery, 50*time.Since(start)), send)
 		}
 		if err != nil && ctx.Err() == nil && !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) {
 			send(Update[T]{Err: err})

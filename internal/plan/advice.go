@@ -27,7 +27,7 @@ func (p *Planner) Spare(budgets []*budget.Budget, mayChange func(*budget.Budget)
 	claim := func(b *budget.Budget) int {
 		score := 0
 		// Each reason to stay outweighs all that follow it.
-		for _, reason := range []bool{!mayChange(b), !p.OriginOf(b).Generated, !b.CatchAll(), p.Budgets.Computed(b).Allowed > 0, p.OriginOf(b).Maker != ""} {
+		for _, reason := range []bool{!mayChange(b), !p.OriginOf(b).Generated, !b.CatchAll(), p.Budgets.Computed(b).Allowed > 0, !p.OriginOf(b).Reverts} {
 			if score *= 2; reason {
 				score++
 			}
@@ -48,7 +48,7 @@ func (p *Planner) keeper(budgets []*budget.Budget) *budget.Budget {
 func (p *Planner) SurgeSize(b *budget.Budget, workload snapshot.Ref) (replicas int, obstacle string) {
 	w := snapshot.Lookup[snapshot.Workload](p.Snap, workload)
 	if w == nil || !w.Surges {
-		return 0, "its own rollouts never run an extra replica"
+		return 0, "only a Deployment with a RollingUpdate strategy and a maxSurge above 0 is known to bear an extra replica"
 	}
 	for _, volume := range w.Template.Volumes {
 		if source := volume.PersistentVolumeClaim; source != nil {

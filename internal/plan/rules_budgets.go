@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/finding"
@@ -119,7 +120,7 @@ func (p *Planner) overlap(budgets []*budget.Budget, pods []*snapshot.Pod) findin
 	f := p.onBudgets(finding.Overlap, pods, budgets...)
 	var names []string
 	for _, b := range budgets {
-		names = append(names, fmt.Sprintf("%s (%s)", b.Ref.Name, p.OriginOf(b).MadeBy()))
+		names = append(names, p.nameWithMaker(b))
 		if b.CatchAll() {
 			f.Details = append(f.Details, fmt.Sprintf("%s has an empty selector, which selects every pod in the namespace: the likely culprit", b.Ref.Name))
 		}
@@ -140,6 +141,10 @@ func (p *Planner) overlap(budgets []*budget.Budget, pods []*snapshot.Pod) findin
 	return f
 }
 
+func (p *Planner) nameWithMaker(b *budget.Budget) string {
+	return strings.TrimSuffix(fmt.Sprintf("%s (%s)", b.Ref.Name, p.OriginOf(b).Maker), " ()")
+}
+
 func (p *Planner) namesake(b *budget.Budget) *snapshot.Pod {
 	pod := snapshot.Lookup[snapshot.Pod](p.Snap, snapshot.Ref{Kind: snapshot.KindPod, Namespace: b.Ref.Namespace, Name: b.Ref.Name})
 	if pod == nil || len(p.Budgets.Over(pod.Cohort)) > 0 {
@@ -150,12 +155,12 @@ func (p *Planner) namesake(b *budget.Budget) *snapshot.Pod {
 
 func (p *Planner) zeroBudget(b *budget.Budget, pods []*snapshot.Pod) finding.Finding {
 	f := p.onBudgets(finding.ZeroBudget, pods, b)
-	f.Message = fmt.Sprintf("PDB %s (%s) allows no eviction even with every replica healthy: %s.", b.Ref.Name, f.Budgets[0].MadeBy, p.Budgets.Sum(b))
+	f.Message = fmt.Sprintf("PDB %s allows no eviction even with every replica healthy: %s.", p.nameWithMaker(b), p.Budgets.Sum(b))
 	hpa := p.Snap.AutoscalerOf(f.Subject)
 	if hpa != nil {
 		f.Objects = append(f.Objects, hpa.Ref)
 	}
-	if _, obstacle := p.SurgeSize(b, f.Subject); obstacle == "" {
+	if _, obstacle := p.SurgeSize(b, f.Subject); obstacle == "" && !p.Snap.Derived {
 		f.Now = append(f.Now, finding.Advice("--surge adds replicas for the length of the drain, with no downtime."))
 		f.Flags = append(f.Flags, "--surge")
 	}
@@ -232,7 +237,7 @@ func describeUnready(pod *snapshot.Pod) string {
 
 func (d *drain) neverRefills(b *budget.Budget, outstanding []*sim.Replacement, pods []*snapshot.Pod) finding.Finding {
 	f := d.onBudgets(finding.NeverRefills, pods, b)
-	f.Message = fmt.Sprintf("PDB %s lets the first evictions through and never refills, so it holds %s for ever: ", b.Ref.Name, podNames(pods))
+	f.Message = fmt.Sprintf("PDB %s lets the first evictions through and never refills, so it holds %s for ever: ", d.nameWithMaker(b), podNames(pods))
 	if len(outstanding) == 0 {
 		f.Message += "nothing that it selects takes the place of the evicted pods."
 		f.ForGood = append(f.ForGood, finding.Advice("Select only pods that a controller replaces, by labels in its template."))

@@ -102,7 +102,6 @@ type jsonFinding struct {
 	Remedies []string         `json:"remedies"`
 	Subject  snapshot.Ref     `json:"subject,omitzero"`
 	Budgets  []finding.Budget `json:"budgets"`
-	Details  []string         `json:"details"`
 	WontWork []string         `json:"wontWork"`
 	Manifest string           `json:"manifest,omitempty"`
 	File     string           `json:"file,omitempty"`
@@ -126,8 +125,8 @@ func jsonFindings(findings []finding.Finding) []jsonFinding {
 	all := make([]jsonFinding, len(findings))
 	for i, f := range findings {
 		all[i] = jsonFinding{
-			Rule: f.Rule, Severity: f.Severity, Message: f.Message, Objects: list(f.Objects), Remedies: remedyLines(f), Subject: f.Subject,
-			Budgets: list(f.Budgets), Details: list(f.Details), WontWork: list(f.WontWork), Manifest: f.Manifest, File: f.Place.File, Line: f.Place.Line,
+			Rule: f.Rule, Severity: f.Severity, Message: f.FullMessage(), Objects: list(f.Objects), Remedies: remedyLines(f), Subject: f.Subject,
+			Budgets: list(f.Budgets), WontWork: list(f.WontWork), Manifest: f.Manifest, File: f.Place.File, Line: f.Place.Line,
 		}
 	}
 	return all

@@ -41,7 +41,7 @@ func policyReport(namespace string, findings []finding.Finding) object {
 		summary[grade[0]]++
 		result := object{
 			"source": "drainguard", "policy": f.Rule, "rule": f.Rule, "category": "Node drains", "result": grade[0], "severity": grade[1],
-			"message": f.Message, "properties": object{"remedies": strings.Join(remedyLines(f), " ")},
+			"message": f.FullMessage(), "properties": object{"remedies": strings.Join(remedyLines(f), " ")},
 		}
 		if f.Subject.Name != "" {
 			result["resources"] = []any{f.Subject}

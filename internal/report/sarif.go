@@ -23,7 +23,7 @@ func SARIF(w io.Writer, d *Document) error {
 	results := []object{}
 	for _, f := range d.Findings {
 		// In SARIF, brackets make links.
-		message := strings.NewReplacer("[", `\[`, "]", `\]`).Replace(Plain(strings.Join(append([]string{f.Message}, remedyLines(f)...), " ")))
+		message := strings.NewReplacer("[", `\[`, "]", `\]`).Replace(Plain(strings.Join(append([]string{f.FullMessage()}, remedyLines(f)...), " ")))
 		location := object{"logicalLocations": []object{{"fullyQualifiedName": strings.TrimSpace(f.Subject.String()), "kind": "resource"}}}
 		if f.Place.File != "" {
 			uri := url.URL{Path: filepath.ToSlash(filepath.Clean(f.Place.File))}

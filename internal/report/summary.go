@@ -121,7 +121,7 @@ func Digest(findings []finding.Finding) []string {
 			if f.Subject.Name != "" {
 				subject = f.Subject.String() + ": "
 			}
-			lines = append(lines, Clip(f.Rule+": "+subject+f.Message, 500))
+			lines = append(lines, Clip(f.Rule+": "+subject+f.FullMessage(), 500))
 		}
 	}
 	if total > len(lines) {

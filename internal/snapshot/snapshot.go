@@ -145,6 +145,12 @@ func (s *Snapshot) NamespaceLabels(name string) map[string]string {
 	return set
 }
 
+// NamespaceIsGoing reports whether a namespace is being deleted.
+func (s *Snapshot) NamespaceIsGoing(name string) bool {
+	namespace := Lookup[corev1.Namespace](s, Ref{Kind: KindNamespace, Name: name})
+	return namespace != nil && namespace.DeletionTimestamp != nil
+}
+
 // OlderThan compares the server's version. An unknown one counts as current.
 func (s *Snapshot) OlderThan(release string) bool {
 	server, err := version.ParseGeneric(s.ServerVersion)

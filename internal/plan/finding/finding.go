@@ -32,7 +32,7 @@ type Finding struct {
 	Subject snapshot.Ref
 	Objects []snapshot.Ref
 	Budgets []Budget
-	// Details are the sums and the reasons per node.
+	// Details are remarks that only some findings of a rule have.
 	Details      []string
 	Now, ForGood []Remedy
 	WontWork     []string
@@ -43,6 +43,15 @@ type Finding struct {
 	Place    snapshot.Place
 	// Pods are the pods that it stops or harms.
 	Pods []*snapshot.Pod
+}
+
+// FullMessage is the message with its details.
+func (f Finding) FullMessage() string {
+	message := f.Message
+	for _, detail := range f.Details {
+		message += " Note: " + detail + "."
+	}
+	return message
 }
 
 // Budget is one PDB that a finding is about.

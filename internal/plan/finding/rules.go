@@ -116,7 +116,7 @@ var Rules = []Rule{
 	},
 	{
 		DoNotDisrupt, "A mark says to leave the pod, or to wait for it",
-		"With Karpenter's do-not-disrupt or cluster-autoscaler's safe-to-evict=false, a pod that ends by itself is waited for, and any other is a blocker. Cluster API's drain=wait-completed is waited for, and drain=skip is left on the node. So is drainguard's own pod.",
+		"With Karpenter's do-not-disrupt or cluster-autoscaler's safe-to-evict=false, a pod that ends by itself is waited for, and any other is a blocker. Cluster API's drain=wait-completed is waited for, as is a pod whose namespace is being deleted, and drain=skip is left on the node. So is drainguard's own pod.",
 		"A long-running Deployment annotated karpenter.sh/do-not-disrupt.",
 		"Remove the mark, or pass --allow pod-do-not-disrupt to evict such pods.",
 	},

@@ -1,10 +1,11 @@
 package kyverno
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/yaml"
 
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -33,10 +34,12 @@ spec:
     context:
     - name: coveringBudgets
       apiCall:
-        urlPath: "/apis/policy/v1/namespaces/{{request.object.metadata.namespace}}/poddisruptionbudgets"
+        urlPath: "/apis/policy/v1/namespaces/\
+          {{request.object.metadata.namespace}}/poddisruptionbudgets"
         jmesPath: >-
           items[?spec.selector != null
-          && metadata.labels."generate.kyverno.io/policy-name" != '%[2]s'
+          && metadata.labels."generate.kyverno.io/policy-name"
+          != '%[2]s'
           && label_match(spec.selector.matchLabels || ~{}~,
           ~{{request.object.spec.template.metadata.labels}}~)] | length(@)
     preconditions:
@@ -105,11 +108,12 @@ func (g *Generator) excludedNamespaces() []string {
 	return slices.Compact(names)
 }
 
-// yamlField writes the value as JSON, which is YAML with every string quoted.
+// yamlField leaves quoting to the library, so that a name cannot become structure.
 func yamlField(name string, value any, present bool) string {
-	encoded, err := json.Marshal(value)
+	const indent = "\n          "
+	encoded, err := yaml.Marshal(map[string]any{name: value})
 	if !present || err != nil {
 		return ""
 	}
-	return fmt.Sprintf("\n          %s: %s", name, encoded)
+	return indent + strings.ReplaceAll(strings.TrimSpace(string(encoded)), "\n", indent)
 }

@@ -106,6 +106,9 @@ func (s *Sorter) filter(pod *snapshot.Pod, now time.Time) *Item {
 		item.mark(Keep, "labelled "+clusterAPIMark+"=skip")
 	case o.KeepWebhooks && s.servesWebhooks(pod):
 		item.Handling, item.Why = Keep, "a fail-closed webhook needs it"
+	case s.snap.NamespaceIsGoing(pod.Namespace):
+		// The API refuses evictions there, and the namespace controller needs no budget.
+		item.mark(Await, "in a namespace that is being deleted")
 	default:
 		s.applyObjections(item, daemon)
 	}
