@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Upgrades an AKS node pool with generated budgets held out of the way, and puts
+# them back however the upgrade ends. A blocked plan starts no upgrade.
+#
+#   upgrade-pool.sh my-group my-cluster apps --node-image-only
+set -euo pipefail
+# shellcheck source-path=SCRIPTDIR
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+(($# >= 4)) || refuse "usage: GROUP CLUSTER POOL (--kubernetes-version VERSION | --node-image-only) [more for az]"
+group=$1 cluster=$2 pool=$3
+shift 3
+refuse_no_wait "$@"
+use_cluster "$group" "$cluster"
+
+# AKS adds a surge node before it drains an old one, so the plan may count on it.
+exec drainguard fix --pool "$pool" --assume-replacements --yes -- \
+  az aks nodepool upgrade --resource-group "$group" --cluster-name "$cluster" --name "$pool" --yes --output none "$@"

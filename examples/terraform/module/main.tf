@@ -1,0 +1,43 @@
+terraform {
+  required_version = ">= 1.4"
+}
+
+resource "terraform_data" "gate" {
+  # A destroy provisioner may read only self, so its values go through the state.
+  input = {
+    GATE_KUBECONFIG           = var.kubeconfig
+    GATE_CONTEXT              = var.context
+    GATE_CLUSTER_UID          = var.cluster_uid
+    GATE_POOL                 = var.pool
+    GATE_SELECTOR             = var.selector
+    GATE_ALL_NODES            = tostring(var.all_nodes)
+    GATE_MODE                 = var.mode
+    GATE_FIX                  = tostring(var.fix)
+    GATE_FORCE                = tostring(var.force)
+    GATE_DELETE_EMPTYDIR_DATA = tostring(var.delete_emptydir_data)
+    GATE_TIMEOUT              = var.timeout
+  }
+
+  triggers_replace = var.triggers_replace
+
+  lifecycle {
+    precondition {
+      condition     = length([for given in [var.pool != "", var.selector != "", var.all_nodes] : given if given]) == 1
+      error_message = "Set exactly one of pool, selector and all_nodes."
+    }
+
+    # A pool that is not found passes the gate, so the current context is not good enough.
+    precondition {
+      condition     = var.kubeconfig != "" || var.context != "" || var.cluster_uid != ""
+      error_message = "Name the cluster with context, cluster_uid or kubeconfig."
+    }
+  }
+
+  provisioner "local-exec" {
+    when = destroy
+    # Without -c the path is one argument, whatever is in it.
+    interpreter = ["sh"]
+    command     = "${path.module}/gate.sh"
+    environment = self.input
+  }
+}

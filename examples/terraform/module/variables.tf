@@ -1,0 +1,97 @@
+variable "kubeconfig" {
+  description = "Path of the kubeconfig, never its contents. Empty means KUBECONFIG or ~/.kube/config."
+  type        = string
+  default     = ""
+  nullable    = false
+
+  validation {
+    condition     = length(regexall("[\\n{]", var.kubeconfig)) == 0
+    error_message = "Give the path of a kubeconfig. Its contents would put credentials in the state."
+  }
+}
+
+variable "context" {
+  description = "The kubeconfig context of the cluster."
+  type        = string
+  default     = ""
+  nullable    = false
+}
+
+variable "cluster_uid" {
+  description = "UID of the cluster's kube-system namespace. Any other cluster is refused."
+  type        = string
+  default     = ""
+  nullable    = false
+}
+
+variable "pool" {
+  description = "The node pool to empty. Set one of pool, selector and all_nodes."
+  type        = string
+  default     = ""
+  nullable    = false
+}
+
+variable "selector" {
+  description = "A label selector for the nodes to empty."
+  type        = string
+  default     = ""
+  nullable    = false
+}
+
+variable "all_nodes" {
+  description = "Empty every node."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "mode" {
+  description = "drain moves the pods to other nodes. teardown suspends their budgets, for a cluster that is going away."
+  type        = string
+  default     = "drain"
+  nullable    = false
+
+  validation {
+    condition     = contains(["drain", "teardown"], var.mode)
+    error_message = "The mode is drain or teardown."
+  }
+}
+
+variable "fix" {
+  description = "Consent to change generated PodDisruptionBudgets for the length of the drain."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "force" {
+  description = "Evict pods that no controller replaces."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "delete_emptydir_data" {
+  description = "Evict pods that have emptyDir volumes."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "timeout" {
+  description = "The limit for the whole run. Terraform sets none on a provisioner."
+  type        = string
+  default     = "30m"
+  nullable    = false
+
+  validation {
+    condition     = can(timeadd("2000-01-01T00:00:00Z", var.timeout)) && !startswith(var.timeout, "-")
+    error_message = "The timeout is a length of time such as 30m or 1h30m."
+  }
+}
+
+variable "triggers_replace" {
+  description = "When this changes, the gate runs with its old values. Pass the ID of the pool that it guards."
+  type        = any
+  default     = null
+}
