@@ -21,6 +21,13 @@ type Taste struct {
 	Dice *rand.Rand
 }
 
+// Shuffle reorders things whose real order is down to chance, if the taste has dice.
+func Shuffle[T any](taste Taste, items []T) {
+	if taste.Dice != nil {
+		taste.Dice.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	}
+}
+
 // Choice is where a pod goes.
 type Choice struct {
 	// Node is empty if none fits.
@@ -46,9 +53,12 @@ func (c *Cluster) Choose(pod *snapshot.Pod, taste Taste) Choice {
 		return Choice{}
 	}
 	d := c.demandOf(pod)
+	if d.volumes.obstacle != "" {
+		return Choice{}
+	}
 	choice := c.search(d, taste)
 	if choice.Node == "" {
-		choice = c.preempt(d)
+		choice = c.preempt(d, taste)
 	}
 	// Only room on a node can help such a pod, so it need not be tried until some is freed.
 	if choice.Node == "" && len(d.spread)+len(d.affinity.barred)+len(d.affinity.needKeys)+len(d.volumes.attachments) == 0 && !ToleratesCordon(pod.Shape) {
@@ -119,7 +129,7 @@ func (d *demand) emptiness(n *node) float64 {
 }
 
 // preempt finds a node on which a pod fits once pods of lower priority are gone.
-func (c *Cluster) preempt(d *demand) Choice {
+func (c *Cluster) preempt(d *demand, taste Taste) Choice {
 	pod := d.pod
 	if policy := pod.Shape.PreemptionPolicy; (policy != nil && *policy == corev1.PreemptNever) || pod.Shape.Rank() <= c.lowestRank {
 		return Choice{}
@@ -127,7 +137,7 @@ func (c *Cluster) preempt(d *demand) Choice {
 	var options []Choice
 	for _, source := range slices.Concat(c.candidatesFor(d), c.addedNodes) {
 		if n := c.node(source.Name); len(options) < enoughNodes && !c.cordoned[n.Name] && d.lasting(n).Cause == Fits {
-			if victims := c.victimsOn(n, pod); victims != nil {
+			if victims := c.victimsOn(n, pod, taste); victims != nil {
 				options = append(options, Choice{Node: n.Name, Victims: victims})
 			}
 		}
@@ -138,12 +148,15 @@ func (c *Cluster) preempt(d *demand) Choice {
 	best := slices.MinFunc(options, func(a, b Choice) int {
 		return cmp.Or(cmp.Compare(a.Victims[0].Shape.Rank(), b.Victims[0].Shape.Rank()), len(a.Victims)-len(b.Victims))
 	})
+	if taste.Dice != nil {
+		best = options[taste.Dice.IntN(len(options))]
+	}
 	best.Free = len(options) > 1
 	return best
 }
 
 // victimsOn removes every lesser pod, then spares as many as it can, the most important first.
-func (c *Cluster) victimsOn(n *node, pod *snapshot.Pod) []*snapshot.Pod {
+func (c *Cluster) victimsOn(n *node, pod *snapshot.Pod, taste Taste) []*snapshot.Pod {
 	lesser := slices.DeleteFunc(slices.Clone(n.pods), func(other *snapshot.Pod) bool { return other.Shape.Rank() >= pod.Shape.Rank() })
 	if len(lesser) == 0 {
 		return nil
@@ -151,6 +164,8 @@ func (c *Cluster) victimsOn(n *node, pod *snapshot.Pod) []*snapshot.Pod {
 	slices.SortStableFunc(lesser, func(a, b *snapshot.Pod) int {
 		return cmp.Or(cmp.Compare(b.Shape.Rank(), a.Shape.Rank()), a.Created.Compare(b.Created))
 	})
+	// The scheduler first spares those whose PDB is spent, which changes by the moment.
+	Shuffle(taste, lesser)
 	fits := func() bool { return c.misfit(c.demandOf(pod), n).Cause == Fits }
 	for _, other := range lesser {
 		c.takeOut(other)
@@ -195,6 +210,25 @@ func (c *Cluster) Explain(pod *snapshot.Pod) []Verdict {
 	}
 	slices.SortStableFunc(verdicts, func(a, b Verdict) int { return cmp.Compare(b.Cause, a.Cause) })
 	return verdicts
+}
+
+// MayReturn reports whether a pod could land on a cordoned target, given room there.
+func (c *Cluster) MayReturn(pod *snapshot.Pod) bool {
+	if !ToleratesCordon(pod.Shape) {
+		return false
+	}
+	may, known := c.returns[likeness{pod.Cohort, pod.Shape}]
+	if !known {
+		d := c.demandOf(pod)
+		for name := range c.cordoned {
+			if n := c.node(name); n != nil && d.lasting(n).Cause == Fits {
+				may = true
+				break
+			}
+		}
+		c.returns[likeness{pod.Cohort, pod.Shape}] = may
+	}
+	return may
 }
 
 // FitsOn reports whether a pod may be placed on a node now.

@@ -51,9 +51,11 @@ type Cluster struct {
 	added      map[*snapshot.Cohort][]*snapshot.Pod
 	newCohorts *snapshot.Cohorts
 	repelling  *repellers
+	claimants  map[snapshot.Ref][]*snapshot.Pod
 	// spreadDomains counts domains for the constraints that honour taints, which a cordon changes.
 	spreadDomains map[string]int
 	hopeless      map[likeness]bool
+	returns       map[likeness]bool
 	cursor        int
 }
 
@@ -73,6 +75,7 @@ func (ix *Index) NewCluster(cordoned map[string]bool) *Cluster {
 		Index: ix, cordoned: cordoned, nodes: map[string]*node{}, removed: map[*snapshot.Pod]bool{},
 		added: map[*snapshot.Cohort][]*snapshot.Pod{}, newCohorts: snapshot.NewCohorts(),
 		repelling: newRepellers(), spreadDomains: map[string]int{}, hopeless: map[likeness]bool{},
+		claimants: map[snapshot.Ref][]*snapshot.Pod{}, returns: map[likeness]bool{},
 	}
 }
 
@@ -135,6 +138,9 @@ func (c *Cluster) Bind(pod *snapshot.Pod, name string) {
 	if n := c.node(name); n != nil && occupies(pod) {
 		n.take(pod)
 		c.repelling.add(c.snap, pod)
+		for _, claim := range pod.Claims() {
+			c.claimants[claim] = append(c.claimants[claim], pod)
+		}
 	}
 }
 

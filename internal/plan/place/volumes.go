@@ -55,7 +55,9 @@ func (c *Cluster) volumeDemandOf(pod *snapshot.Pod) volumeDemand {
 			if !pod.Owner.Is(snapshot.KindStatefulSet) || !strings.HasSuffix(claim.Name, pod.Name) {
 				v.obstacle = fmt.Sprintf("claim %s is gone or being deleted", claim.Name)
 			}
-		case slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod) && c.otherUser(pod, claim) != nil:
+		case pvc.Status.Phase == corev1.ClaimLost:
+			v.obstacle = fmt.Sprintf("claim %s has lost its volume", claim.Name)
+		case slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod) && c.otherUser(pod, claim, occupies) != nil:
 			v.obstacle = fmt.Sprintf("claim %s is ReadWriteOncePod and in use", claim.Name)
 		default:
 			v.tieToClaim(c.snap, claim, pvc)
@@ -69,12 +71,7 @@ func (v *volumeDemand) tieToClaim(s *snapshot.Snapshot, claim snapshot.Ref, pvc 
 		if pv.Spec.NodeAffinity != nil && pv.Spec.NodeAffinity.Required != nil {
 			v.tieTo(claim, pv.Spec.NodeAffinity.Required.NodeSelectorTerms...)
 		}
-		for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
-			if value := pv.Labels[key]; value != "" {
-				// The scheduler lets a node without zone labels take any volume.
-				v.tieTo(claim, requiring(key, corev1.NodeSelectorOpIn, strings.Split(value, "__")...), requiring(key, corev1.NodeSelectorOpDoesNotExist))
-			}
-		}
+		v.tieToLabels(claim, pv)
 		return
 	}
 	class := classOf(s, pvc)
@@ -90,8 +87,38 @@ func (v *volumeDemand) tieToClaim(s *snapshot.Snapshot, claim snapshot.Ref, pvc 
 	}
 }
 
+// zoneLabels pairs each label that places a volume with its present name.
+var zoneLabels = [...][2]string{
+	{corev1.LabelTopologyZone, corev1.LabelTopologyZone}, {corev1.LabelFailureDomainBetaZone, corev1.LabelTopologyZone},
+	{corev1.LabelTopologyRegion, corev1.LabelTopologyRegion}, {corev1.LabelFailureDomainBetaRegion, corev1.LabelTopologyRegion},
+}
+
+func (v *volumeDemand) tieToLabels(claim snapshot.Ref, pv *corev1.PersistentVolume) {
+	for _, keys := range zoneLabels {
+		if pv.Labels[keys[0]] == "" {
+			continue
+		}
+		values := strings.Split(pv.Labels[keys[0]], "__")
+		// Only a node with none of these labels may take any volume.
+		var unlabelled corev1.NodeSelectorTerm
+		for _, other := range zoneLabels {
+			unlabelled = also(unlabelled, other[0], corev1.NodeSelectorOpDoesNotExist)
+		}
+		terms := []corev1.NodeSelectorTerm{requiring(keys[0], corev1.NodeSelectorOpIn, values...), unlabelled}
+		if keys[0] != keys[1] {
+			terms = append(terms, also(requiring(keys[0], corev1.NodeSelectorOpDoesNotExist), keys[1], corev1.NodeSelectorOpIn, values...))
+		}
+		v.tieTo(claim, terms...)
+	}
+}
+
+func also(t corev1.NodeSelectorTerm, key string, operator corev1.NodeSelectorOperator, values ...string) corev1.NodeSelectorTerm {
+	t.MatchExpressions = append(t.MatchExpressions, corev1.NodeSelectorRequirement{Key: key, Operator: operator, Values: values})
+	return t
+}
+
 func requiring(key string, operator corev1.NodeSelectorOperator, values ...string) corev1.NodeSelectorTerm {
-	return corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: operator, Values: values}}}
+	return also(corev1.NodeSelectorTerm{}, key, operator, values...)
 }
 
 func (v *volumeDemand) tieToClass(claim snapshot.Ref, class *storagev1.StorageClass) {
@@ -184,10 +211,12 @@ func (c *Cluster) attachMisfit(d *demand, n *node) Misfit {
 	return Misfit{}
 }
 
-func (c *Cluster) otherUser(pod *snapshot.Pod, claim snapshot.Ref) *snapshot.Pod {
-	for _, other := range c.snap.PodsUsing(claim) {
-		if other != pod && occupies(other) && !c.removed[other] && other.Node != pod.Node {
-			return other
+func (c *Cluster) otherUser(pod *snapshot.Pod, claim snapshot.Ref, holds func(*snapshot.Pod) bool) *snapshot.Pod {
+	for _, users := range [...][]*snapshot.Pod{c.snap.PodsUsing(claim), c.claimants[claim]} {
+		for _, other := range users {
+			if other != pod && !c.removed[other] && holds(other) {
+				return other
+			}
 		}
 	}
 	return nil
@@ -196,12 +225,16 @@ func (c *Cluster) otherUser(pod *snapshot.Pod, claim snapshot.Ref) *snapshot.Pod
 // Detained says why a placed pod cannot start: a single-node disk that another
 // node still uses. The scheduler does not check this.
 func (c *Cluster) Detained(pod *snapshot.Pod) string {
+	// Of pods that are all still to start, the first gets the disk.
+	holds := func(other *snapshot.Pod) bool {
+		return occupies(other) && other.Node != pod.Node && (other.Phase != corev1.PodPending || other.Created.Before(pod.Created))
+	}
 	for _, claim := range pod.Claims() {
 		pv := VolumeOf(c.snap, claim)
 		if pv == nil || pv.Spec.CSI == nil || !slices.Equal(pv.Spec.AccessModes, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}) {
 			continue
 		}
-		if other := c.otherUser(pod, claim); other != nil {
+		if other := c.otherUser(pod, claim, holds); other != nil {
 			return fmt.Sprintf("claim %s is ReadWriteOnce, and pod %s keeps it on %s", claim.Name, other.Name, other.Node)
 		}
 	}

@@ -147,7 +147,11 @@ func matchesScope(scope corev1.ScopedResourceSelectorRequirement, shape *snapsho
 			corev1.ScopeSelectorOpExists: shape.PriorityClassName != "", corev1.ScopeSelectorOpDoesNotExist: shape.PriorityClassName == "",
 		}[scope.Operator]
 	case corev1.ResourceQuotaScopeCrossNamespacePodAffinity:
-		return slices.ContainsFunc(shape.AntiAffinity(), func(t corev1.PodAffinityTerm) bool { return len(t.Namespaces) > 0 || t.NamespaceSelector != nil })
+		terms := shape.AntiAffinity()
+		if shape.Affinity != nil && shape.Affinity.PodAffinity != nil {
+			terms = slices.Concat(terms, shape.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
+		}
+		return slices.ContainsFunc(terms, func(t corev1.PodAffinityTerm) bool { return len(t.Namespaces) > 0 || t.NamespaceSelector != nil })
 	}
 	return false
 }

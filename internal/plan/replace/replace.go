@@ -157,5 +157,5 @@ func Refusal(s *snapshot.Snapshot, pod *snapshot.Pod) string {
 	case owner != nil && owner.CreateFailure != "" && !strings.Contains(owner.CreateFailure, "quota") && !strings.Contains(owner.CreateFailure, "failed calling webhook"):
 		return "its ReplicaSet already fails to create pods: " + owner.CreateFailure
 	}
-	return ""
+	return outOfRange(s.LimitRanges[pod.Namespace], pod.Shape)
 }

@@ -38,11 +38,12 @@ func (s *sim) evictStep() bool {
 		return false
 	}
 	before, tier := len(s.queue), max(s.queue[0].Tier, s.openTier)
+	paused := false
 	s.queue = slices.DeleteFunc(s.queue, func(item *order.Item) bool {
 		if s.cluster.Removed(item.Pod) {
 			return true
 		}
-		if item.Tier > tier {
+		if item.Tier > tier || paused {
 			return false
 		}
 		if stuck, refused := s.obstacle(item); refused && s.mode != pastEverything {
@@ -51,6 +52,8 @@ func (s *sim) evictStep() bool {
 		}
 		s.result.Interlocked = s.result.Interlocked || (s.mode == faithful && item.Tier < s.openTier)
 		s.evict(item)
+		// A replacement may be placed while the next pod is still there.
+		paused = s.Taste.Dice != nil && s.Taste.Dice.IntN(3) == 0
 		return true
 	})
 	return len(s.queue) < before

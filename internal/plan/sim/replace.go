@@ -36,6 +36,7 @@ func (m *Model) nextShape(pod *snapshot.Pod) *snapshot.Shape {
 // owe notes that a pod's owner will want another, unless it has too many.
 func (s *sim) owe(pod *snapshot.Pod) {
 	if !replace.Expected(s.Snap, pod) {
+		s.failJob(pod)
 		return
 	}
 	if owner := s.Snap.Controller(pod.Owner); owner != nil && pod.Active() {
@@ -50,7 +51,30 @@ func (s *sim) owe(pod *snapshot.Pod) {
 	s.oweLike(pod)
 }
 
-func (s *sim) oweLike(original *snapshot.Pod) {
+// failJob stops the other pods of a Job that has lost its last try, whatever their PDB says.
+func (s *sim) failJob(lost *snapshot.Pod) {
+	job := s.Snap.Controller(lost.Owner)
+	if job == nil || !job.Spent || !lost.Active() || s.failed[job] {
+		return
+	}
+	s.failed[job] = true
+	for _, pod := range slices.Collect(s.cluster.Select(job.Namespace, snapshot.Selector(job.Selector))) {
+		if pod.Workload == lost.Workload && pod.Active() {
+			s.remove(pod)
+		}
+	}
+}
+
+// oweMissing lets the pods that owners already wait to create compete for what the drain frees.
+func (s *sim) oweMissing() {
+	for _, missing := range s.missing {
+		pod := *missing
+		pod.Cohort = s.cluster.Cohort(pod.Owner.Namespace, s.Snap.Controller(pod.Owner).PodLabels)
+		s.oweLike(&pod).foreign = true
+	}
+}
+
+func (s *sim) oweLike(original *snapshot.Pod) *Replacement {
 	pod := &snapshot.Pod{
 		Cohort: original.Cohort, Name: original.Name, Shape: s.nextShape(original), Owner: original.Owner,
 		Workload: original.Workload, Phase: corev1.PodPending, Created: s.Snap.TakenAt,
@@ -58,7 +82,9 @@ func (s *sim) oweLike(original *snapshot.Pod) {
 	if set := replace.Labels(s.Snap, original, s.Webhooks.Mutates(original.Cohort)); !maps.Equal(set, original.Labels) {
 		pod.Cohort = s.cluster.Cohort(original.Namespace, set)
 	}
-	s.owed = append(s.owed, &Replacement{Original: original, Pod: pod, willStart: replace.WillStart(s.Snap, original)})
+	r := &Replacement{Original: original, Pod: pod, willStart: replace.WillStart(s.Snap, original)}
+	s.owed = append(s.owed, r)
+	return r
 }
 
 // surge adds the replicas that a fix asks for.
@@ -87,6 +113,9 @@ func (s *sim) create() bool {
 		}
 	}
 	before := len(s.owed)
+	s.result.Chose = s.result.Chose || (before > 0 && before+len(s.queue)+len(s.pending) > 1)
+	slices.SortStableFunc(s.owed, ownFirst)
+	place.Shuffle(s.Taste, s.owed)
 	s.owed = slices.DeleteFunc(s.owed, func(r *Replacement) bool {
 		if r.Refusal = s.refusal(admission.CreatePod(r.Pod.Cohort), admission.BindPod(r.Pod.Cohort)); r.Refusal != nil {
 			r.Why, r.Cause = fmt.Sprintf("webhook %s has no backend, so it refuses %s", r.Refusal.Webhook.Name, r.Refusal.Request.What), r.Refusal.Webhook.Config
@@ -95,6 +124,11 @@ func (s *sim) create() bool {
 		if r.Why = cmp.Or(replace.Refusal(s.Snap, r.Pod), s.outOfTurn(r.Pod, firstOwed[r.Pod.Workload])); r.Why == "" {
 			r.Cause, r.Why = s.quotas.Charge(r.Pod)
 		}
+		if r.foreign && r.Why == "" && s.round == 0 {
+			// Something that cannot be seen from here keeps it from being created.
+			s.quotas.Release(r.Pod)
+			return true
+		}
 		if r.created = r.Why == ""; r.created {
 			s.cluster.Add(r.Pod)
 			s.made[r.Pod], s.pending = r, append(s.pending, r)
@@ -102,6 +136,16 @@ func (s *sim) create() bool {
 		return r.created
 	})
 	return len(s.owed) < before
+}
+
+func ownFirst(a, b *Replacement) int {
+	switch {
+	case a.foreign == b.foreign:
+		return 0
+	case a.foreign:
+		return 1
+	}
+	return -1
 }
 
 // outOfTurn says which earlier pod an ordered StatefulSet waits for.
@@ -123,9 +167,13 @@ func (s *sim) outOfTurn(pod, firstOwed *snapshot.Pod) string {
 }
 
 func (s *sim) schedule() bool {
+	place.Shuffle(s.Taste, s.pending)
 	slices.SortStableFunc(s.pending, func(a, b *Replacement) int { return cmp.Compare(b.Pod.Shape.Rank(), a.Pod.Shape.Rank()) })
 	before := len(s.pending)
 	s.pending = slices.DeleteFunc(s.pending, func(r *Replacement) bool {
+		if s.cluster.Removed(r.Pod) {
+			return true
+		}
 		choice := s.cluster.Choose(r.Pod, s.Taste)
 		if choice.Node != "" {
 			s.result.Chose = s.result.Chose || choice.Free
@@ -139,9 +187,12 @@ func (s *sim) schedule() bool {
 
 func (s *sim) preempt(victims []*snapshot.Pod, by *snapshot.Pod) {
 	for _, victim := range victims {
+		if s.cluster.Removed(victim) {
+			continue
+		}
 		s.remove(victim)
 		if r := s.made[victim]; r != nil {
-			s.oweLike(r.Original)
+			s.oweLike(r.Original).foreign = r.foreign
 			continue
 		}
 		s.result.Preempted[victim] = by
@@ -151,11 +202,11 @@ func (s *sim) preempt(victims []*snapshot.Pod, by *snapshot.Pod) {
 
 func (s *sim) bind(r *Replacement, node string) {
 	r.OnTarget = s.Targets[node]
-	if r.OnTarget || (!r.foreign && place.ToleratesCordon(r.Pod.Shape) && s.Targets[r.Original.Node] && s.cluster.FitsOn(r.Pod, r.Original.Node)) {
+	if !r.Pod.Owner.Is(snapshot.KindDaemonSet) && (r.OnTarget || s.cluster.MayReturn(r.Pod)) {
 		s.result.Returned = append(s.result.Returned, r)
 	}
-	if r.foreign && s.Snap.Node(node) == nil {
-		// It was waiting for just such a new node.
+	if r.foreign && (s.round > 0 || s.Snap.Node(node) == nil) {
+		// It was waiting for just such a change. One that fits from the start waits for something else.
 		r.willStart = replace.WillStart(s.Snap, r.Original)
 	}
 	r.Pod.Unschedulable = r.Pod.Unschedulable && !r.willStart

@@ -23,7 +23,7 @@ type Result struct {
 	Lost []*admission.Backend
 	// Waves counts, by workload, the rounds in which its pods were evicted.
 	Waves map[snapshot.Ref]int
-	// Chose is set when the scheduler had a choice of nodes.
+	// Chose is set when the scheduler had a choice of nodes, or of which pod to place first.
 	Chose bool
 	// Interlocked is set when a pod could go only after one of a later tier.
 	Interlocked bool
@@ -75,6 +75,6 @@ type Replacement struct {
 	OnTarget bool
 
 	created, willStart bool
-	// foreign marks a pod that was pending before the drain.
+	// foreign marks a pod that was pending, or missing, before the drain.
 	foreign bool
 }

@@ -22,6 +22,8 @@ type Model struct {
 	Places   *place.Index
 	// leaving are the terminating pods that will be gone before they matter.
 	leaving []*snapshot.Pod
+	// missing are the pods that owners want and have not been able to create.
+	missing []*snapshot.Pod
 	shapes  map[shapeKey]*snapshot.Shape
 }
 
@@ -31,6 +33,11 @@ func NewModel(s *snapshot.Snapshot) *Model {
 	for _, pod := range s.Pods {
 		if pod.Deleted != nil && !Overdue(s, pod) && !m.unreachable(pod) {
 			m.leaving = append(m.leaving, pod)
+		}
+	}
+	for _, w := range s.Workloads {
+		if w.Ordered || len(s.Quotas[w.Namespace]) > 0 {
+			m.missing = append(m.missing, replace.Missing(s, w)...)
 		}
 	}
 	return m
@@ -74,6 +81,7 @@ type sim struct {
 	lingering               []lingerer
 	made                    map[*snapshot.Pod]*Replacement
 	surplus                 map[snapshot.Ref]int
+	failed                  map[*snapshot.Workload]bool
 
 	round     int
 	lastWave  map[snapshot.Ref]int
@@ -107,7 +115,7 @@ func (m *Model) Run(in Input) *Result {
 	s := &sim{
 		Model: m, Input: in, cluster: m.Places.NewCluster(in.Targets), quotas: replace.NewQuotas(m.Snap),
 		made: map[*snapshot.Pod]*Replacement{}, surplus: map[snapshot.Ref]int{}, lastWave: map[snapshot.Ref]int{},
-		givenUp: map[*order.Guard]bool{}, opened: map[*snapshot.Pod]bool{}, hoped: map[*budget.Budget]bool{},
+		failed: map[*snapshot.Workload]bool{}, givenUp: map[*order.Guard]bool{}, opened: map[*snapshot.Pod]bool{}, hoped: map[*budget.Budget]bool{},
 		result: Result{Waves: map[snapshot.Ref]int{}, Preempted: map[*snapshot.Pod]*snapshot.Pod{}},
 	}
 	s.prepare()
@@ -129,6 +137,10 @@ func (m *Model) Run(in Input) *Result {
 func (s *sim) prepare() {
 	for _, pod := range s.leaving {
 		s.remove(pod)
+		// Other owners replace a pod as soon as it starts to terminate.
+		if pod.Owner.Is(snapshot.KindStatefulSet) {
+			s.owe(pod)
+		}
 	}
 	for _, node := range s.Snap.Nodes {
 		if s.Twins && s.Targets[node.Name] {
@@ -147,11 +159,10 @@ func (s *sim) prepare() {
 			s.remove(pod)
 		case pod.Deleted == nil:
 			s.queue = append(s.queue, item)
-		case s.cluster.Removed(pod) && pod.Owner.Is(snapshot.KindStatefulSet):
-			s.owe(pod)
 		}
 	}
 	s.surge()
+	s.oweMissing()
 	for s.replaceStep() {
 	}
 }
