@@ -22,6 +22,7 @@ type placer struct {
 	mu      sync.Mutex
 	waiting map[string][]string // by workload
 	chosen  map[types.UID]string
+	offered map[types.UID][]string // at the scheduler's first attempt
 }
 
 func startPlacer() *placer {
@@ -34,7 +35,7 @@ func startPlacer() *placer {
 func (p *placer) forget() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.waiting, p.chosen = map[string][]string{}, map[types.UID]string{}
+	p.waiting, p.chosen, p.offered = map[string][]string{}, map[types.UID]string{}, map[types.UID][]string{}
 }
 
 func (p *placer) expect(workload string, nodes []string) {
@@ -47,9 +48,24 @@ func (p *placer) expect(workload string, nodes []string) {
 // [Workload.On] for workloads written as YAML, and for replacements.
 func (c *Cluster) Place(workload string, nodes ...string) { c.plane.placer.expect(workload, nodes) }
 
-func (p *placer) nodeFor(pod *corev1.Pod) string {
+// Feasible waits for the scheduler to try a pod, and lists the nodes that passed its filters.
+func (c *Cluster) Feasible(pod *corev1.Pod) []string {
+	c.t.Helper()
+	c.Until("the scheduler to try "+Key(pod), func() bool {
+		now, err := c.plane.kubelet.pods.Pods(pod.Namespace).Get(pod.Name)
+		return err == nil && condition(now, corev1.PodScheduled).Status != ""
+	})
+	c.plane.placer.mu.Lock()
+	defer c.plane.placer.mu.Unlock()
+	return c.plane.placer.offered[pod.UID]
+}
+
+func (p *placer) nodeFor(pod *corev1.Pod, offered []string) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.offered[pod.UID] == nil {
+		p.offered[pod.UID] = slices.Sorted(slices.Values(offered))
+	}
 	workload := workloadOf(pod)
 	if nodes := p.waiting[workload]; len(nodes) > 0 && p.chosen[pod.UID] == "" {
 		p.chosen[pod.UID], p.waiting[workload] = nodes[0], nodes[1:]
@@ -73,7 +89,7 @@ func (p *placer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	if node := p.nodeFor(&args.Pod); node != "" {
+	if node := p.nodeFor(&args.Pod, args.NodeNames); node != "" {
 		args.NodeNames = slices.DeleteFunc(args.NodeNames, func(name string) bool { return name != node })
 	}
 	_ = json.NewEncoder(w).Encode(map[string][]string{"NodeNames": args.NodeNames})

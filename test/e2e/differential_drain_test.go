@@ -1,0 +1,171 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/order"
+	"github.com/drainguard/drainguard/internal/plan/place"
+	"github.com/drainguard/drainguard/internal/plan/sim"
+	"github.com/drainguard/drainguard/internal/snapshot"
+	"github.com/drainguard/drainguard/test/lab"
+)
+
+// compareDrain compares the verdict with a real drain: kubectl's, or, if own is
+// set and the plan passes with no doubt, drainguard's.
+func (r *diffRun) compareDrain(planner *plan.Planner, own bool) (targets []string) {
+	options, flags := r.chooseDrain(planner.Snap)
+	p := planner.Plan(options)
+	says := func(holds func(finding.Finding) bool) bool { return slices.ContainsFunc(p.Findings, holds) }
+	passes := p.Verdict == plan.Drainable || p.Verdict == plan.Waits
+	depends := says(func(f finding.Finding) bool { return strings.HasPrefix(f.Message, "The outcome depends on") })
+	mayReturn := says(func(f finding.Finding) bool { return f.Rule == finding.Returns })
+	disagree := func(format string, args ...any) {
+		r.tally.add("DISAGREEMENTS on a drain")
+		r.t.Errorf("%s of %v %v is planned as %s, but %s", r.reading, options.Targets, flags, p.Verdict, fmt.Sprintf(format, args...))
+		for _, f := range p.Findings {
+			r.t.Logf("%s %s %s: %s", f.Severity, f.Rule, f.Subject, f.Message)
+		}
+	}
+	r.tally.add("whole drains")
+	if p.Verdict == plan.Unknown {
+		disagree("nothing was kept from it")
+		return nil
+	}
+	if own && passes && !depends && !mayReturn {
+		r.tally.add("whole drains by drainguard itself")
+		got := r.Drainguard(slices.Concat([]string{"drain", "--yes", "--timeout=60s", "--allow=" + finding.VolumeStranded}, options.Targets, flags)...)
+		if left := r.leftOn(options.Targets); got.Code != 0 || len(left) > 0 {
+			disagree("drainguard left %v: %s", left, got)
+		}
+		r.tally.add("whole drains: finished, as planned")
+		r.Quiet()
+		return options.Targets
+	}
+	drained := r.RealDrain(options.Targets, flags...)
+	if passes && !depends && len(drained.Stuck) > 0 {
+		drained = r.drainOn(drained, options.Targets, flags)
+	}
+	emptied := drained.Finished() && len(drained.Returned) == 0
+	outcome := map[bool]string{true: "finished", false: "stuck"}[emptied]
+	switch {
+	case depends:
+		r.tally.add("whole drains: choice-dependent, " + outcome)
+	case passes && mayReturn && drained.Finished() && !emptied:
+		r.tally.add("whole drains: choice-dependent, a pod returned")
+	case passes == emptied:
+		r.tally.add("whole drains: " + outcome + ", as planned")
+	case len(drained.Refused) == 0 && diffOrderExplains(planner, p, drained, emptied):
+		r.tally.add("whole drains: " + outcome + ", as simulated in kubectl's order only")
+		r.t.Logf("the order of evictions decides: %+v", drained)
+	default:
+		disagree("it really is %s: %+v", outcome, drained)
+	}
+	return options.Targets
+}
+
+func (r *diffRun) uncordon(nodes []string) {
+	if len(nodes) == 0 {
+		return
+	}
+	for _, node := range nodes {
+		r.Patch("nodes", node, "{spec: {unschedulable: false}}")
+	}
+	for _, name := range nodes {
+		r.Until(name+" to lose its taint", func() bool {
+			node, err := r.Client.CoreV1().Nodes().Get(r.Ctx, name, metav1.GetOptions{})
+			r.Must(err)
+			return !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable })
+		})
+	}
+	r.Quiet()
+}
+
+func (r *diffRun) chooseDrain(s *snapshot.Snapshot) (options plan.Options, flags []string) {
+	for range diffPick(r.diffWorld, 1, 1, 2, 2, 3) {
+		options.Targets = append(options.Targets, r.busyNode(s))
+	}
+	slices.Sort(options.Targets)
+	options.Targets = slices.Compact(options.Targets)
+	// Losing data blocks a plan, but does not stop a drain.
+	options.Allow = []string{finding.VolumeStranded}
+	if options.Force = r.odds(0.9); options.Force {
+		flags = append(flags, "--force")
+	}
+	if options.DeleteEmptyDir = r.odds(0.9); options.DeleteEmptyDir {
+		flags = append(flags, "--delete-emptydir-data")
+	}
+	return options, flags
+}
+
+func (r *diffRun) leftOn(nodes []string) (left []string) {
+	for _, pod := range r.PodsOn(nodes...) {
+		if !snapshot.OwnerOf(pod).Is(snapshot.KindDaemonSet) && pod.Name != "static" {
+			left = append(left, lab.Key(pod))
+		}
+	}
+	return left
+}
+
+// drainOn gives a stalled drain a second go. The lab gives up after two quiet
+// seconds, but a Job, or an owner that a quota has refused, backs off for longer.
+func (r *diffRun) drainOn(first lab.Drained, nodes, flags []string) lab.Drained {
+	time.Sleep(21 * time.Second)
+	second := r.RealDrain(nodes, flags...)
+	second.Evicted, second.Returned = append(first.Evicted, second.Evicted...), append(first.Returned, second.Returned...)
+	return second
+}
+
+// diffOrderExplains simulates the evictions in the order that they really had.
+// A plan is for drainguard's order, and kubectl's may spend a shared budget or
+// the last free room on another pod.
+func diffOrderExplains(planner *plan.Planner, p *plan.Plan, drained lab.Drained, emptied bool) bool {
+	in := sim.Input{Targets: map[string]bool{}, Keeper: func(all []*budget.Budget) *budget.Budget { return all[0] }}
+	for _, node := range p.Nodes {
+		in.Targets[node] = true
+	}
+	for _, item := range p.Items {
+		in.Items = append(in.Items, &order.Item{Pod: item.Pod, Handling: item.Handling})
+	}
+	turn := func(item *order.Item) int {
+		if i := slices.Index(drained.Evicted, item.Pod.Ref().Path()); i >= 0 {
+			return i
+		}
+		return len(drained.Evicted)
+	}
+	slices.SortStableFunc(in.Items, func(a, b *order.Item) int { return turn(a) - turn(b) })
+	for seed := range uint64(13) {
+		if planner.Run(in).Finishes() == emptied {
+			return true
+		}
+		in.Taste = place.Taste{Dice: rand.New(rand.NewPCG(seed, 0))}
+	}
+	return false
+}
+
+func diffJSON(value any) []byte {
+	text, _ := json.Marshal(value)
+	return text
+}
+
+func diffSave(path string, objects []snapshot.Object) error {
+	for _, object := range objects {
+		if kinds, _, err := scheme.Scheme.ObjectKinds(object); err == nil {
+			object.GetObjectKind().SetGroupVersionKind(kinds[0])
+		}
+		object.SetManagedFields(nil)
+	}
+	return os.WriteFile(path, diffJSON(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects}), 0o600)
+}
