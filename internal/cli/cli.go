@@ -73,6 +73,10 @@ func Run(ctx context.Context, process Process) int {
 func dispatch(ctx context.Context, process Process, program []string) error {
 	args := process.Args[1:]
 	// Completion is settled before any parsing, so that it can never run an action.
+	if strings.HasPrefix(filepath.Base(process.Args[0]), "kubectl_complete-") {
+		// kubectl runs a program of this name for a plugin's candidates.
+		return complete(ctx, process.Stdout, args)
+	}
 	if len(args) > 0 && args[0] == completeCommand {
 		return complete(ctx, process.Stdout, args[1:])
 	}

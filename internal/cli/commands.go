@@ -63,7 +63,7 @@ func drainCommands() []command {
 	all := []command{
 		{
 			name: "plan", summary: "simulate a drain and give the verdict; writes nothing", run: (*invocation).plan,
-			flags: shared(inputFlags(), []cli.Flag{input.toggle("assume-no-pdbs", "the files hold no PDBs because the cluster has none")}),
+			flags: shared(fileFlags()),
 			description: `$ drainguard plan node-1 node-2
 $ drainguard plan --pool old --fix
 $ drainguard plan --from dump.yaml --all-nodes -o json

@@ -68,6 +68,10 @@ func inputFlags() []cli.Flag {
 	}
 }
 
+func fileFlags() []cli.Flag {
+	return append(inputFlags(), input.toggle("assume-no-pdbs", "the files hold no PDBs because the cluster has none"))
+}
+
 func judgingFlags() []cli.Flag {
 	return []cli.Flag{
 		fixes.list("generated-by", "a `SELECTOR` of the labels that mark another generator's PDBs"),
@@ -116,7 +120,7 @@ func drainingFlags() []cli.Flag {
 		running.number("max-parallel-nodes", 0, "evict from at most `N` nodes at a time; 0 means all"),
 		running.duration("soak", 0, "pause between nodes; implies one node at a time unless told otherwise"),
 		running.toggle("wait-ready", "wait until the replacements are Ready"),
-		running.duration("stall-timeout", 30*time.Second, "how long to bear a blocker that waiting cannot clear; an API outage gets four times that"),
+		running.duration("stall-timeout", 30*time.Second, "how long to bear a blocker that waiting cannot clear; an API outage gets four times that, and a webhook's denial all of --timeout"),
 		running.duration("unreachable-wait", 30*time.Second, "how long to wait for pods and volumes that no kubelet will confirm"),
 		running.text("health-url", "", "pause evictions while `URL` does not answer 2xx"),
 		notifyFlag(),

@@ -58,7 +58,13 @@ func (v *invocation) nextCommand() []string {
 	slices.Sort(flags)
 	// Flags that lose data, and that no question guards, are offered for another plan first.
 	asks := !slices.ContainsFunc(flags, func(flag string) bool { return flag != "--fix" && flag != "--surge" })
-	if name == "plan" && asks && (!offline || len(flags) == 0) {
+	if offline && len(flags) == 0 {
+		// The files may be old, or of another cluster, so the next step is a live plan.
+		return slices.DeleteFunc(v.rerun(name), func(word string) bool {
+			return strings.HasPrefix(word, "--") && findFlag(fileFlags(), flagName(word)) != nil
+		})
+	}
+	if name == "plan" && asks && !offline {
 		if name = "drain"; v.flags.Bool("assume-replacements") {
 			name = "fix"
 		}

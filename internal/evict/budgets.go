@@ -115,6 +115,6 @@ func (s *budgetState) describe() string {
 	case o != nil && o.Does != "":
 		return fmt.Sprintf("PDB %s stays shut until %s does its part: it %s", s.Ref.Name, o.Name, o.Does)
 	default:
-		return fmt.Sprintf("PDB %s needs %d healthy and has %d", s.Ref.Name, status.Desired, status.Healthy)
+		return fmt.Sprintf("has %d healthy and needs %d, under PDB %s", status.Healthy, status.Desired, s.Ref.Name)
 	}
 }

@@ -79,7 +79,7 @@ func Choose(base *plan.Planner, options plan.Options, policy Policy) Outcome {
 	if !options.Quick {
 		tryObviousFixes(planner, options, current)
 	}
-	current.Add(base.Snap, options.Allow, c.refusedByWebhooks(outcome.Changes)...)
+	current.Add(options.Allow, c.refusedByWebhooks(outcome.Changes)...)
 	return outcome
 }
 

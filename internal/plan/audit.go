@@ -70,7 +70,12 @@ func NewAudit(s *snapshot.Snapshot, options AuditOptions) *Audit {
 			audit.Verdict = Unknown
 		}
 	}
-	settle(s, audit.Findings, options.Allow)
+	settle(audit.Findings, options.Allow)
+	for i, f := range audit.Findings {
+		if first := slices.IndexFunc(f.Objects, func(object snapshot.Ref) bool { return s.PlaceOf(object).File != "" }); first >= 0 {
+			audit.Findings[i].Place = s.PlaceOf(f.Objects[first])
+		}
+	}
 	if audit.Verdict != Unknown && finding.Count(audit.Findings, finding.Blocker) > 0 {
 		audit.Verdict = Blocked
 	}

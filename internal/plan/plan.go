@@ -192,20 +192,20 @@ func (p *Planner) Plan(options Options) *Plan {
 	} else if len(d.waiting) > 0 {
 		plan.Verdict = Waits
 	}
-	plan.Add(p.Snap, options.Allow)
+	plan.Add(options.Allow)
 	return plan
 }
 
 // Add takes in further findings, applies --allow, and settles the verdict.
-func (p *Plan) Add(s *snapshot.Snapshot, allow []string, more ...finding.Finding) {
+func (p *Plan) Add(allow []string, more ...finding.Finding) {
 	p.Findings = append(p.Findings, more...)
-	settle(s, p.Findings, allow)
+	settle(p.Findings, allow)
 	if p.Verdict != Unknown && finding.Count(p.Findings, finding.Blocker) > 0 {
 		p.Verdict = Blocked
 	}
 }
 
-func settle(s *snapshot.Snapshot, findings []finding.Finding, allow []string) {
+func settle(findings []finding.Finding, allow []string) {
 	for i := range findings {
 		f := &findings[i]
 		// What could not be read is never a pass.
@@ -214,11 +214,6 @@ func settle(s *snapshot.Snapshot, findings []finding.Finding, allow []string) {
 		}
 		if f.Subject.Name != "" && !slices.Contains(f.Objects, f.Subject) {
 			f.Objects = append(f.Objects, f.Subject)
-		}
-		for _, object := range f.Objects {
-			if f.Place.File == "" {
-				f.Place = s.PlaceOf(object)
-			}
 		}
 	}
 	finding.Sort(findings)

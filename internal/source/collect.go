@@ -34,6 +34,10 @@ type collector struct {
 	header    *snapshot.Header
 }
 
+func newCollector(sink Sink, namespace string) *collector {
+	return &collector{sink: sink, namespace: namespace, seen: map[string]bool{}, defaulted: map[snapshot.Ref]bool{}, scalable: map[string]bool{}}
+}
+
 type rawObject struct {
 	json []byte
 	line int
@@ -109,7 +113,7 @@ func (c *collector) document(doc rawObject, hadItems bool) error {
 	untyped := c.untyped
 	c.untyped = nil
 	switch {
-	case t.kind == "" && hadItems:
+	case !t.isList() && hadItems:
 		return c.errorAt(doc.line, "this list has items but no kind, so the file is probably cut short; make it again")
 	case !familiar && c.lenient:
 		return nil

@@ -46,10 +46,7 @@ type Files struct {
 // Snapshot reads everything.
 func (f Files) Snapshot() (*snapshot.Snapshot, error) {
 	builder := snapshot.NewBuilder()
-	c := &collector{
-		sink: builder.Add, namespace: cmp.Or(f.DefaultNamespace, metav1.NamespaceDefault),
-		seen: map[string]bool{}, defaulted: map[snapshot.Ref]bool{}, scalable: map[string]bool{},
-	}
+	c := newCollector(builder.Add, cmp.Or(f.DefaultNamespace, metav1.NamespaceDefault))
 	for _, path := range f.Paths {
 		if err := f.readPath(c, path); err != nil {
 			return nil, err

@@ -163,7 +163,8 @@ func (s *yamlStream) readDocument() error {
 
 func (s *yamlStream) readObject(root *yaml.Node, offset int) error {
 	t, items := typeOf(root), member(root, "items")
-	hasItems := items != nil && (t.kind == "" || t.isList())
+	// A cut may fall inside the word "List".
+	hasItems := items != nil && (strings.HasPrefix("List", t.kind) || t.isList())
 	var itemsNode yaml.Node
 	if hasItems {
 		itemsNode, *items = *items, yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}

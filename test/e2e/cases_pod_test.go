@@ -92,7 +92,8 @@ func TestPodsThatAreSlowToGo(t *testing.T) {
 	}, {
 		name:  "an unreachable target",
 		build: unreachable("old-1"),
-		want:  []wanted{blocker("node-unreachable").naming("Node old-1")}, may: []string{"pod-stuck-terminating"},
+		// A plain drain hangs. drainguard bounds the wait, so for it this is a warning.
+		want:  []wanted{warning("node-unreachable").naming("Node old-1")},
 		stuck: onTerminating, evicts: 3,
 	}, {
 		name:  "an unreachable node elsewhere",

@@ -1,0 +1,84 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// The samples were written in the lab by the first release. Never regenerate them.
+func samples(t *testing.T) []*corev1.ConfigMap {
+	t.Helper()
+	text, err := os.ReadFile("testdata/records-v1.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var all []*corev1.ConfigMap
+	for _, document := range strings.Split(string(text), "---\n")[1:] {
+		configMap := &corev1.ConfigMap{}
+		if err := yaml.Unmarshal([]byte(document), configMap); err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, configMap)
+	}
+	return all
+}
+
+func TestRecordsOfFormatOneOpenWhole(t *testing.T) {
+	var got []string
+	for _, sample := range samples(t) {
+		r, err := Decode(sample)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got = append(got, fmt.Sprintf("%s: %s %v, %d holds", r.Object, r.Summary(), r.Fields, len(r.Holds)))
+		if again, err := r.ConfigMap(); err != nil || again.Data[recordKey] != strings.TrimSpace(sample.Data[recordKey]) {
+			t.Errorf("%s loses something when it is read and written: %v", r.Object, err)
+		}
+	}
+	const want = `Deployment shop/checkout: scaled up map[spec.replicas:{1 [2]}], 2 holds
+HorizontalPodAutoscaler shop/checkout: floor raised map[spec.maxReplicas:{1 [2]} spec.minReplicas:{1 [2]}], 2 holds
+Node old-1: cordoned map[spec.unschedulable:{<nil> [true]}], 1 holds
+PDB shop/checkout-pdb: suspended and fenced map[spec.selector:{map[matchLabels:map[app:checkout]] [<nil>]}], 1 holds
+PDB kong/kong-kong-pdb: deleted and fenced map[], 2 holds`
+	if joined := strings.Join(got, "\n"); joined != want {
+		t.Errorf("got:\n%s", joined)
+	}
+}
+
+func TestARecordCannotAskForMoreThanDrainguardChanges(t *testing.T) {
+	for name, tc := range map[string]struct {
+		kind, field string
+		original    any
+	}{
+		"another kind":         {"Secret", "data", "x"},
+		"another field":        {snapshot.KindDeployment, "spec.template", map[string]any{}},
+		"another annotation":   {snapshot.KindBudget, annotation + "anything", "x"},
+		"a cordon as original": {snapshot.KindNode, FieldUnschedulable, true},
+		"a wrong type":         {snapshot.KindDeployment, FieldReplicas, "many"},
+	} {
+		r := &Record{Object: snapshot.Ref{Kind: tc.kind, Name: "a"}, Fields: map[string]Change{tc.field: {Original: tc.original, Applied: []any{nil}}}}
+		configMap, _ := r.ConfigMap()
+		if _, err := Decode(configMap); err == nil || errors.Is(err, ErrNewerFormat) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	if got := (&Record{Object: snapshot.Ref{Kind: snapshot.KindPolicy}, APIVersion: "other.example/v9"}).Resource(); got != ResourceOf(snapshot.KindPolicy) {
+		t.Errorf("a record chose the resource %s", got)
+	}
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	sample := samples(t)[0]
+	sample.Data[recordKey] = `{"formatVersion": 2, "object": ["in a new shape"]}`
+	if _, err := Decode(sample); !errors.Is(err, ErrNewerFormat) {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,57 @@
+package snapshot
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func TestIndexesAgreeWithMatchingOneByOne(t *testing.T) {
+	dice := rand.New(rand.NewPCG(1, 2))
+	pick := func(options ...string) string { return options[dice.IntN(len(options))] }
+	cohorts, all := NewCohorts(), map[*Cohort]bool{}
+	for range 200 {
+		set := map[string]string{}
+		for range dice.IntN(4) {
+			set[pick("a", "b", "c")] = pick("x", "y", "")
+		}
+		all[cohorts.Intern(pick("one", "two"), set)] = true
+	}
+	var index Selectors[int]
+	want := map[*Cohort][]int{}
+	for i := range 500 {
+		source := &metav1.LabelSelector{}
+		for range dice.IntN(3) {
+			requirement := metav1.LabelSelectorRequirement{Key: pick("a", "b", "c"), Operator: metav1.LabelSelectorOperator(pick("In", "NotIn", "Exists", "DoesNotExist"))}
+			if len(requirement.Operator) <= len("NotIn") {
+				requirement.Values = []string{pick("x", "y", ""), pick("x", "y")}
+			}
+			source.MatchExpressions = append(source.MatchExpressions, requirement)
+		}
+		if dice.IntN(20) == 0 {
+			source = nil
+		}
+		namespace, selector, matches := pick("one", "two", AnyNamespace), Selector(source), 0
+		index.Add(namespace, selector, i)
+		selected := cohorts.Select(namespace, selector)
+		for cohort := range all {
+			if (namespace == AnyNamespace || namespace == cohort.Namespace) && selector.Matches(cohort.Labels) {
+				matches, want[cohort] = matches+1, append(want[cohort], i)
+				if !slices.Contains(selected, cohort) {
+					t.Fatalf("%q in %s misses %v", selector, namespace, cohort)
+				}
+			}
+		}
+		if len(selected) != matches {
+			t.Fatalf("%q in %s selects %d, want %d", selector, namespace, len(selected), matches)
+		}
+	}
+	for cohort := range all {
+		if got := index.Matching(cohort); fmt.Sprint(got) != fmt.Sprint(want[cohort]) {
+			t.Errorf("%v: got %v, want %v", cohort, got, want[cohort])
+		}
+	}
+}

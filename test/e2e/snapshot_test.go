@@ -1,0 +1,57 @@
+package e2e
+
+import (
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/drainguard/drainguard/test/lab"
+)
+
+func TestASnapshotAndKubectlsDumpsGiveTheLivePlan(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t)
+	lab.DaprKyverno(c)
+	dir, mark := t.TempDir(), c.Mark()
+	saved := filepath.Join(dir, "cluster.json.gz")
+	c.Drainguard("snapshot", saved).Want(t, 0)
+	for flag, code := range map[string]int{"--fix=false": 1, "--fix": 0} {
+		live := c.Drainguard("plan", "--pool=old", flag, "-o=json").Want(t, code).Report(t)
+		offline := lab.Offline(t, "plan", "--pool=old", flag, "-o=json", "--from", saved).Run().Want(t, code).Report(t)
+		if !reflect.DeepEqual(live, offline) {
+			t.Errorf("with %s, live:\n%+v\noffline:\n%+v", flag, live, offline)
+		}
+	}
+	if writes := c.Audit(mark).By(lab.DrainguardUser).Writes(); len(writes) > 0 {
+		t.Errorf("wrote %v", writes)
+	}
+
+	dump := filepath.Join(dir, "dump")
+	c.Kubectl("cluster-info", "dump", "--all-namespaces", "--output-directory", dump, "--pod-running-timeout=1s").Want(t, 0)
+	lab.Offline(t, "plan", "--pool=old", "--from", dump).Run().Want(t, 2)
+	budgets := strings.NewReader(c.Kubectl("get", "pdb", "-A", "-o", "yaml").Want(t, 0).Stdout)
+	dumped := lab.Offline(t, "plan", "--pool=old", "-o=json", "--from", dump, "--from", "-").Stdin(budgets).Run().Want(t, 1).Report(t)
+	if live := c.Drainguard("plan", "--pool=old", "-o=json").Report(t); !reflect.DeepEqual(live.Pods, dumped.Pods) {
+		t.Errorf("live:\n%+v\nfrom the dump:\n%+v", live.Pods, dumped.Pods)
+	}
+}
+
+func TestAuditFindsBlockersOnEveryNodeAndWritesNothing(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t)
+	lab.DaprKyverno(c)
+	mark := c.Mark()
+
+	all := c.Drainguard("audit", "-o=json").Want(t, 1).Report(t)
+	shop := c.Drainguard("audit", "-o=json", "-n", "shop").Want(t, 1).Report(t)
+
+	for rule, counts := range map[string][2]int{"pdb-overlap": {4, 0}, "pdb-zero-budget": {1, 1}, "generator-unsafe": {1, 1}} {
+		if got := [2]int{len(all.Find(rule, "")), len(shop.Find(rule, ""))}; got != counts {
+			t.Errorf("%s: %v findings in the cluster and in shop, want %v", rule, got, counts)
+		}
+	}
+	if writes := c.Audit(mark).By(lab.DrainguardUser).Writes(); len(writes) > 0 {
+		t.Errorf("wrote %v", writes)
+	}
+}
