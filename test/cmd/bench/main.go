@@ -19,6 +19,7 @@ func main() {
 	b := &bench{}
 	flag.IntVar(&b.runs, "runs", 3, "drains of each workload by each tool; the table has the medians")
 	only := flag.String("workload", "", "run only this workload: chain or pool")
+	flag.IntVar(&b.pods, "plan", 0, "instead, time plan against kubectl get pods in a cluster of this many pods")
 	flag.Parse()
 	b.workloads = slices.DeleteFunc(workloads(), func(w workload) bool { return *only != "" && w.name != *only })
 	if b.runs < 1 || len(b.workloads) == 0 || flag.NArg() > 0 {
@@ -29,12 +30,15 @@ func main() {
 }
 
 type bench struct {
-	runs      int
-	workloads []workload
+	runs, pods int
+	workloads  []workload
 }
 
 // Run is called by lab.Main, which stops the control plane afterwards.
 func (b *bench) Run() int {
+	if b.pods > 0 {
+		return b.timePlan()
+	}
 	rows := []string{"workload\tkubectl s\tdrainguard s\tratio\tfloor s\tkubectl requests\tdrainguard requests\tkubectl evictions\tdrainguard evictions"}
 	for _, w := range b.workloads {
 		samples, ok := b.sample(w)
