@@ -1,0 +1,70 @@
+version: "3"
+
+tasks:
+  default:
+    silent: true
+    cmd: task --list
+
+  build:
+    desc: Build ./drainguard
+    cmd: go build -o drainguard ./cmd/drainguard
+
+  test:
+    desc: Run the unit tests and the lab tests
+    cmds:
+      - go test ./...
+      - go test -C test -timeout 30m ./...
+
+  test:1.29:
+    desc: Run the lab tests on Kubernetes 1.29
+    env: { LAB_KUBERNETES: "1.29" }
+    cmd: go test -C test -timeout 30m ./e2e
+
+  test:race:
+    desc: Run the unit tests, and the lab tests of what writes, under the race detector
+    env: { LAB_RACE: "1" }
+    cmds:
+      - go test -race ./...
+      - go test -C test -timeout 60m ./e2e -run 'Drain|Fix|Surge|Restore|Teardown|Founding'
+
+  test:recipes:
+    desc: Run the Terraform, AKS, Cluster API and shell recipes against the lab
+    cmd: go test -C test -timeout 30m -tags recipes ./e2e -run Recipe
+
+  test:packaging:
+    desc: Build an archive and install from a clone, then drain with each
+    cmd: go test -C test -timeout 30m -tags packaging ./e2e -run Packag
+
+  fuzz:
+    desc: Fuzz the file readers
+    cmd: go test ./internal/source -run '^$' -fuzz Files -fuzztime 5m
+
+  lint:
+    desc: Run golangci-lint on both modules
+    cmds:
+      - golangci-lint run
+      - cd test && golangci-lint run
+
+  docs:
+    desc: Refresh docs/rules.md and the examples' golden output
+    cmd: go test ./internal/cli -update
+
+  demo:
+    desc: Watch kubectl drain fail and drainguard succeed on the Kyverno case
+    cmd: go run -C test ./cmd/lab demo
+
+  lab:
+    desc: Leave a lab with the Kyverno case running, to play with
+    cmd: go run -C test ./cmd/lab up
+
+  bench:
+    desc: Time drainguard against kubectl in the lab
+    cmd: go run -C test ./cmd/bench
+
+  bench:plan:
+    desc: Time plan against kubectl get pods in a lab of 5,000 pods
+    cmd: go run -C test ./cmd/bench -plan 5000 -runs 5
+
+  bench:scale:
+    desc: Plan a drain in a cluster of 5,000 nodes, from a file
+    cmd: go run -C test ./cmd/scale
