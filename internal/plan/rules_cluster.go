@@ -39,7 +39,7 @@ func unsafeGenerator(g *kyverno.Generator, beyond error) []finding.Finding {
 		if err != nil {
 			beyond = err
 		} else if pdb != nil && replicas <= budget.Desired(pdb.Spec, replicas) {
-			faults = append(faults, fmt.Sprintf("its %s allows no eviction at %s", budget.New(pdb).Rule(), finding.Plural(replicas, "replica")))
+			faults = append(faults, fmt.Sprintf("with %s, they allow no eviction at %s", budget.New(pdb).Rule(), finding.Plural(replicas, "replica")))
 		}
 	}
 	if !g.SkipsCovered {

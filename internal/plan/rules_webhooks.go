@@ -87,7 +87,7 @@ func (p *Planner) NoBackend(refusal admission.Refusal) finding.Finding {
 			states = append(states, describeUnready(pod))
 		}
 		if state = "has no Ready pod: " + finding.List(states); oomKilled(pods) != nil {
-			advice = "Raise the backend's memory limit."
+			advice = "Get one pod Ready: raise its memory limit with kubectl set resources."
 		}
 	case w != nil && w.Replicas == 0:
 		state, advice = fmt.Sprintf("has no pod, as %s has 0 replicas", w.Name), "Scale "+w.String()+" up."
@@ -168,7 +168,7 @@ func (p *Planner) fragile(backend *admission.Backend) []finding.Finding {
 	state, advice := "", "Run two or more replicas, with required anti-affinity by host."
 	switch killed, nodes := oomKilled(pods), nodesOf(ready); {
 	case killed != nil:
-		state, advice = fmt.Sprintf("pod %s was %s", killed.Name, killed.Trouble), "Raise its memory limit."
+		state, advice = fmt.Sprintf("pod %s was %s", killed.Name, killed.Trouble), "Raise its memory limit in the chart's values."
 	case len(ready) == 1 && (!p.Snap.Derived || !ready[0].Owner.Is(snapshot.KindDaemonSet)):
 		state = "it has one Ready replica"
 	case len(nodes) == 1 && nodes[0] != "":

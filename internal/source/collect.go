@@ -3,13 +3,10 @@ package source
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -43,52 +40,10 @@ type rawObject struct {
 	line int
 }
 
-type typeName struct{ apiVersion, kind string }
-
-func (t typeName) isList() bool { return strings.HasSuffix(t.kind, "List") || t.isSnapshot() }
-
-func (t typeName) isSnapshot() bool {
-	return t.kind == snapshotKind && strings.HasPrefix(t.apiVersion, "drainguard.io/")
-}
-
-func (t typeName) wanted() (kind, bool) {
-	group := schema.FromAPIVersionAndKind(t.apiVersion, t.kind).Group
-	for _, k := range kinds {
-		if k.name == t.kind && (k.resource.Group == group || (group == "extensions" && k.resource.Group == "apps")) {
-			return k, true
-		}
-	}
-	return kind{}, false
-}
-
 const definitionKind = "CustomResourceDefinition"
 
 func (c *collector) errorAt(line int, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", c.file, line, fmt.Errorf(format, args...))
-}
-
-// peekType reads no further than it must, and says whether this looks like a Kubernetes object at all.
-func peekType(raw []byte) (t typeName, familiar bool) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw))
-	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '{' {
-		return t, false
-	}
-	for (t.kind == "" || t.apiVersion == "") && decoder.PeekKind() == '"' {
-		token, _ := decoder.ReadToken()
-		name := token.String()
-		value, err := decoder.ReadValue()
-		if err != nil {
-			break
-		}
-		switch name {
-		case "kind":
-			_ = json.Unmarshal(value, &t.kind)
-		case "apiVersion":
-			_ = json.Unmarshal(value, &t.apiVersion)
-		}
-		familiar = familiar || name == "kind" || name == "apiVersion" || name == "metadata" || name == "spec"
-	}
-	return t, familiar
 }
 
 // item takes one entry of a list, of which the type may not be known yet.
@@ -176,6 +131,9 @@ func (c *collector) object(raw rawObject, t typeName) error {
 	c.last, c.lacks = snapshot.Place{File: c.file, Line: raw.line}, missingPart{}
 	k, wanted := t.wanted()
 	if !wanted {
+		if err := t.checkSpelling(); err != nil {
+			return c.errorAt(raw.line, "%w", err)
+		}
 		return c.other(raw, t)
 	}
 	object, err := decode(raw.json, k, t)
@@ -221,17 +179,4 @@ func (c *collector) other(raw rawObject, t typeName) error {
 		c.scalable[key] = c.scalable[key] || snapshot.Field(version, "subresources", "scale") != nil
 	}
 	return nil
-}
-
-// plainly rewords a decoding error in the file's terms, without the value, which may be a secret.
-func plainly(err error) error {
-	semantic, ok := errors.AsType[*json.SemanticError](err)
-	if !ok {
-		return err
-	}
-	field := strings.ReplaceAll(strings.TrimPrefix(string(semantic.JSONPointer), "/"), "/", ".")
-	if got := map[jsontext.Kind]string{'"': "text", '0': "a number", 't': "a boolean", 'f': "a boolean", '{': "a mapping", '[': "a list"}[semantic.JSONKind]; got != "" && semantic.Err == nil {
-		return fmt.Errorf("%s is %s, where Kubernetes wants %v; check its quotes and indentation", field, got, semantic.GoType)
-	}
-	return fmt.Errorf("%s is not a valid %v; correct its value", field, semantic.GoType)
 }

@@ -25,13 +25,20 @@ import (
 // The readers have already refused duplicate keys, so that is not checked twice.
 var decodeOptions = jsontext.AllowDuplicateNames(true)
 
+// YAML libraries that rewrite a dump put a space in its times.
+var spacedTime = regexp.MustCompile(`("\d{4}-\d\d-\d\d) (\d\d:)`)
+
 func decode(raw []byte, k kind, t typeName) (snapshot.Object, error) {
 	object := k.make()
 	var into any = object
 	if custom, ok := object.(*unstructured.Unstructured); ok {
 		into = &custom.Object
 	}
-	if err := json.Unmarshal(raw, into, decodeOptions); err != nil {
+	err := json.Unmarshal(raw, into, decodeOptions)
+	if err != nil && spacedTime.Match(raw) {
+		err = json.Unmarshal(spacedTime.ReplaceAll(raw, []byte("${1}T$2")), into, decodeOptions)
+	}
+	if err != nil {
 		return nil, plainly(err)
 	}
 	version := k.resource.GroupVersion()
@@ -49,6 +56,20 @@ func decode(raw []byte, k kind, t typeName) (snapshot.Object, error) {
 		return object, validateBudget(pdb)
 	}
 	return object, nil
+}
+
+// plainly rewords a decoding error in the file's terms, without the value, which may be a secret.
+func plainly(err error) error {
+	semantic, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return err
+	}
+	field := strings.ReplaceAll(strings.TrimPrefix(string(semantic.JSONPointer), "/"), "/", ".")
+	if got := map[jsontext.Kind]string{'"': "text", '0': "a number", 't': "a boolean", 'f': "a boolean", '{': "a mapping", '[': "a list"}[semantic.JSONKind]; got != "" && semantic.Err == nil {
+		return fmt.Errorf("%s is %s, where Kubernetes wants %v; check its quotes and indentation", field, got, semantic.GoType)
+	}
+	wanted := map[string]string{"v1.Time": "time, such as 2026-01-31T12:00:00Z", "resource.Quantity": "quantity, such as 500m or 2Gi", "int32": "whole number", "int64": "whole number"}
+	return fmt.Errorf("%s is not a valid %s; correct its value", field, cmp.Or(wanted[fmt.Sprint(semantic.GoType)], fmt.Sprint(semantic.GoType)))
 }
 
 // upgrade spells out the v1beta1 defaults that v1 reversed.

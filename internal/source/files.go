@@ -53,7 +53,7 @@ func (f Files) Snapshot() (*snapshot.Snapshot, error) {
 		}
 	}
 	if c.objects == 0 {
-		return nil, fmt.Errorf("no Kubernetes objects in %s; give YAML or JSON from kubectl get, helm template or drainguard snapshot", strings.Join(f.Paths, ", "))
+		return nil, fmt.Errorf("no Kubernetes objects in %s; give YAML or JSON from kubectl get, helm template or drainguard snapshot", f.names())
 	}
 	s := builder.Build(c.finish(f))
 	if f.DefaultNamespace != "" {
@@ -62,11 +62,21 @@ func (f Files) Snapshot() (*snapshot.Snapshot, error) {
 	return s, checkNamespaces(s, c.defaulted)
 }
 
+const standardInput = "standard input"
+
+func (f Files) names() string {
+	names := slices.Clone(f.Paths)
+	if i := slices.Index(names, "-"); i >= 0 {
+		names[i] = standardInput
+	}
+	return strings.Join(names, ", ")
+}
+
 func (c *collector) finish(f Files) snapshot.Header {
 	if c.header != nil {
 		return *c.header
 	}
-	header := snapshot.Header{Context: strings.Join(f.Paths, ", "), TakenAt: f.Now, Scalable: c.scalable}
+	header := snapshot.Header{Context: f.names(), TakenAt: f.Now, Scalable: c.scalable}
 	for _, k := range kinds {
 		// Most clusters have none of a custom kind. Only for policies does that need saying.
 		if !c.seen[k.name] && k.name != snapshot.KindConfigMap && (!k.custom() || k.name == snapshot.KindClusterPolicy) {
@@ -102,7 +112,7 @@ func checkNamespaces(s *snapshot.Snapshot, defaulted map[snapshot.Ref]bool) erro
 
 func (f Files) readPath(c *collector, path string) error {
 	if path == "-" {
-		return c.readStream("standard input", f.Stdin, named)
+		return c.readStream(standardInput, f.Stdin, named)
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return c.readFile(path, named)
@@ -186,6 +196,9 @@ func (c *collector) readStream(name string, raw io.Reader, how standing) error {
 	}
 	if bytes.IndexByte(head, 0) >= 0 {
 		return fmt.Errorf("%s is not text, or is UTF-16 without a byte-order mark; save it as UTF-8", name)
+	}
+	if start := bytes.TrimSpace(head); bytes.HasPrefix(start, []byte("//")) || bytes.HasPrefix(start, []byte("```")) {
+		return fmt.Errorf("%s:1: it starts with a // comment or a Markdown fence, which neither JSON nor YAML has; remove that", name)
 	}
 	c.file, c.lenient = name, how != named
 	if startsAsJSON.Match(head) && !bytes.Contains(head, []byte("\n---")) && !bytes.Contains(head, []byte("\n#")) {
