@@ -112,12 +112,17 @@ func drainDeleteOptions(q lab.Request) metav1.DeleteOptions {
 
 func (r *drainRig) wantOnlyTargetsTouched() {
 	r.t.Helper()
-	nodes := map[types.UID]string{}
+	nodes, onTarget := map[types.UID]string{}, map[string]bool{}
 	for _, change := range r.history.Changes() {
 		nodes[change.Pod.UID] = change.Pod.Spec.NodeName
+		if drainIsTarget(change.Pod.Spec.NodeName) {
+			onTarget[lab.Key(change.Pod)] = true
+		}
 	}
 	for _, q := range r.removals() {
 		switch wanted := drainDeleteOptions(q).Preconditions; {
+		case len(q.Body) == 0 && q.Code >= 400 && onTarget[q.Namespace+"/"+q.Name]:
+			// A server that is still starting refuses a request before it reads or logs the body.
 		case wanted == nil || wanted.UID == nil:
 			r.t.Errorf("%s names no UID", q)
 		case !drainIsTarget(nodes[*wanted.UID]):
