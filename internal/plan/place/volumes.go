@@ -229,9 +229,11 @@ func (c *Cluster) Detained(pod *snapshot.Pod) string {
 	holds := func(other *snapshot.Pod) bool {
 		return occupies(other) && other.Node != pod.Node && (other.Phase != corev1.PodPending || other.Created.Before(pod.Created))
 	}
-	for _, claim := range pod.Claims() {
+	for i, volume := range pod.Shape.Volumes {
+		claim, _ := pod.ClaimOf(&pod.Shape.Volumes[i])
 		pv := VolumeOf(c.snap, claim)
-		if pv == nil || pv.Spec.CSI == nil || !slices.Equal(pv.Spec.AccessModes, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}) {
+		// A new pod gets an ephemeral volume of its own.
+		if volume.Ephemeral != nil || pv == nil || pv.Spec.CSI == nil || !slices.Equal(pv.Spec.AccessModes, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}) {
 			continue
 		}
 		if other := c.otherUser(pod, claim, holds); other != nil {

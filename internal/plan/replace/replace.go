@@ -23,7 +23,21 @@ func Expected(s *snapshot.Snapshot, pod *snapshot.Pod) bool {
 		return false
 	}
 	owner := s.Controller(pod.Owner)
-	return owner == nil || (!owner.Spent && owner.Meta.DeletionTimestamp == nil && owner.Replicas > 0)
+	return owner == nil || (!owner.Spent && owner.Meta.DeletionTimestamp == nil && owner.Replicas > 0 && !scaledAway(s, owner, pod))
+}
+
+// scaledAway reports whether a StatefulSet has all its replicas below this pod's ordinal.
+func scaledAway(s *snapshot.Snapshot, owner *snapshot.Workload, pod *snapshot.Pod) bool {
+	pods, lower := s.PodsOf(owner.Ref), 0
+	if owner.Kind != snapshot.KindStatefulSet || len(pods) <= owner.Replicas {
+		return false
+	}
+	for _, other := range pods {
+		if Ordinal(other) < Ordinal(pod) {
+			lower++
+		}
+	}
+	return lower >= owner.Replicas
 }
 
 // Ordinal is a StatefulSet pod's number.

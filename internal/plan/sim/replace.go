@@ -39,7 +39,7 @@ func (s *sim) owe(pod *snapshot.Pod) {
 		s.failJob(pod)
 		return
 	}
-	if owner := s.Snap.Controller(pod.Owner); owner != nil && pod.Active() {
+	if owner := s.Snap.Controller(pod.Owner); owner != nil && pod.Active() && owner.Kind != snapshot.KindStatefulSet {
 		if _, counted := s.surplus[owner.Ref]; !counted {
 			s.surplus[owner.Ref] = budget.Active(s.Snap.PodsOf(owner.Ref)) - owner.Replicas
 		}
