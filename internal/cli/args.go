@@ -72,7 +72,7 @@ func parseLine(args []string) (commandLine, error) {
 		switch {
 		case arg == "--help" || arg == "-h" || arg == "-help" || (arg == "help" && line.command == ""):
 			line.help = true
-		case arg == "--version" || (arg == "version" && line.command == ""):
+		case (arg == "--version" || arg == "version") && len(args) == 0 && line.command == "":
 			line.version = true
 		case len(arg) > 1 && arg[0] == '-':
 			var err error
@@ -115,7 +115,7 @@ func (l *commandLine) takeFlag(known []cli.Flag, arg string, rest []string) ([]s
 		}
 		value, hasValue, rest = rest[0], true, rest[1:]
 	}
-	if hasValue && strings.TrimSpace(value) == "" && (slices.Contains(neverEmpty, name) || !takesValue(flag)) {
+	if hasValue && strings.Trim(value, " ,") == "" && (slices.Contains(neverEmpty, name) || !takesValue(flag)) {
 		return rest, fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
 	}
 	if hasValue {

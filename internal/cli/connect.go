@@ -66,6 +66,7 @@ func (v *invocation) connect(ctx context.Context) error {
 	if string(system.UID) != wanted {
 		return fmt.Errorf("this is another cluster: kube-system in context %s has UID %s, and --cluster-uid is %s; check the context", v.client.Context, system.UID, wanted)
 	}
+	v.client.Ambient = false
 	return nil
 }
 
@@ -127,6 +128,10 @@ func interruptibly(ctx context.Context, read func() error) error {
 // nothing at the server's address answers.
 func (v *invocation) probeGone() bool {
 	if !v.flags.Bool("unreachable-ok") || v.client == nil {
+		return false
+	}
+	if v.client.Ambient && v.flags.String("cluster-uid") != "" {
+		// Only the UID says which cluster is meant, and it could not be checked.
 		return false
 	}
 	ctx, cancel := context.WithTimeout(v.unbounded, 20*time.Second)

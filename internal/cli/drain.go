@@ -2,13 +2,18 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/drainguard/drainguard/internal/evict"
 	"github.com/drainguard/drainguard/internal/fix/hold"
 	"github.com/drainguard/drainguard/internal/kube"
+	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/report"
@@ -48,7 +53,7 @@ func (v *invocation) teardown(ctx context.Context) error {
 		}
 		if o.SkipDrain {
 			s.evicts, s.work = false, s.confirm
-			s.result.Caveats = []string{"--skip-drain: only the budgets were cleared, and the pods are still running"}
+			s.result.Caveats = append(s.result.Caveats, "--skip-drain: only the budgets were cleared, and the pods are still running")
 		}
 		return checkNamespacesExist(snap, slices.Concat(o.Namespaces, o.Excluded))
 	})
@@ -76,6 +81,9 @@ func (s *session) evict(ctx context.Context) error {
 		},
 	}.Run(ctx)
 	announced()
+	if result.Err == nil {
+		result.Err = s.checkLateData(ctx, result.Nodes)
+	}
 	s.takeResult(result)
 	if result.Err != nil {
 		s.announce(result.Nodes, "DrainFailed", "Warning", "drainguard did not finish: "+result.Err.Error())()
@@ -83,6 +91,31 @@ func (s *session) evict(ctx context.Context) error {
 		s.announce(result.Nodes, "DrainSucceeded", "Normal", "drainguard has emptied this node")()
 	}
 	return result.Err
+}
+
+// checkLateData looks for local data that the plan did not see: on a node that
+// joined the targets, or in a volume that was bound since.
+func (s *session) checkLateData(ctx context.Context, nodes []string) error {
+	first := s.planner.Snap
+	if s.options.WholeCluster || slices.Contains(s.allow, finding.VolumeStranded) || !first.Knows(snapshot.KindVolume) {
+		return nil
+	}
+	cluster := s.cluster()
+	cluster.Only = []string{snapshot.KindNode, snapshot.KindVolume}
+	var snap *snapshot.Snapshot
+	for snap == nil || len(snap.Unread) > 0 {
+		if snap, _ = cluster.Snapshot(ctx); (snap == nil || len(snap.Unread) > 0) && !kube.Sleep(ctx, 200*time.Millisecond) {
+			return fmt.Errorf("%w while checking for local data on the targets", context.Cause(ctx))
+		}
+	}
+	for _, f := range plan.New(snap, nil).Stranded(nodes) {
+		volume, node := f.Objects[0], f.Objects[2]
+		known := snapshot.Lookup[corev1.PersistentVolume](first, volume)
+		if known == nil || known.Spec.ClaimRef == nil || !slices.Contains(s.options.Targets, node.Name) {
+			return errors.New(f.Rule + ": " + f.Message)
+		}
+	}
+	return nil
 }
 
 func (s *session) takeResult(result evict.Result) {

@@ -29,14 +29,15 @@ func (s *session) end(ctx context.Context, failure error) error {
 		failure = fmt.Errorf("%w: %w", context.Cause(ctx), failure)
 	}
 	wrote := len(s.holder.Held()) > 0 || s.result.Evicted > 0
-	if (failure != nil || wrote) && s.probeGone() {
-		return s.endGone(child)
-	}
 	s.release(ctx, failure)
 	firstFailed := slices.IndexFunc(s.doc.Records, func(r record.Result) bool { return r.Status == record.Failed })
 	stranded := firstFailed >= 0
-	if stranded && s.probeGone() {
+	// The release has waited out a restart, so only a longer silence gets this far.
+	if (stranded || (failure != nil && len(s.doc.Records) == 0)) && s.probeGone() {
 		return s.endGone(child)
+	}
+	if failure == nil && slices.ContainsFunc(s.doc.Records, func(r record.Result) bool { return r.Status == record.Lost }) {
+		failure = errors.New("this run was taken for dead, and its changes were undone; run it again")
 	}
 	code, lines := exitOK, []string(nil)
 	if s.result.Status = report.StatusDone; failure != nil {

@@ -40,23 +40,21 @@ func (v *invocation) fix(ctx context.Context) error {
 		return fmt.Errorf("cannot run the command after --: %w. Nothing was changed", err)
 	}
 	s.work, s.onSuccess = s.holdAround, hold.Ending{Fixes: s.fateOfFixes(), Cordons: record.Kept}
-	err = s.perform(ctx, nil)
-	nothing, ok := errors.AsType[*nothingToDo](err)
-	if !ok {
-		return err
+	return s.perform(ctx, nil)
+}
+
+// withNothingToDo still runs a wrapped command, which has its own work to do.
+func (s *session) withNothingToDo(nothing *nothingToDo) error {
+	if s.line.wrapped != nil && s.dryRun() == "" {
+		s.log.Info().Msgf("nothing to fix: %s", nothing.why)
+		err := s.runChild()
+		if child, failed := errors.AsType[*childExit](err); failed {
+			return exit(child.code, child.Error())
+		} else if err != nil {
+			return err
+		}
 	}
-	if v.dryRun() != "" {
-		return v.nothing(nothing)
-	}
-	// With nothing to fix, the command still has its own work to do.
-	v.log.Info().Msgf("nothing to fix: %s", nothing.why)
-	err = v.runChild()
-	if child, failed := errors.AsType[*childExit](err); failed {
-		return exit(child.code, child.Error())
-	} else if err != nil {
-		return err
-	}
-	return v.nothing(nothing)
+	return s.nothing(nothing)
 }
 
 func (s *session) holdAround(ctx context.Context) error {

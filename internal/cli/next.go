@@ -41,6 +41,25 @@ func (v *invocation) restoreCommand(run string) []string {
 	return slices.DeleteFunc(v.rerun("restore", run, "--yes"), func(word string) bool { return strings.HasPrefix(word, "--timeout=") })
 }
 
+// aimRemedies points each command to paste at this run's cluster, not at the current context.
+func (v *invocation) aimRemedies() {
+	for _, f := range v.doc.Findings {
+		for _, remedies := range [][]finding.Remedy{f.Now, f.ForGood} {
+			for i, remedy := range remedies {
+				for _, name := range []string{"kubeconfig", "context", "cluster", "user", "server", "state-namespace"} {
+					value := v.flags.String(name)
+					if name == "server" && strings.Contains(value, "@") {
+						value = kube.Redact(value)
+					}
+					if remedy.Command != nil && v.flags.IsSet(name) && value != "" && (name != "state-namespace" || remedy.Command[0] != "kubectl") {
+						remedies[i].Command = append(slices.Clone(remedies[i].Command), "--"+name+"="+value)
+					}
+				}
+			}
+		}
+	}
+}
+
 // nextCommand is what to paste after a plan.
 func (v *invocation) nextCommand() []string {
 	name, offline := v.line.command, len(v.list("from")) > 0

@@ -111,7 +111,8 @@ func (s *session) refreshStale(ctx context.Context, after *plan.Planner) {
 func (s *session) confirm(ctx context.Context) error {
 	// Kyverno reverts in a tenth of a second, and most operators about as fast.
 	const revertWindow = time.Second
-	for changed := len(s.outcome.Changes) > 0; changed; {
+	// A change that the plan relied on may have been undone before this run joined it.
+	for changed := len(s.outcome.Changes)+len(s.planner.State.Records) > 0; changed; {
 		if !kube.Sleep(ctx, revertWindow) {
 			return context.Cause(ctx)
 		}

@@ -57,8 +57,8 @@ func (v *invocation) newHolder() *hold.Holder {
 // perform runs the session. adjust sees the cluster before it is planned.
 func (s *session) perform(ctx context.Context, adjust func(*snapshot.Snapshot) error) error {
 	err := s.attempt(ctx, adjust)
-	if nothing, ok := errors.AsType[*nothingToDo](err); ok && s.line.wrapped == nil {
-		return s.nothing(nothing)
+	if nothing, ok := errors.AsType[*nothingToDo](err); ok {
+		err = s.withNothingToDo(nothing)
 	}
 	if s.dryRun() == "" {
 		s.notify(err)
@@ -142,7 +142,7 @@ func (s *session) pretend(ctx context.Context, edits []fix.Edit) error {
 			return err
 		}
 	}
-	s.result.Status, s.result.Caveats = report.StatusDryRun, []string{"this was a dry run (--dry-run)"}
+	s.result.Status, s.result.Caveats = report.StatusDryRun, append(s.result.Caveats, "this was a dry run (--dry-run)")
 	next := s.nextCommand()
 	if s.format == "json" {
 		s.doc.Next = next

@@ -114,11 +114,11 @@ func (r *run) clearance(p *pod) (*budgetState, string) {
 	if r.now.Before(p.notBefore) {
 		return nil, p.answer
 	}
-	if held := r.heldBy(p); held != "" {
-		return nil, held
-	}
 	if r.inFlight >= mostInFlight {
 		return nil, "queued"
+	}
+	if held := r.heldBy(p); held != "" {
+		return nil, held
 	}
 	if len(over) != 1 {
 		return nil, ""
@@ -143,6 +143,9 @@ func (r *run) send(p *pod, b *budgetState) {
 	target, version := p.Pod, ""
 	p.inFlight, p.reason, r.leaving[target.UID] = true, "being evicted", true
 	r.inFlight++
+	for _, g := range p.Guards {
+		delete(r.ready, g)
+	}
 	if b != nil {
 		b.inFlight, version = true, b.PDB.ResourceVersion
 	}

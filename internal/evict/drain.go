@@ -66,7 +66,11 @@ type run struct {
 	volumes  volumes
 
 	// leaving are the pods whose eviction has, or may have, been accepted.
-	leaving  map[types.UID]bool
+	leaving map[types.UID]bool
+	// vanished are the pods that were removed with no kubelet to stop them.
+	vanished []*pod
+	// ready remembers each guard's count for one pass over the queue.
+	ready    map[*order.Guard]int
 	returns  map[snapshot.Ref]int
 	inFlight int
 	evicted  int
@@ -87,7 +91,7 @@ func (d Drain) Run(ctx context.Context) Result {
 	r := &run{
 		Drain: d, ctx: ctx, inbox: make(chan func(), 1024), now: time.Now(), lastProgress: time.Now(),
 		nodes: map[string]*node{}, pods: map[types.UID]*pod{}, planned: map[types.UID]*order.Item{}, guards: map[*order.Guard]*guard{},
-		leaving: map[types.UID]bool{}, returns: map[snapshot.Ref]int{},
+		leaving: map[types.UID]bool{}, returns: map[snapshot.Ref]int{}, ready: map[*order.Guard]int{},
 	}
 	if deadline, bounded := ctx.Deadline(); bounded {
 		r.UnreachableWait = min(r.UnreachableWait, time.Until(deadline)/2)
@@ -118,6 +122,7 @@ func (r *run) loop() error {
 			(<-r.inbox)()
 		}
 		r.now = time.Now()
+		clear(r.ready)
 		finished := r.updateNodes()
 		r.dispatch()
 		if finished && r.failure == nil && r.verify() {

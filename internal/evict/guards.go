@@ -27,7 +27,9 @@ type guard struct {
 	// heldSince is when it began to hold with heldAt pods Ready.
 	heldSince time.Time
 	heldAt    int
-	givenUp   bool
+	// hopeful is when a replacement was last seen to be on its way.
+	hopeful, judged time.Time
+	givenUp, warned bool
 }
 
 func (r *run) watchGuards() {
@@ -53,8 +55,21 @@ func (r *run) watchGuards() {
 		return
 	}
 	for _, g := range all {
-		r.watchMembers(g.Subject.Namespace, metav1.ListOptions{LabelSelector: g.Selector.String()}, []*guard{g})
+		r.watchGuard(g)
 	}
+}
+
+func (r *run) watchLateGuards(item *order.Item) {
+	for _, source := range slices.Concat(item.Guards, item.After) {
+		if r.guards[source] == nil {
+			r.guards[source] = &guard{Guard: source}
+			r.watchGuard(r.guards[source])
+		}
+	}
+}
+
+func (r *run) watchGuard(g *guard) {
+	r.watchMembers(g.Subject.Namespace, metav1.ListOptions{LabelSelector: g.Selector.String()}, []*guard{g})
 }
 
 func (r *run) addAwaited() {
@@ -134,50 +149,60 @@ func (r *run) readyIn(source *order.Guard) int {
 	if g == nil {
 		return source.Full
 	}
-	ready := 0
-	for uid, member := range g.members {
-		if member.Healthy() && !r.leaving[uid] {
-			ready++
+	ready, counted := r.ready[source]
+	if !counted {
+		for uid, member := range g.members {
+			if member.Healthy() && !r.leaving[uid] {
+				ready++
+			}
 		}
+		r.ready[source] = ready
 	}
 	return ready
 }
 
 // givesUp reports whether a guard's replacement cannot run, so that waiting for it is pointless.
 func (r *run) givesUp(source *order.Guard) bool {
+	const (
+		// The scheduler and the controllers retry within this, once an obstacle has gone.
+		afterHope = 5 * time.Second
+		atMost    = 10 * time.Minute
+	)
 	g := r.guards[source]
-	if g == nil || !g.listed {
-		return false
+	if g == nil || !g.listed || g.judged.Equal(r.now) {
+		return g != nil && g.givenUp
 	}
-	if ready := r.readyIn(source); g.heldSince.IsZero() || ready > g.heldAt {
-		g.heldSince, g.givenUp = r.now, false
+	ready := r.readyIn(source)
+	if g.heldSince.IsZero() || ready > g.heldAt {
+		g.heldSince, g.hopeful = r.now, r.now
 	}
-	g.heldAt = r.readyIn(source)
-	if !g.givenUp && r.now.Sub(g.heldSince) >= r.patienceFor(g) {
-		g.givenUp = true
-		r.Log.Warn().Msgf("%s: no replacement is turning Ready, so the drain goes on without one", g.Subject)
+	if g.heldAt, g.judged = ready, r.now; r.replacementIsComing(g) {
+		g.hopeful = r.now
 	}
-	return g.givenUp
-}
-
-// patienceFor is long for a replacement that is starting, and short for one that cannot.
-func (r *run) patienceFor(g *guard) time.Duration {
-	const starting, uncreated, hopeless = 10 * time.Minute, 15 * time.Second, 2 * time.Second
-	patience := uncreated
-	for uid, member := range g.members {
-		stoppingInPlace := (member.Deleted != nil || r.leaving[uid]) && member.Owner.Is(snapshot.KindStatefulSet) && r.pods[uid] != nil && !r.unconfirmed(r.pods[uid])
-		switch {
-		case stoppingInPlace, order.Starting(member, r.now) && (!member.Unschedulable || r.Plan.Grows):
-			patience = starting
-		case member.Active() && !member.Ready && patience == uncreated:
-			patience = hopeless
-		}
-	}
+	limit := atMost
 	if deadline, bounded := r.ctx.Deadline(); bounded {
 		// Care that was not asked for must leave time for the drain that was.
-		patience = min(patience, deadline.Sub(g.heldSince)/2)
+		limit = min(limit, deadline.Sub(g.heldSince)/2)
 	}
-	return patience
+	givenUp := r.now.Sub(g.hopeful) >= afterHope || r.now.Sub(g.heldSince) >= limit
+	if givenUp && !g.warned {
+		g.warned = true
+		r.Log.Warn().Msgf("%s: no replacement is turning Ready", g.Subject)
+	}
+	g.givenUp = givenUp
+	return givenUp
+}
+
+// replacementIsComing counts a pod that is still stopping: its name, its volume
+// or its place in a topology may be all that its successor waits for.
+func (r *run) replacementIsComing(g *guard) bool {
+	for uid, member := range g.members {
+		stopping := r.leaving[uid] && r.pods[uid] != nil && !r.unconfirmed(r.pods[uid])
+		if stopping || (order.Starting(member, r.now) && (!member.Unschedulable || r.Plan.Grows)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *run) heldBy(p *pod) string {

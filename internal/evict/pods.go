@@ -92,6 +92,9 @@ func (r *run) seePods(nodeName string, all []*corev1.Pod) {
 func (r *run) losePod(uid types.UID) {
 	if p := r.pods[uid]; p != nil {
 		p.gone, r.lastProgress = true, r.now
+		if r.nodes[p.Pod.Node].silent && p.Goes() && !p.Pod.Finished() {
+			r.vanished = append(r.vanished, p)
+		}
 		delete(r.pods, uid)
 	}
 }
@@ -109,6 +112,13 @@ func (r *run) seePod(object *corev1.Pod) {
 		item.Tier, item.Guards, item.After, current.Workload = planned.Tier, planned.Guards, planned.After, planned.Pod.Workload
 	} else {
 		current.Workload = r.Snap.WorkloadOf(current)
+		r.planned[current.UID] = item
+	}
+	if current.Healthy() && item.Guards == nil && (planned == nil || !planned.Pod.Healthy()) {
+		// It came, or turned Ready, after the plan.
+		r.Plan.Sorter.Guard(item)
+		r.watchLateGuards(item)
+		r.planned[current.UID] = item
 	}
 	if p == nil {
 		p = &pod{}
@@ -118,7 +128,6 @@ func (r *run) seePod(object *corev1.Pod) {
 		}
 		if planned == nil && item.Goes() && current.Active() && current.Owner != nil && n.listed {
 			r.noteReturn(item)
-			r.planned[current.UID] = item
 		}
 	} else if p.Handling == order.Keep && p.Why == cameBack {
 		return

@@ -73,6 +73,11 @@ func (r *run) result(err error) Result {
 			result.Kept = append(result.Kept, r.stateOf(p))
 		}
 	}
+	for _, p := range r.vanished {
+		state := r.stateOf(p)
+		state.Reason = "removed while no kubelet answered for its node"
+		result.Unconfirmed = append(result.Unconfirmed, state)
+	}
 	attached := r.stillAttached()
 	for _, name := range result.Nodes {
 		if n := r.nodes[name]; strings.HasPrefix(n.state, "waits for") {

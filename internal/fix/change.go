@@ -3,8 +3,11 @@
 package fix
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -30,17 +33,20 @@ type Change struct {
 	Before map[string]any `json:"before,omitempty"`
 	After  map[string]any `json:"after,omitempty"`
 	// Warning is the harm that it may do.
-	Warning    string `json:"warning,omitempty"`
-	APIVersion string `json:"-"`
+	Warning    string    `json:"warning,omitempty"`
+	APIVersion string    `json:"-"`
+	UID        types.UID `json:"-"`
 }
 
 // Edit is all the changes to one object.
 type Edit struct {
 	Object     snapshot.Ref
 	APIVersion string
-	Fields     map[string]any
-	Delete     bool
-	Fence      bool
+	// UID, if set, is the object that was planned with; no other is changed.
+	UID    types.UID
+	Fields map[string]any
+	Delete bool
+	Fence  bool
 }
 
 // Edits merges changes by object, keeping their order.
@@ -53,6 +59,7 @@ func Edits(changes []Change) []Edit {
 			edits = append(edits, Edit{Object: change.Object, APIVersion: change.APIVersion, Fields: map[string]any{}})
 		}
 		edit := &edits[position[change.Object]]
+		edit.UID = cmp.Or(edit.UID, change.UID)
 		maps.Copy(edit.Fields, change.After)
 		edit.Delete, edit.Fence = edit.Delete || change.Action == Delete, edit.Fence || change.Action == Fence
 	}

@@ -41,7 +41,7 @@ func (c *chooser) changes() []Change {
 }
 
 func (c *chooser) budgetChange(b *budget.Budget, chosen choice) Change {
-	change := Change{Object: b.Ref, Reason: map[string]string{
+	change := Change{Object: b.Ref, UID: b.PDB.UID, Reason: map[string]string{
 		"":                      "it selects a pod on the targets",
 		finding.Overlap:         "it overlaps " + chosen.keeps + ", which stays",
 		finding.ZeroBudget:      "it allows no eviction",

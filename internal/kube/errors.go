@@ -32,6 +32,11 @@ func WebhookDown(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "failed calling webhook")
 }
 
+// NotFound reports whether the API server itself, not a proxy before it, says that an object is not there.
+func NotFound(err error) bool {
+	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+}
+
 // Transient reports whether the same request may well pass in a moment.
 func Transient(err error) bool {
 	var status apierrors.APIStatus

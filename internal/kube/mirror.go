@@ -4,12 +4,15 @@ import (
 	"context"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 // Lister is a typed client's List and Watch.
@@ -59,7 +62,11 @@ func ListAll[T metav1.Object, L runtime.Object](ctx context.Context, from Lister
 		if err != nil {
 			return nil, "", err
 		}
-		err = meta.EachListItem(page, func(item runtime.Object) error {
+		err = meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+			if pod, isPod := item.(*corev1.Pod); isPod {
+				// All the pods of a large cluster do not fit in memory whole.
+				snapshot.Trim(pod)
+			}
 			if typed, ok := item.(T); ok {
 				all = append(all, typed)
 			}

@@ -121,8 +121,19 @@ func (a *auditor) budgets() {
 				pods = services
 			}
 			a.findings = append(append(a.findings, a.judge(b, pods)...), a.latent(b, pods, jobs[b])...)
+		} else if a.Snap.Derived && b.PDB.Spec.Selector != nil && len(a.Budgets.Pods(b)) == 0 {
+			a.findings = append(a.findings, unjudged(b))
 		}
 	}
+}
+
+// unjudged reports a manifest's PDB whose workload is not among the files.
+func unjudged(b *budget.Budget) finding.Finding {
+	f := finding.Finding{Rule: finding.InputIncomplete, Severity: finding.Note, Subject: b.Ref, Message: "It selects no workload in the files, so its budget was not checked."}
+	if budget.SmallestSize(b.PDB.Spec, 1) == 0 {
+		f.Rule, f.Severity, f.Message = finding.ZeroBudget, finding.Warning, "It selects no workload in the files, and with "+b.Rule()+" would allow no eviction at any size."
+	}
+	return f
 }
 
 func isBatch(pod *snapshot.Pod) bool { return pod.Owner != nil && pod.Owner.Group == "batch" }

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/drainguard/drainguard/internal/plan/origin"
@@ -11,10 +10,10 @@ import (
 // lookups are indexes that only some findings need. They are built on first
 // use, and no trial change affects them.
 type lookups struct {
-	origins     map[snapshot.Ref]origin.Origin
-	services    *snapshot.Selectors[snapshot.Ref]
-	dead        map[string][]snapshot.Ref
-	volumeHomes map[*corev1.PersistentVolume][]string
+	origins      map[snapshot.Ref]origin.Origin
+	services     *snapshot.Selectors[snapshot.Ref]
+	dead         map[string][]snapshot.Ref
+	localVolumes map[string][]localVolume
 }
 
 func (p *Planner) servicesOver(cohort *snapshot.Cohort) []snapshot.Ref {

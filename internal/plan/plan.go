@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/drainguard/drainguard/internal/plan/budget"
@@ -108,7 +107,7 @@ type Planner struct {
 // New takes the selectors that mark other generators' PDBs.
 func New(s *snapshot.Snapshot, generatedBy []labels.Selector) *Planner {
 	p := &Planner{Model: sim.NewModel(s), Origins: origin.NewFinder(s, generatedBy), State: record.ReadState(s.ConfigMaps)}
-	p.actual, p.lookups = p, &lookups{origins: map[snapshot.Ref]origin.Origin{}, volumeHomes: map[*corev1.PersistentVolume][]string{}}
+	p.actual, p.lookups = p, &lookups{origins: map[snapshot.Ref]origin.Origin{}}
 	for _, r := range p.State.Records {
 		if _, suspended := r.Fields[record.FieldSelector]; r.Budget != nil && (suspended || r.Deleted) {
 			p.suspended = append(p.suspended, budget.New(r.Budget))

@@ -84,7 +84,7 @@ func (d *drain) cloudResources() {
 		}
 	}
 	for _, pv := range d.Snap.Volumes {
-		if pv.Spec.CSI != nil && d.soleHome(pv) == "" {
+		if pv.Spec.CSI != nil && !d.isLocal(pv) {
 			disks = append(disks, snapshot.Ref{Kind: snapshot.KindVolume, Name: pv.Name})
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/place"
@@ -79,68 +78,6 @@ func (d *drain) explainHomeless(f *finding.Finding, replacements []*sim.Replacem
 	if causes[place.Spread] {
 		f.ForGood = append(f.ForGood, finding.Advice("Set nodeTaintsPolicy: Honor on the spread constraint, so that a cordoned node stops counting as an empty domain. A new node helps only up to the skew."))
 	}
-}
-
-func (d *drain) strandedVolumes() {
-	if d.WholeCluster {
-		return
-	}
-	for _, pv := range d.Snap.Volumes {
-		node := d.soleHome(pv)
-		if node == "" || pv.Spec.ClaimRef == nil || pv.Status.Phase == corev1.VolumeReleased {
-			continue
-		}
-		claim := snapshot.Ref{Kind: snapshot.KindClaim, Namespace: pv.Spec.ClaimRef.Namespace, Name: pv.Spec.ClaimRef.Name}
-		f := finding.Finding{Rule: finding.VolumeStranded, Severity: finding.Blocker, Subject: claim}
-		if users := d.Snap.PodsUsing(claim); len(users) > 0 {
-			if diesWithPod(users[0], claim) {
-				continue
-			}
-			f = about(finding.VolumeStranded, finding.Blocker, users)
-		}
-		f.Objects = append([]snapshot.Ref{claim, {Kind: snapshot.KindVolume, Name: pv.Name}, snapshot.NodeRef(node)}, f.Objects...)
-		f.Message = fmt.Sprintf("The data of claim %s is in local volume %s on %s. No pod can use it elsewhere, and it is lost with the machine.", claim.Path(), pv.Name, node)
-		f.Now = []finding.Remedy{finding.Advice("Move the data and delete the claim. If the machine will come back, or the data is disposable, pass --allow=%s.", finding.VolumeStranded)}
-		d.report(f)
-	}
-}
-
-func diesWithPod(pod *snapshot.Pod, claim snapshot.Ref) bool {
-	return slices.ContainsFunc(pod.Shape.Volumes, func(v corev1.Volume) bool {
-		own, _ := pod.ClaimOf(&v)
-		return v.Ephemeral != nil && own == claim
-	})
-}
-
-// soleHome names the target that holds a node-local volume, if no other node reaches it.
-func (d *drain) soleHome(pv *corev1.PersistentVolume) string {
-	if pv.Spec.NodeAffinity == nil || pv.Spec.NodeAffinity.Required == nil {
-		return ""
-	}
-	local := pv.Spec.Local != nil || pv.Spec.HostPath != nil
-	for _, term := range pv.Spec.NodeAffinity.Required.NodeSelectorTerms {
-		for _, e := range slices.Concat(term.MatchExpressions, term.MatchFields) {
-			// Local CSI drivers each have a key of their own, with the node's name as its value.
-			namesNode := slices.ContainsFunc(e.Values, func(value string) bool { return d.Snap.Node(value) != nil })
-			local = local || (e.Operator == corev1.NodeSelectorOpIn && (e.Key == corev1.LabelHostname || namesNode))
-		}
-	}
-	if !local {
-		return ""
-	}
-	homes, known := d.volumeHomes[pv]
-	if !known {
-		for _, node := range d.Snap.Nodes {
-			if reaches, _ := corev1helpers.MatchNodeSelectorTerms(node, pv.Spec.NodeAffinity.Required); reaches {
-				homes = append(homes, node.Name)
-			}
-		}
-		d.volumeHomes[pv] = homes
-	}
-	if slices.ContainsFunc(homes, func(name string) bool { return !d.targets[name] }) {
-		return ""
-	}
-	return cmp.Or(homes...)
 }
 
 func (d *drain) availability() {

@@ -30,6 +30,9 @@ func (d *drain) filters() {
 			d.waiting[item.Pod] = true
 		}
 	}
+	if d.PodSelector != nil && len(d.items) > 0 && !slices.ContainsFunc(d.items, (*order.Item).Goes) {
+		d.report(finding.Finding{Rule: finding.DoNotDisrupt, Severity: finding.Warning, Message: "--pod-selector matches no pod to evict, so every pod stays on the targets."})
+	}
 	for key, pods := range grouped.all() {
 		f := about(key.Rule, blockerIf(key.Handling == order.Refuse && !d.Delegated), pods)
 		flag := overridingFlags[key.Rule]

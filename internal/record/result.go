@@ -16,6 +16,8 @@ const (
 	// Dropped is a cordon that stays, with no record, after a finished drain.
 	Dropped Status = "dropped"
 	Failed  Status = "failed"
+	// Lost is a change that was to be kept, and that another run had already undone.
+	Lost Status = "lost"
 	// Recorded is a change that is only being listed.
 	Recorded Status = "recorded"
 )

@@ -58,7 +58,9 @@ func planHeader(p page, d *Document) {
 		plan.Drainable: job + " will finish", plan.Waits: job + " will finish if other controllers do their part",
 		plan.Blocked: job + " would not finish safely", plan.Unknown: "not all that the verdict depends on could be read or done",
 	}[d.Verdict]
-	if len(d.Changes) > 0 {
+	if d.finishes() && slices.ContainsFunc(d.Pods, func(pod plan.Pod) bool { return pod.Outcome == plan.OutcomeBlocked }) {
+		verdict = job + " may start, as --allow accepts its blockers, but hangs unless they clear"
+	} else if len(d.Changes) > 0 {
 		verdict += " after the changes below"
 	}
 	p.title(strings.ToUpper(string(d.Verdict)), fmt.Sprintf("%s (%s).", verdict, counts(d.Findings)))

@@ -70,7 +70,7 @@ func records(p page, results []record.Result, most int) {
 		label  string
 	}{
 		{record.Recorded, "Changed"}, {record.Restored, "Restored"}, {record.Kept, "Kept until restore"},
-		{record.Shared, "Still held by another run"}, {record.LeftAlone, "Left alone"}, {record.Failed, "NOT restored"},
+		{record.Shared, "Still held by another run"}, {record.LeftAlone, "Left alone"}, {record.Lost, "Undone by another run"}, {record.Failed, "NOT restored"},
 	} {
 		count := 0
 		for _, result := range results {

@@ -100,7 +100,8 @@ func convertPod(pod *corev1.Pod, cohort *Cohort, shape *Shape) *Pod {
 			p.Ready = true
 			p.Startup = max(0, condition.LastTransitionTime.Sub(p.Created))
 		case condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse:
-			p.Unschedulable = true
+			// A nominated pod only waits for those that it preempted to stop.
+			p.Unschedulable = pod.Status.NominatedNodeName == ""
 		}
 	}
 	return p

@@ -78,7 +78,7 @@ func trimPod(pod *corev1.Pod) {
 		pod.Spec.Affinity.NodeAffinity = nil
 	}
 	status := corev1.PodStatus{
-		Phase:                 pod.Status.Phase,
+		Phase: pod.Status.Phase, NominatedNodeName: pod.Status.NominatedNodeName,
 		InitContainerStatuses: troubled(pod.Status.InitContainerStatuses),
 		ContainerStatuses:     troubled(pod.Status.ContainerStatuses),
 	}

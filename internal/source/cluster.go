@@ -32,6 +32,8 @@ const pageSize = 2000
 type Cluster struct {
 	Client         *kube.Client
 	StateNamespace string
+	// Only, if set, names the built-in kinds to read.
+	Only []string
 }
 
 // Snapshot reads the cluster into memory.
@@ -64,7 +66,13 @@ func (c Cluster) Read(ctx context.Context, sink Sink) (snapshot.Header, error) {
 	}
 	early := []func(context.Context) error{r.discover}
 	late := []func(context.Context) error{r.readAutoscalerStatus}
+	if c.Only != nil {
+		early, late = nil, nil
+	}
 	for _, k := range kinds {
+		if c.Only != nil && !slices.Contains(c.Only, k.name) {
+			continue
+		}
 		if read := func(ctx context.Context) error { return r.readKind(ctx, k) }; k.afterPods {
 			late = append(late, read)
 		} else {

@@ -101,6 +101,7 @@ func (h *Holder) eachEdit(ctx context.Context, edits []fix.Edit, step func(conte
 }
 
 func (h *Holder) change(ctx context.Context, edit fix.Edit) error {
+	h.setAdopted(edit.Object, false)
 	s, object, err := h.acquire(ctx, edit)
 	if s == nil || object == nil {
 		return err
@@ -143,6 +144,10 @@ func (h *Holder) acquire(ctx context.Context, edit fix.Edit) (*stored, *unstruct
 	object, err := h.fetch(ctx, blank(edit))
 	if err != nil {
 		return nil, nil, err
+	}
+	if object != nil && edit.UID != "" && edit.UID != object.GetUID() {
+		// It was made anew since the plan, perhaps by someone else. The next plan decides.
+		return nil, nil, nil
 	}
 	s, err := h.load(ctx, edit.Object)
 	if err != nil {
@@ -232,7 +237,8 @@ func (h *Holder) Join(ctx context.Context, state record.State, reliesOn, canUndo
 	var joins []fix.Edit
 	for _, r := range state.Records {
 		abandoned := slices.ContainsFunc(r.Holds, h.lapsed)
-		if !r.HeldBy(h.ID) && canUndo(r) && (reliesOn(r) || (abandoned && r.Object.Kind != snapshot.KindNode)) {
+		if needed := reliesOn(r); !r.HeldBy(h.ID) && canUndo(r) && (needed || (abandoned && r.Object.Kind != snapshot.KindNode)) {
+			h.setAdopted(r.Object, !needed)
 			joins = append(joins, fix.Edit{Object: r.Object, APIVersion: r.APIVersion})
 		}
 	}

@@ -19,7 +19,7 @@ import (
 func (h *Holder) begin(ctx context.Context) error {
 	h.heartbeat.Lock()
 	defer h.heartbeat.Unlock()
-	if h.stopBeat != nil {
+	if h.beating {
 		return nil
 	}
 	// The run must look alive while it undoes its changes, which is after its context has ended.
@@ -33,6 +33,7 @@ func (h *Holder) begin(ctx context.Context) error {
 		close(done)
 		return fmt.Errorf("write to the state namespace %s: %w; choose another with --state-namespace", h.Namespace, err)
 	}
+	h.beating = true
 	go func() {
 		defer close(done)
 		for kube.Sleep(beating, h.RenewEvery) {
@@ -67,7 +68,7 @@ func (h *Holder) end(ctx context.Context) error {
 		return nil
 	}
 	h.stopBeat()
-	h.stopBeat = nil
+	h.stopBeat, h.beating = nil, false
 	return h.bury(ctx, h.ID)
 }
 
@@ -118,7 +119,7 @@ func (h *Holder) findDead(ctx context.Context, runs []string) error {
 				return err
 			})
 			if err != nil {
-				if apierrors.IsNotFound(err) {
+				if kube.NotFound(err) {
 					h.markDead(id)
 				}
 				return ignoreNotFound(err)

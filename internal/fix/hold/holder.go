@@ -42,19 +42,23 @@ type Holder struct {
 	lock sync.Mutex
 	// held may name more than the cluster holds, never less: a write that timed out may have landed.
 	held map[snapshot.Ref]bool
-	dead map[string]bool
+	// adopted are dead runs' changes that this run has no use for, and so never keeps.
+	adopted map[snapshot.Ref]bool
+	dead    map[string]bool
 	// patience is how long one step may keep failing; outage is set once one has for that long.
 	patience time.Duration
 	outage   error
 
 	heartbeat sync.Mutex
-	stopBeat  func()
+	beating   bool
+	// stopBeat is set once a heartbeat may have been written.
+	stopBeat func()
 }
 
 // New starts a run. It writes nothing until the first change.
 func New(client *kube.Client, options Options) *Holder {
 	id := time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
-	return &Holder{Options: options, ID: id, client: client, held: map[snapshot.Ref]bool{}, dead: map[string]bool{}, patience: kube.Patience}
+	return &Holder{Options: options, ID: id, client: client, held: map[snapshot.Ref]bool{}, adopted: map[snapshot.Ref]bool{}, dead: map[string]bool{}, patience: kube.Patience}
 }
 
 // Held lists the objects that the run may hold.
@@ -72,6 +76,12 @@ func (h *Holder) setHeld(ref snapshot.Ref, held bool) {
 	} else {
 		delete(h.held, ref)
 	}
+}
+
+func (h *Holder) setAdopted(ref snapshot.Ref, adopted bool) {
+	h.lock.Lock()
+	defer h.lock.Unlock()
+	h.adopted[ref] = adopted
 }
 
 // SetPatience starts afresh, giving each step so long to get past a fault.
@@ -174,8 +184,10 @@ func (h *Holder) addHold(r *record.Record) {
 	}
 }
 
+// ignoreNotFound believes only the API server's own word. A proxy's 404, taken
+// for a deletion, would cost the record of what to put back.
 func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
+	if kube.NotFound(err) {
 		return nil
 	}
 	return err

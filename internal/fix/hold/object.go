@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,6 +17,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/record"
+	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 func (h *Holder) resource(r *record.Record) dynamic.ResourceInterface {
@@ -24,7 +27,10 @@ func (h *Holder) resource(r *record.Record) dynamic.ResourceInterface {
 // fetch returns nil if the object is gone.
 func (h *Holder) fetch(ctx context.Context, r *record.Record) (*unstructured.Unstructured, error) {
 	object, err := h.resource(r).Get(ctx, r.Object.Name, metav1.GetOptions{})
-	if err != nil {
+	if apierrors.IsNotFound(err) && slices.Contains(snapshot.PolicyKinds, r.Object.Kind) {
+		// With Kyverno uninstalled, the server's own 404 is a bare one too.
+		return nil, nil
+	} else if err != nil {
 		return nil, ignoreNotFound(err)
 	}
 	return object, nil
@@ -70,11 +76,14 @@ func (h *Holder) remove(ctx context.Context, r *record.Record, object *unstructu
 	return ignoreNotFound(h.resource(r).Delete(ctx, r.Object.Name, options))
 }
 
-// differing drops the fields that already have their wanted value.
+// differing drops the fields that already have their wanted value. A count is
+// only ever raised: a workload may have been scaled up since the plan.
 func differing(object *unstructured.Unstructured, wanted map[string]any) map[string]any {
 	fields := map[string]any{}
 	for field, value := range wanted {
-		if !record.Same(record.Get(object.Object, field), value) {
+		current := record.Get(object.Object, field)
+		have, counted := current.(int64)
+		if want, _ := value.(int64); !record.Same(current, value) && (!counted || have < want) {
 			fields[field] = value
 		}
 	}

@@ -25,6 +25,8 @@ func (h *Holder) Release(ctx context.Context, ending Ending) []record.Result {
 	fate := func(ref snapshot.Ref) record.Status {
 		if ref.Kind == snapshot.KindNode {
 			return ending.Cordons
+		} else if h.adopted[ref] {
+			return record.Restored
 		}
 		return ending.Fixes
 	}
@@ -38,7 +40,7 @@ func (h *Holder) Release(ctx context.Context, ending Ending) []record.Result {
 	if len(restore) > 0 {
 		u.findDeadPeers(ctx)
 	}
-	// Fixes go first: were the run killed between the two, a restore would still find its cordons.
+	// Undoing goes first: were the run killed between the two, a restore would still find its cordons.
 	u.restore(ctx, restore)
 	u.each(ctx, stay, func(ctx context.Context, ref snapshot.Ref) error { return u.leaveInPlace(ctx, ref, fate(ref)) })
 	return u.finish(ctx)
@@ -142,6 +144,9 @@ func (u *undo) finish(ctx context.Context) []record.Result {
 func (u *undo) leaveInPlace(ctx context.Context, ref snapshot.Ref, fate record.Status) error {
 	s, err := u.load(ctx, ref)
 	if s == nil || !s.HeldBy(u.ID) {
+		if err == nil && fate == record.Kept && ref.Kind != snapshot.KindNode {
+			u.set(&record.Record{Object: ref}, record.Lost, "")
+		}
 		return err
 	}
 	u.set(s.Record, fate, "")

@@ -93,6 +93,8 @@ func (u *undo) revert(ctx context.Context, r *record.Record) (leftAlone string, 
 		return "", err
 	case object == nil && r.Deleted:
 		return u.recreate(ctx, r)
+	case object != nil && r.Deleted && object.GetDeletionTimestamp() != nil:
+		return "", fmt.Errorf("%w: a finalizer holds up its deletion, so it cannot be made anew", kube.ErrAgain)
 	case object == nil && r.Fenced:
 		return "it was deleted meanwhile; if its maker still wants it, it comes back at the maker's next sync", nil
 	case object == nil:
@@ -122,7 +124,7 @@ func (u *undo) revert(ctx context.Context, r *record.Record) (leftAlone string, 
 
 func (u *undo) recreate(ctx context.Context, r *record.Record) (leftAlone string, err error) {
 	_, err = u.client.PolicyV1().PodDisruptionBudgets(r.Object.Namespace).Create(ctx, recreatable(r, r.Budget), metav1.CreateOptions{FieldManager: kube.FieldManager})
-	if apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+	if kube.NotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return "its namespace is gone", nil
 	}
 	return "", err

@@ -53,8 +53,12 @@ func Starting(pod *snapshot.Pod, now time.Time) bool {
 	return pod.Active() && !pod.Ready && pod.Trouble == "" && now.Sub(pod.Created) < slowestStart
 }
 
-func (s *Sorter) guard(item *Item) {
+// Guard sets an item's guards.
+func (s *Sorter) Guard(item *Item) {
 	pod := item.Pod
+	if !item.Goes() {
+		return
+	}
 	if !s.options.Teardown || !s.options.AllowLockout {
 		s.guardWebhooks(item)
 	}

@@ -54,8 +54,8 @@ func (s *Sorter) Items(nodes []string) []*Item {
 	for _, node := range nodes {
 		for _, pod := range s.snap.PodsOn(node) {
 			item := s.Item(pod, s.snap.TakenAt)
-			if item.Goes() && pod.Healthy() {
-				s.guard(item)
+			if pod.Healthy() {
+				s.Guard(item)
 			}
 			items = append(items, item)
 		}
