@@ -2,8 +2,12 @@ package lab
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
 // Report is drainguard's JSON output. It is declared apart from the product's
@@ -62,8 +66,26 @@ func (r Result) Report(t T) Report {
 	if err := json.Unmarshal([]byte(r.Stdout), &report); err != nil {
 		t.Fatalf("stdout is not a JSON report: %v\n%s", err, r)
 	}
+	schema, err := reportSchema()
+	if err == nil {
+		var value any
+		if value, err = jsonschema.UnmarshalJSON(strings.NewReader(r.Stdout)); err == nil {
+			err = schema.Validate(value)
+		}
+	}
+	if err != nil {
+		t.Fatalf("the report does not fit its published schema: %v\n%s", err, r)
+	}
 	return report
 }
+
+var reportSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
+	root, err := Root()
+	if err != nil {
+		return nil, err
+	}
+	return jsonschema.NewCompiler().Compile(filepath.Join(root, "docs", "report.schema.json"))
+})
 
 // Find returns the findings of a rule and a severity. An empty string matches any.
 func (r Report) Find(rule, severity string) []Finding {
