@@ -1,0 +1,193 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/drainguard/drainguard/test/lab"
+)
+
+// recipeAzScript hands each call to the test, which answers it as Azure would.
+const recipeAzScript = `#!/bin/sh
+cd "$(dirname "$0")" || exit
+printf '%s\n' "$@" >call.new && mv call.new call
+until [ -f code ]; do [ -f az ] || exit 1; sleep 0.02; done
+code=$(cat code)
+rm code
+cat answer
+exit "$code"
+`
+
+// recipeAzure stands in for az, for the cluster "prod" in the group "my group".
+type recipeAzure struct {
+	*recipeRig
+	host string
+	// pools holds the fields of each pool that show can be asked for.
+	pools map[string]map[string]string
+	// changes lists the calls that change a pool, such as "delete old".
+	changes []string
+	upgrade func() int
+}
+
+func newRecipeAzure(t *testing.T) *recipeAzure {
+	t.Helper()
+	a := &recipeAzure{recipeRig: newRecipeRig(t), pools: map[string]map[string]string{
+		"old": {"mode": "User", "count": "1", "enableAutoScaling": "true", "provisioningState": "Succeeded"},
+	}}
+	server, err := url.Parse(a.Config.Host)
+	a.Must(err)
+	a.host = server.Hostname()
+	a.write("bin/az", recipeAzScript)
+	return a
+}
+
+func (a *recipeAzure) run(script, args string, env ...string) lab.Result {
+	a.t.Helper()
+	running := a.script("examples/aks/"+script, append([]string{"my group", "prod"}, strings.Fields(args)...)...).
+		Env("KUBECONFIG="+a.kubeconfig("prod"), a.login()).Env(env...).Start()
+	for deadline := time.Now().Add(3 * time.Minute); !running.Exited() && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if call, err := os.ReadFile(a.path("bin/call")); err == nil {
+			a.Must(os.Remove(a.path("bin/call")))
+			answer, code := a.answer(strings.Split(strings.TrimSpace(string(call)), "\n"))
+			a.write("bin/answer", answer+"\n")
+			a.write("bin/code.new", fmt.Sprint(code))
+			a.Must(os.Rename(a.path("bin/code.new"), a.path("bin/code")))
+		}
+	}
+	return running.Wait()
+}
+
+func (a *recipeAzure) answer(args []string) (string, int) {
+	a.t.Helper()
+	option := func(name string) string {
+		if i := slices.Index(args, name); i >= 0 {
+			return args[i+1]
+		}
+		return ""
+	}
+	verb, name := args[2], option("--name")
+	switch {
+	case option("--resource-group") != "my group":
+	case args[1] == "show" && name == "prod":
+		return map[string]string{"privateFqdn": a.host}[option("--query")], 0
+	case option("--cluster-name") != "prod":
+	case verb == "list":
+		return strings.Join(slices.Sorted(maps.Keys(a.pools)), "\n"), 0
+	case verb == "show" && a.pools[name] != nil:
+		return a.pools[name][option("--query")], 0
+	case verb == "add" && a.pools[name] == nil:
+		a.changes = append(a.changes, fmt.Sprintf("add %s %s %s", name, option("--mode"), option("--node-vm-size")))
+		a.pools[name] = map[string]string{"provisioningState": "Succeeded"}
+		a.Add(lab.Node(name + "-1").Pool(name).Zone("zone-a"))
+		return "", 0
+	case verb == "update" && slices.Contains(args, "--disable-cluster-autoscaler"):
+		a.changes, a.pools[name]["enableAutoScaling"] = append(a.changes, "pin "+name), "false"
+		return "", 0
+	case verb == "delete":
+		a.changes = append(a.changes, "delete "+name)
+		a.wantEmpty(name + "-1")
+		a.Delete("nodes", name+"-1")
+		delete(a.pools, name)
+		return "", 0
+	case verb == "upgrade" && slices.Contains(args, "--yes"):
+		a.changes = append(a.changes, "upgrade "+name+" "+option("--kubernetes-version"))
+		return "", a.upgrade()
+	}
+	a.t.Fatalf("az was called with %q", args)
+	return "", 1
+}
+
+func (a *recipeAzure) wantChanges(want ...string) {
+	a.t.Helper()
+	if !slices.Equal(a.changes, want) {
+		a.t.Errorf("az did %q, want %q", a.changes, want)
+	}
+	a.changes = nil
+}
+
+func TestRecipeAKSRotationDeletesOnlyADrainedPool(t *testing.T) {
+	t.Parallel()
+	a := newRecipeAzure(t)
+	lab.DaprKyverno(a.Cluster)
+	before := foundingState(a.Cluster)
+	const args = "old green --node-vm-size big"
+
+	mark := a.Mark()
+	blocked := a.run("rotate-pool.sh", args).Want(t, 1)
+	recipeSays(t, blocked.Stdout+blocked.Stderr, "pdb-overlap", "old was not deleted")
+	a.wantChanges("add green User big", "pin old")
+	a.wantNoWrites(mark)
+
+	relent := a.spoilDrain()
+	a.run("rotate-pool.sh", args, "DRAINGUARD_FIX=true", "DRAINGUARD_STALL_TIMEOUT=1s").Want(t, 3)
+	a.wantChanges()
+	relent()
+
+	a.run("rotate-pool.sh", args, "DRAINGUARD_FIX=true").Want(t, 0)
+	a.wantChanges("delete old")
+	a.wantState(before)
+
+	recipeSays(t, a.run("rotate-pool.sh", args).Want(t, 0).Stderr, "nothing to do")
+	a.wantChanges()
+}
+
+func TestRecipeAKSScriptsRefuseBeforeAnyChange(t *testing.T) {
+	t.Parallel()
+	a := newRecipeAzure(t)
+	a.AddPools()
+	a.pools["broken"] = map[string]string{"provisioningState": "Failed"}
+	mark := a.Mark()
+	for _, tc := range []struct{ script, args, env, says string }{
+		{"rotate-pool.sh", "old", "", "usage"},
+		{"rotate-pool.sh", "old old", "", "another name"},
+		{"rotate-pool.sh", "olf green", "", "no pool olf"},
+		{"rotate-pool.sh", "old broken", "", "state Failed"},
+		{"rotate-pool.sh", "old green", "DRAINGUARD_DRY_RUN=true", "unset DRAINGUARD_DRY_RUN"},
+		{"rotate-pool.sh", "old green", "DRAINGUARD_CONTEXT=other", "get-credentials"},
+		{"upgrade-pool.sh", "old --node-image-only --no-wait", "", "--no-wait"},
+	} {
+		recipeSays(t, a.run(tc.script, tc.args, strings.Fields(tc.env)...).Want(t, 2).Stderr, tc.says)
+	}
+	a.host = "another.invalid"
+	recipeSays(t, a.run("rotate-pool.sh", "old green").Want(t, 2).Stderr, "does not point at cluster prod")
+	a.wantChanges()
+	a.wantNoWrites(mark)
+}
+
+func TestRecipeAKSUpgradeHoldsFixesWhileAzureDrains(t *testing.T) {
+	t.Parallel()
+	a := newRecipeAzure(t)
+	lab.DaprKyverno(a.Cluster)
+	// Only a surge node can take this pod, so the plan has to count on one.
+	a.Add(lab.Deployment("kube-system/pinned", 2).OnlyOn(lab.PoolLabel, "old"), lab.PDB("kube-system/pinned").MaxUnavailable("0"))
+	a.Settle()
+	const args = "old --kubernetes-version 1.35"
+
+	recipeSays(t, a.run("upgrade-pool.sh", args).Want(t, 1).Stdout, "pdb-zero-budget", "pinned")
+	a.wantChanges()
+
+	a.Patch("poddisruptionbudgets", "kube-system/pinned", "{spec: {maxUnavailable: 1}}")
+	a.Settle()
+	before := foundingState(a.Cluster)
+	a.upgrade = func() int { return 7 }
+	a.run("upgrade-pool.sh", args).Want(t, 7)
+	a.wantState(before)
+
+	a.upgrade = func() int {
+		a.Add(lab.Node("old-2").Pool("old").Zone("zone-a"))
+		if drained := a.RealDrain([]string{"old-1"}); !drained.Finished() {
+			t.Errorf("Azure's drain did not finish: %+v", drained)
+		}
+		return 0
+	}
+	a.run("upgrade-pool.sh", args).Want(t, 0)
+	a.wantChanges("upgrade old 1.35", "upgrade old 1.35")
+	a.wantEmpty("old-1")
+	a.wantState(before)
+}

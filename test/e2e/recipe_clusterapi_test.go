@@ -1,0 +1,134 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/drainguard/drainguard/test/lab"
+)
+
+const recipeHookPrefix = "pre-drain.delete.hook.machine.cluster.x-k8s.io"
+
+func recipeMachine(name, deployment, node string) string {
+	return fmt.Sprintf(`
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: Machine
+metadata:
+  name: %s
+  namespace: fleet
+  labels: {cluster.x-k8s.io/cluster-name: prod, cluster.x-k8s.io/deployment-name: %s}
+  finalizers: [machine.cluster.x-k8s.io]
+status: {phase: Running, nodeRef: {name: %s}}`, name, deployment, node)
+}
+
+func recipeHooked(machine *unstructured.Unstructured) bool {
+	for key := range machine.GetAnnotations() {
+		if strings.HasPrefix(key, recipeHookPrefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// recipeMachineController stands in for Cluster API: it replaces a deleted Machine
+// once no hook holds it. It reports how many pods each node had at that moment.
+func recipeMachineController(management, workload *lab.Cluster) (released func() []string) {
+	machines := management.Dynamic.Resource(schema.GroupVersionResource{Group: "cluster.x-k8s.io", Version: "v1beta2", Resource: "machines"}).Namespace("fleet")
+	var mu sync.Mutex
+	var log []string
+	release := func(ctx context.Context, name, node string) error {
+		pods, err := workload.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
+		if err != nil {
+			return err
+		}
+		log = append(log, fmt.Sprintf("%s with %d pods", name, len(pods.Items)))
+		if _, err := machines.Patch(ctx, name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{}); err != nil {
+			return err
+		}
+		var fresh unstructured.Unstructured
+		if err := yaml.Unmarshal([]byte(recipeMachine(name+"-next", "workers", "new-1")), &fresh); err != nil {
+			return err
+		}
+		if _, err := machines.Create(ctx, &fresh, metav1.CreateOptions{}); err != nil {
+			return err
+		}
+		_, err = machines.Patch(ctx, fresh.GetName(), types.MergePatchType, []byte(`{"status":{"phase":"Running"}}`), metav1.PatchOptions{}, "status")
+		return err
+	}
+	management.Background(50*time.Millisecond, func(ctx context.Context) {
+		list, err := machines.List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		for _, machine := range list.Items {
+			if machine.GetDeletionTimestamp() != nil && !recipeHooked(&machine) {
+				node, _, _ := unstructured.NestedString(machine.Object, "status", "nodeRef", "name")
+				if err := release(ctx, machine.GetName(), node); err != nil {
+					log = append(log, err.Error())
+				}
+			}
+		}
+	})
+	return func() []string {
+		mu.Lock()
+		defer mu.Unlock()
+		return slices.Clone(log)
+	}
+}
+
+func TestRecipeClusterAPIReleasesOnlyDrainedMachines(t *testing.T) {
+	t.Parallel()
+	r := newRecipeRig(t)
+	management := lab.New(t, lab.Dedicated())
+	r.Add(lab.Node("old-2").Pool("old").With(func(node *corev1.Node) {
+		node.Annotations = map[string]string{"cluster.x-k8s.io/cluster-namespace": "fleet", "cluster.x-k8s.io/cluster-name": "prod"}
+	}), lab.Deployment("kube-system/dns", 1).On("old-2"))
+	lab.DaprKyverno(r.Cluster)
+	before := foundingState(r.Cluster)
+	management.Add(
+		lab.CRDAt("cluster.x-k8s.io", "v1beta2", "Machine", "machines", "Namespaced"),
+		lab.CRDAt("cluster.x-k8s.io", "v1beta2", "MachineDeployment", "machinedeployments", "Namespaced"),
+		`{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineDeployment, metadata: {name: workers, namespace: fleet}, spec: {clusterName: prod, replicas: 2}}`,
+		recipeMachine("a", "workers", "old-1"), recipeMachine("b", "workers", "old-2"), recipeMachine("other", "gpus", "new-2"))
+	released := recipeMachineController(management, r.Cluster)
+	manager := management.KubectlIdentity().Kubeconfig
+	rotate := func(workload string, env ...string) lab.Result {
+		return r.script("examples/cluster-api/rotate-machines.sh", manager, workload, "fleet", "workers").
+			Env(r.login(), "MACHINE_TIMEOUT_SECONDS=60").Env(env...).Run()
+	}
+	first := func() *unstructured.Unstructured { return management.Get("machines.cluster.x-k8s.io", "fleet/a") }
+	workload := r.kubeconfig("prod")
+
+	recipeSays(t, rotate(manager).Want(t, 2).Stderr, "belongs to Cluster fleet/prod")
+	recipeSays(t, rotate(workload).Want(t, 1).Stdout, "pdb-overlap")
+	if machine := first(); machine.GetDeletionTimestamp() != nil || recipeHooked(machine) {
+		t.Fatalf("a Machine was deleted or hooked although its plan was blocked: %v", machine)
+	}
+
+	relent := r.spoilDrain()
+	recipeSays(t, rotate(workload, "DRAINGUARD_FIX=true", "DRAINGUARD_STALL_TIMEOUT=1s").Want(t, 3).Stderr, "the hook still holds a")
+	if machine := first(); machine.GetDeletionTimestamp() == nil || !recipeHooked(machine) {
+		t.Fatalf("the hook does not hold the Machine whose drain failed: %v", machine)
+	}
+	relent()
+
+	rotate(workload, "DRAINGUARD_FIX=true").Want(t, 0)
+	if got, want := released(), []string{"a with 0 pods", "b with 0 pods"}; !slices.Equal(got, want) {
+		t.Errorf("Cluster API went on with %q, want %q", got, want)
+	}
+	r.wantState(before)
+}

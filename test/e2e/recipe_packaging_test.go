@@ -1,0 +1,120 @@
+//go:build packaging
+
+package e2e
+
+import (
+	"crypto/sha256"
+	"debug/buildinfo"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/drainguard/drainguard/test/lab"
+)
+
+// recipeBuild keeps the user's home, where Go's caches are, and has no limit on its time.
+func recipeBuild(t *testing.T, dir string, env []string, command ...string) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %v\n%s", command, err, output)
+	}
+}
+
+// recipeClone has only what is committed, as a user's clone would.
+func recipeClone(t *testing.T) string {
+	t.Helper()
+	clone := t.TempDir()
+	recipeBuild(t, clone, nil, "git", "clone", "--quiet", "file://"+recipeSource(t, "."), ".")
+	return clone
+}
+
+func recipeFoundingDrain(t *testing.T, drainguard func(r *recipeRig, args ...string) *lab.Command) {
+	t.Helper()
+	r := newRecipeRig(t)
+	r.Must(os.Remove(r.path("bin/drainguard")))
+	lab.DaprKyverno(r.Cluster)
+	before := foundingState(r.Cluster)
+	blocked := drainguard(r, "plan", "--pool", "old").As(r.DrainguardIdentity()).Run().Want(t, 1)
+	recipeSays(t, blocked.Stdout, "pdb-overlap")
+	drainguard(r, "drain", "--pool", "old", "--fix", "--yes").As(r.DrainguardIdentity()).Run().Want(t, 0)
+	r.wantEmpty("old-1")
+	r.wantState(before)
+}
+
+func TestPackagingGoInstall(t *testing.T) {
+	t.Parallel()
+	clone, bin := recipeClone(t), t.TempDir()
+	recipeBuild(t, clone, []string{"GOBIN=" + bin}, "go", "install", "./cmd/drainguard")
+	if err := os.RemoveAll(clone); err != nil {
+		t.Fatal(err)
+	}
+	recipeFoundingDrain(t, func(r *recipeRig, args ...string) *lab.Command {
+		return r.program(filepath.Join(bin, "drainguard"), args...)
+	})
+}
+
+// recipeRelease releases v0.0.1 of a clone, for this platform only and without publishing it.
+func recipeRelease(t *testing.T) (dist string) {
+	t.Helper()
+	clone, goreleaser := recipeClone(t), lab.Tool(t, "goreleaser")
+	recipeBuild(t, clone, nil, goreleaser, "check")
+	var config map[string]any
+	if err := yaml.Unmarshal([]byte(recipeRead(t, filepath.Join(clone, ".goreleaser.yaml"))), &config); err != nil {
+		t.Fatal(err)
+	}
+	build := config["builds"].([]any)[0].(map[string]any)
+	build["goos"], build["goarch"] = []string{runtime.GOOS}, []string{runtime.GOARCH}
+	config["snapshot"] = map[string]any{"version_template": "0.0.1"}
+	narrowed, err := yaml.Marshal(config)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(clone, ".goreleaser.yaml"), narrowed, 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	recipeBuild(t, clone, nil, goreleaser, "release", "--snapshot")
+	return filepath.Join(clone, "dist")
+}
+
+func TestPackagingArchive(t *testing.T) {
+	t.Parallel()
+	dist, unpacked := recipeRelease(t), t.TempDir()
+	name := fmt.Sprintf("drainguard_0.0.1_%s_%s.tar.gz", runtime.GOOS, runtime.GOARCH)
+	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(recipeRead(t, filepath.Join(dist, name)))))
+	recipeSays(t, recipeRead(t, filepath.Join(dist, "checksums.txt")), sum+" "+name)
+	recipeSays(t, recipeRead(t, filepath.Join(dist, "krew", "drainguard.yaml")), "kind: Plugin", "bin: drainguard", name, "sha256: "+sum)
+	recipeBuild(t, unpacked, nil, "tar", "-xzf", filepath.Join(dist, name))
+	binary := filepath.Join(unpacked, "drainguard")
+	recipeSays(t, lab.Program(t, binary, "--version").Run().Want(t, 0).Stdout, "v0.0.1")
+	info, err := buildinfo.ReadFile(binary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	recipeSays(t, info.String(), "CGO_ENABLED=0")
+
+	t.Run("alone", func(t *testing.T) {
+		t.Parallel()
+		recipeFoundingDrain(t, func(r *recipeRig, args ...string) *lab.Command { return r.program(binary, args...) })
+	})
+	t.Run("kubectl plugin", func(t *testing.T) {
+		t.Parallel()
+		// krew installs a plugin as a link of this name.
+		if err := os.Symlink(binary, filepath.Join(unpacked, "kubectl-drainguard")); err != nil {
+			t.Fatal(err)
+		}
+		recipeFoundingDrain(t, func(r *recipeRig, args ...string) *lab.Command {
+			plugin := func(args ...string) *lab.Command {
+				return r.program(r.KubectlPath(), append([]string{"drainguard"}, args...)...).Env("PATH=" + unpacked)
+			}
+			recipeSays(t, plugin(args[0], "--help").Run().Want(t, 0).Stdout, "$ kubectl drainguard "+args[0])
+			return plugin(args...)
+		})
+	})
+}

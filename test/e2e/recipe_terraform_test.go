@@ -1,0 +1,233 @@
+//go:build recipes
+
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/drainguard/drainguard/test/lab"
+)
+
+// recipePoolResource stands in for a cloud's pool. It notes the pods that its deletion would kill.
+const recipePoolResource = `
+resource "terraform_data" "pool" {
+  count = var.keep_pool ? 1 : 0
+  input = "old"
+  triggers_replace = var.size
+  provisioner "local-exec" {
+    when    = destroy
+    command = "kubectl get pods -A --field-selector spec.nodeName=old-1 -o name > killed"
+  }
+}
+variable "keep_pool" { default = true }
+variable "size" { default = "small" }
+`
+
+type recipeTofu struct {
+	*recipeRig
+	config string
+}
+
+func newRecipeTofu(t *testing.T) *recipeTofu {
+	t.Helper()
+	f := &recipeTofu{recipeRig: newRecipeRig(t)}
+	f.config = f.kubeconfig("prod")
+	f.Must(os.Rename(f.path("examples/terraform/module"), f.path("the module")))
+	return f
+}
+
+func (f *recipeTofu) tofu(args string) *lab.Command {
+	return f.program(lab.Tool(f.t, "tofu"), append(strings.Fields(args), "-no-color")...).
+		Env("CHECKPOINT_DISABLE=1", "TF_INPUT=0", "KUBECONFIG="+f.config, f.login())
+}
+
+func (f *recipeTofu) configure(text string) {
+	f.t.Helper()
+	f.write("main.tf", recipePoolResource+text)
+	f.tofu("init").Run().Want(f.t, 0)
+}
+
+func (f *recipeTofu) gate(arguments string) {
+	f.t.Helper()
+	f.configure("module \"gate\" {\nsource = \"./the module\"\ntriggers_replace = terraform_data.pool[0].id\n" + arguments + "\n}\n")
+}
+
+// example takes the module block of an AKS example as it is, with stand-ins for Azure's resources.
+func (f *recipeTofu) example(name string, standIns ...string) string {
+	block := regexp.MustCompile(`(?ms)^module .*^}`).FindString(recipeRead(f.t, f.path("examples/terraform/"+name+"/main.tf")))
+	return strings.NewReplacer(append(standIns, "../module", "./the module")...).Replace(block) + "\n"
+}
+
+func (f *recipeTofu) apply(args string) {
+	f.t.Helper()
+	f.tofu("apply -auto-approve "+args).Run().Want(f.t, 0)
+}
+
+func (f *recipeTofu) destroy(env ...string) *lab.Command {
+	return f.tofu("destroy -auto-approve").Env(env...)
+}
+
+func (f *recipeTofu) wantPoolKept() {
+	f.t.Helper()
+	if _, err := os.Stat(f.path("killed")); err == nil || !strings.Contains(recipeRead(f.t, f.path("terraform.tfstate")), `"name":"pool"`) {
+		f.t.Fatal("the pool was destroyed")
+	}
+}
+
+func (f *recipeTofu) wantPoolDestroyedEmpty() {
+	f.t.Helper()
+	if killed := recipeRead(f.t, f.path("killed")); killed != "" {
+		f.t.Errorf("the pool was destroyed under these pods:\n%s", killed)
+	}
+}
+
+func TestRecipeTerraformStopsAtTheGateUntilOverridden(t *testing.T) {
+	t.Parallel()
+	f := newRecipeTofu(t)
+	lab.DaprKyverno(f.Cluster)
+	before, mark := foundingState(f.Cluster), f.Mark()
+	f.gate(fmt.Sprintf("kubeconfig = %q\nselector = %q\ncluster_uid = %q",
+		f.config, lab.PoolLabel+" in (old, older)", f.Get("namespaces", "kube-system").GetUID()))
+
+	f.apply("")
+	if requests := f.Audit(mark).By(lab.DrainguardUser); len(requests) > 0 {
+		t.Errorf("apply called the cluster: %v", requests)
+	}
+	if strings.Contains(recipeRead(t, f.path("terraform.tfstate")), f.DrainguardIdentity().Token) {
+		t.Error("the state holds the token")
+	}
+
+	// Standard error has only Terraform's error, and not the log above it.
+	recipeSays(t, f.destroy().Run().Want(t, 1).Stderr, "pdb-overlap", "pdb-zero-budget", "generate-pdb", "DRAINGUARD_FIX=true terraform destroy")
+	recipeSays(t, f.destroy("DRAINGUARD_FIX=true", "DRAINGUARD_DRY_RUN=true").Run().Want(t, 1).Stderr, "Unset DRAINGUARD_DRY_RUN")
+	f.wantPoolKept()
+	f.wantNoWrites(mark)
+
+	f.destroy("DRAINGUARD_FIX=true", "DRAINGUARD_POOL=new").Run().Want(t, 0)
+	f.wantPoolDestroyedEmpty()
+	f.wantState(before)
+	if f.cordoned("new-1") {
+		t.Error("a variable redirected the gate")
+	}
+}
+
+func TestRecipeTerraformPoolExampleDrainsBeforeThePoolGoes(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]string{"removed": "-var keep_pool=false", "replaced": "-var size=big"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newRecipeTofu(t)
+			lab.DaprKyverno(f.Cluster)
+			before := foundingState(f.Cluster)
+			f.configure(f.example("aks-pool", "var.cluster", `"prod"`,
+				"azurerm_kubernetes_cluster_node_pool.apps[0].name", "terraform_data.pool[0].input",
+				"azurerm_kubernetes_cluster_node_pool.apps", "terraform_data.pool"))
+			f.apply("")
+			f.apply(change)
+			f.wantPoolDestroyedEmpty()
+			f.wantState(before)
+		})
+	}
+}
+
+func TestRecipeTerraformClusterExampleEmptiesEveryNodeFirst(t *testing.T) {
+	t.Parallel()
+	f := newRecipeTofu(t)
+	lab.DaprKyverno(f.Cluster)
+	f.configure("resource \"terraform_data\" \"cluster\" { input = \"prod\" }\n" + f.example("aks-cluster",
+		"azurerm_kubernetes_cluster.this.name", "terraform_data.cluster.input",
+		"azurerm_kubernetes_cluster.this", "terraform_data.cluster",
+		"azurerm_kubernetes_cluster_node_pool.apps", "terraform_data.pool"))
+	f.apply("")
+	f.destroy().Run().Want(t, 0)
+	f.wantPoolDestroyedEmpty()
+	f.wantEmpty("new-1")
+}
+
+func TestRecipeTerraformInterruptedDestroyIsUndone(t *testing.T) {
+	t.Parallel()
+	f := newRecipeTofu(t)
+	// This pod keeps each drain from finishing.
+	f.Add(lab.Deployment("kube-system/slow", 1).On("old-1").StopAfter(time.Hour).With(func(spec *corev1.PodSpec) {
+		spec.TerminationGracePeriodSeconds = new(int64(600))
+	}))
+	lab.DaprKyverno(f.Cluster)
+	before := foundingState(f.Cluster)
+	f.Must(os.Rename(f.path("bin/drainguard"), f.path("real")))
+	f.write("bin/drainguard", "#!/bin/sh\necho $$ >pid\nexec ./real \"$@\"\n")
+	f.gate("context = \"prod\"\npool = \"old\"\nfix = true")
+	f.apply("")
+	start := func() (*lab.Running, *os.Process) {
+		running := f.destroy("DRAINGUARD_RENEW_EVERY=500ms").Start()
+		f.Until("the cordon", func() bool { return f.cordoned("old-1") || running.Exited() })
+		if running.Exited() {
+			t.Fatalf("the destroy ended early: %s", running.Wait())
+		}
+		pid, err := strconv.Atoi(strings.TrimSpace(recipeRead(t, f.path("pid"))))
+		f.Must(err)
+		drainguard, err := os.FindProcess(pid)
+		f.Must(err)
+		t.Cleanup(func() { _ = drainguard.Kill() })
+		return running, drainguard
+	}
+
+	// The machine dies, so nothing can clean up.
+	running, drainguard := start()
+	f.Must(drainguard.Kill())
+	running.Wait().Want(t, 1)
+	if maps.Equal(before, foundingState(f.Cluster)) {
+		t.Fatal("the killed run left nothing to restore")
+	}
+	f.Drainguard("restore", "--all", "--yes").Want(t, 0)
+	f.wantState(before)
+	if f.cordoned("old-1") {
+		t.Fatal("restore left the cordon")
+	}
+
+	// Only Terraform is told to stop, and it kills the gate's shell.
+	running, _ = start()
+	running.Signal(syscall.SIGTERM)
+	running.Wait().Want(t, 1)
+	f.Until("the run to undo its changes", func() bool { return !f.cordoned("old-1") && maps.Equal(before, foundingState(f.Cluster)) })
+	f.wantPoolKept()
+}
+
+func TestRecipeTerraformChecksItsInputAndToleratesAMissingPool(t *testing.T) {
+	t.Parallel()
+	f := newRecipeTofu(t)
+	f.AddPools()
+	mark := f.Mark()
+	for arguments, says := range map[string]string{
+		`context = "prod"`: "exactly one of pool",
+		`pool = "old"`:     "Name the cluster",
+		"pool = \"old\"\nkubeconfig = \"kind: Config\\nusers: []\"": "Give the path",
+	} {
+		f.gate(arguments)
+		recipeSays(t, f.tofu("plan").Run().Want(t, 1).Stderr, says)
+	}
+
+	f.gate("context = \"prod\"\npool = \"old\"\ncluster_uid = \"another\"")
+	f.apply("")
+	recipeSays(t, f.destroy().Run().Want(t, 1).Stderr, "another cluster")
+	f.wantPoolKept()
+
+	// Changing a value updates the gate in place, and a name is never read as shell.
+	f.gate("context = \"prod\"\npool = \"gone';touch${\"$\"}{IFS}spliced;'\"")
+	f.apply("")
+	f.destroy().Run().Want(t, 0)
+	f.wantPoolDestroyedEmpty()
+	f.wantNoWrites(mark)
+	if _, err := os.Stat(f.path("spliced")); err == nil {
+		t.Error("the pool's name was run as a command")
+	}
+}
