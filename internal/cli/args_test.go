@@ -54,6 +54,8 @@ func TestBadInputIsExitTwoWithItsCause(t *testing.T) {
 		{[]string{"plan", "--all-nodes", "--from=no-such-file"}, "cannot read no-such-file"},
 		{[]string{"plan", "--all-nodes", from, "-o", "sarif"}, "-o sarif is not a format of plan"},
 		{[]string{"audit", from, "-n", "shpo"}, "did you mean shop"},
+		{[]string{"plan", "n1", "--version"}, "unknown flag --version"},
+		{[]string{"teardown", "--all-nodes", "-n", ","}, "--namespace is empty"},
 		{[]string{"restore", "run", "--all"}, "not both"},
 	} {
 		r := run(t, "", tc.args...)

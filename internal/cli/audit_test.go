@@ -11,7 +11,11 @@ import (
 
 func auditOf(t *testing.T, manifests string, flags ...string) parsed {
 	t.Helper()
-	return parse(t, run(t, manifests, append([]string{"audit", "--from", "-", "-o", "json"}, flags...)...))
+	r := run(t, manifests, append([]string{"audit", "--from", "-", "-o", "json"}, flags...)...)
+	if r.code == 2 {
+		t.Fatal(r.stderr)
+	}
+	return parse(t, r)
 }
 
 func TestManifestsAreAuditedWithTheirPodsDerived(t *testing.T) {
@@ -20,6 +24,8 @@ func TestManifestsAreAuditedWithTheirPodsDerived(t *testing.T) {
 	percent := pdb("web", "web", "minAvailable: 80%", "")
 	for name, tc := range map[string]struct{ manifests, want string }{
 		"a sound budget":            {manifest("web", 5, "1", "") + percent, ""},
+		"beside a node":             {node("n1", "p", "1") + manifest("web", 4, "1", "") + percent, "blocker pdb-zero-budget"},
+		"a PDB on its own":          {pdb("web", "web", "maxUnavailable: 0", ""), "warning pdb-zero-budget"},
 		"rounding":                  {manifest("web", 4, "1", "") + percent, "blocker pdb-zero-budget"},
 		"a floor that is enough":    {manifest("web", 1, "1", "") + percent + fmt.Sprintf(hpa, 5), ""},
 		"a floor that is not":       {manifest("web", 5, "1", "") + percent + fmt.Sprintf(hpa, 1), "warning pdb-zero-budget"},

@@ -63,7 +63,7 @@ func drainCommands() []command {
 	all := []command{
 		{
 			name: "plan", summary: "simulate a drain and give the verdict; writes nothing", run: (*invocation).plan,
-			flags: shared(fileFlags()),
+			flags: shared(fileFlags(), unlisted(writingFlags()), unlisted(drainingFlags())),
 			description: `$ drainguard plan node-1 node-2
 $ drainguard plan --pool old --fix
 $ drainguard plan --from dump.yaml --all-nodes -o json
@@ -132,7 +132,7 @@ Exits 1 if it finds a blocker, or with --fail-on warning a warning.`,
 		},
 		{
 			name: "snapshot", summary: "save what the planner reads, for --from", arguments: "[FILE]", mostArguments: 1, run: (*invocation).snapshot,
-			flags: clusterFlags(),
+			flags: clusterFlags(), formats: []string{"json"},
 			description: `Writes JSON to FILE (compressed if it ends in .gz), or to standard output.
 It holds no Secrets, environment values or commands.
 

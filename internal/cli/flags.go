@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -127,8 +128,16 @@ func drainingFlags() []cli.Flag {
 	}
 }
 
+// unlisted lets plan take a drain's flags, so that a script can pass both the same.
+func unlisted(flags []cli.Flag) []cli.Flag {
+	for _, flag := range flags {
+		reflect.ValueOf(flag).Elem().FieldByName("Hidden").SetBool(true)
+	}
+	return flags
+}
+
 func formatFlag(formats ...string) cli.Flag {
-	return output.text("output", "text", "the report's `FORMAT`: "+strings.Join(formats, ", "), "o")
+	return output.text("output", formats[0], "the report's `FORMAT`: "+strings.Join(formats, ", "), "o")
 }
 
 func clusterFlags() []cli.Flag {

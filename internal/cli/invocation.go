@@ -45,12 +45,12 @@ type invocation struct {
 var errTimedOut = errors.New("timed out")
 
 func (v *invocation) run(ctx context.Context, c command) error {
-	v.started, v.format = time.Now(), v.text("output", "text")
+	v.started, v.format = time.Now(), "text"
 	v.doc = report.Document{Command: c.name, Version: v.Version, Verdict: plan.Unknown}
-	if c.formats == nil {
-		v.format = "text"
-	} else if !slices.Contains(c.formats, v.format) {
-		return fmt.Errorf("-o %s is not a format of %s; use one of %s", v.format, c.name, strings.Join(c.formats, ", "))
+	if c.formats != nil {
+		if v.format = v.text("output", c.formats[0]); !slices.Contains(c.formats, v.format) {
+			return fmt.Errorf("-o %s is not a format of %s; use one of %s", v.format, c.name, strings.Join(c.formats, ", "))
+		}
 	}
 	if err := v.startLog(); err != nil {
 		return err

@@ -180,3 +180,25 @@ func TestNamesFromTheClusterStayText(t *testing.T) {
 		}
 	}
 }
+
+func TestCommandsToPasteNameTheCluster(t *testing.T) {
+	_, r := planOf(t, twoPools+deployment("web", "1", "old-1")+pdb("extra", "web", "minAvailable: 1", generated)+policy(true, ""), "--context=staging", "--yes")
+	if !strings.Contains(r.stdout, "kubectl delete clusterpolicy pdbs --context=staging") {
+		t.Error(r.stdout)
+	}
+}
+
+func TestLocalDataOnATargetIsStranded(t *testing.T) {
+	const volume = "--- {apiVersion: v1, kind: PersistentVolume, metadata: {name: v}, spec: {%s, claimRef: {namespace: shop, name: data}, nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: %s, operator: In, values: [%s]}]}]}}}}\n"
+	for _, tc := range []struct{ source, key, value, want string }{
+		{"local: {path: /d}", "kubernetes.io/hostname", "old-1", "blocker volume-stranded"},
+		{"local: {path: /d}", "agentpool", "old", "blocker volume-stranded"},
+		{"csi: {driver: lvm}", "kubernetes.io/hostname", "old-1", "blocker volume-stranded"},
+		{"local: {path: /d}", "kubernetes.io/hostname", "old-1, new-1", ""},
+		{"csi: {driver: disk}", "agentpool", "old", ""},
+	} {
+		if p, _ := planOf(t, twoPools+deployment("web", "1", "new-1")+fmt.Sprintf(volume, tc.source, tc.key, tc.value), "--assume-no-pdbs"); p.rules() != tc.want {
+			t.Errorf("%+v: got %q", tc, p.rules())
+		}
+	}
+}

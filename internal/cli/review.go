@@ -78,17 +78,17 @@ func (s *session) mend(ctx context.Context, planner *plan.Planner, outcome fix.O
 		}
 		s.noteApplied(outcome.Changes)
 	}
-	s.refreshStale(ctx, outcome.Planner)
+	s.refreshStale(ctx, outcome.Planner, true)
 	return nil
 }
 
-// refreshStale wakes the controller for each budget that a suspended overlap
-// left shut. A failure is only logged: the drain then waits, and says on what.
-func (s *session) refreshStale(ctx context.Context, after *plan.Planner) {
+// refreshStale wakes the controller for each budget that is shut only because
+// its status is stale, as an overlap leaves it. A failure is only logged: the drain then waits, and says on what.
+func (s *session) refreshStale(ctx context.Context, after *plan.Planner, stalled bool) {
 	stale := map[*budget.Budget]*snapshot.Pod{}
 	for _, node := range s.options.Targets {
 		for _, pod := range after.Snap.PodsOn(node) {
-			if over := after.Budgets.Over(pod.Cohort); len(over) == 1 && pod.Healthy() && after.WasOverlapped(pod) {
+			if over := after.Budgets.Over(pod.Cohort); len(over) == 1 && pod.Healthy() && (after.WasOverlapped(pod) || (stalled && s.consented)) {
 				if stored, _ := over[0].Stored(); stored.Allowed == 0 && s.applied[over[0].Ref] == "" && after.Budgets.Computed(over[0]).Allowed > 0 {
 					stale[over[0]] = pod
 				}

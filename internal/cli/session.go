@@ -186,7 +186,7 @@ func (s *session) change(ctx context.Context, edits []fix.Edit) error {
 		return err
 	}
 	s.noteApplied(s.outcome.Changes)
-	s.refreshStale(ctx, s.outcome.Planner)
+	s.refreshStale(ctx, s.outcome.Planner, false)
 	return nil
 }
 

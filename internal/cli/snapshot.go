@@ -17,6 +17,8 @@ import (
 )
 
 func (v *invocation) snapshot(ctx context.Context) error {
+	// Standard output is the snapshot's, even after an error.
+	v.printed = true
 	if err := v.connect(ctx); err != nil {
 		return err
 	}

@@ -52,7 +52,10 @@ func (p *Planner) latent(b *budget.Budget, pods []*snapshot.Pod, cronJob *snapsh
 	if actual := p.actual.Budgets.Get(b.Ref); actual != nil && actual.PDB == b.PDB && len(p.actual.Budgets.Over(pods[0].Cohort)) == 1 {
 		if difference := p.actual.Budgets.Disagreement(actual); difference != "" {
 			add(finding.StatusStale, finding.Note, fmt.Sprintf("PDB %s disagrees with its pods: %s. The plan goes by the pods.", b.Ref.Name, difference),
-				finding.Advice("If it lasts, check that kube-controller-manager is running."))
+				finding.Remedy{
+					Text:    "If it lasts, any write makes the controller recompute it:",
+					Command: []string{"kubectl", "annotate", "pdb", b.Ref.Name, "--namespace=" + b.Ref.Namespace, "recompute=please"},
+				})
 		}
 	}
 	if status.Failure != "" || p.Budgets.Shut(b) {
@@ -93,7 +96,7 @@ func (d *drain) budgetsElsewhere() {
 		}
 	}
 	if len(names) > 0 {
-		f.Message = fmt.Sprintf("Away from the targets, no eviction is allowed by %s. That does not stop this drain, but AKS's own check looks at every PDB and may refuse an upgrade.", finding.List(names))
+		f.Message = fmt.Sprintf("Away from the targets, no eviction is allowed by %s. That does not stop this drain, but AKS's own check looks at every PDB and may refuse an upgrade; fix --all-nodes covers them too.", finding.List(names))
 		f.ForGood = []finding.Remedy{{Text: "See them all:", Command: []string{"drainguard", "audit"}}}
 		d.report(f)
 	}

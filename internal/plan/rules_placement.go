@@ -46,6 +46,24 @@ func (d *drain) homeless() {
 	}
 }
 
+// unmodelled says where a budget waits on a placement that the simulation cannot judge.
+func (d *drain) unmodelled() {
+	for _, pods := range d.moving.all() {
+		shape, what := pods[0].Shape, "dynamic resource claims"
+		if name := shape.SchedulerName; name != "" && name != corev1.DefaultSchedulerName {
+			what = "scheduler " + name
+		} else if len(shape.ResourceClaims) == 0 {
+			continue
+		}
+		if len(pods) > 1 && len(d.Budgets.Over(pods[0].Cohort)) > 0 {
+			f := about(finding.Unschedulable, finding.Warning, pods)
+			f.Message = fmt.Sprintf("Its placement depends on %s, which drainguard does not model. If a replacement is not placed, its PDB holds the other pods.", what)
+			f.Now = []finding.Remedy{finding.Advice("Check that the nodes that stay have what it needs.")}
+			d.report(f)
+		}
+	}
+}
+
 // explainHomeless ends a finding's message with why replacements do not turn Ready.
 func (d *drain) explainHomeless(f *finding.Finding, replacements []*sim.Replacement) {
 	r := replacements[max(0, slices.IndexFunc(replacements, func(r *sim.Replacement) bool { return r.Verdicts != nil }))]

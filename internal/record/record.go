@@ -22,12 +22,11 @@ import (
 // FormatVersion is the newest format that this release reads, and the one it writes.
 const FormatVersion = 1
 
-// The values of snapshot.StateLabel, and where each keeps its data.
+// The values of snapshot.StateLabel.
 const (
 	StateRecord = "record"
 	StateRun    = "run"
 	StateFence  = "fence"
-	recordKey   = "record.json"
 )
 
 // ErrNewerFormat marks a record that a later release wrote.
@@ -87,7 +86,7 @@ func (r *Record) ConfigMap() (*corev1.ConfigMap, error) {
 	}
 	return &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: Name(r.Object), Labels: Labels(StateRecord)},
-		Data:       map[string]string{recordKey: string(encoded)},
+		Data:       map[string]string{snapshot.RecordKey: string(encoded)},
 	}, nil
 }
 
@@ -116,12 +115,12 @@ func Decode(configMap *corev1.ConfigMap) (*Record, error) {
 }
 
 func decode(configMap *corev1.ConfigMap) (*Record, error) {
-	data := []byte(configMap.Data[recordKey])
+	data := []byte(configMap.Data[snapshot.RecordKey])
 	var header struct {
 		FormatVersion int `json:"formatVersion"`
 	}
 	if err := json.Unmarshal(data, &header); err != nil {
-		return nil, fmt.Errorf("%s is not a record: %w", recordKey, err)
+		return nil, fmt.Errorf("%s is not a record: %w", snapshot.RecordKey, err)
 	}
 	if header.FormatVersion > FormatVersion {
 		return nil, fmt.Errorf("its format version is %d and this release reads up to %d: %w", header.FormatVersion, FormatVersion, ErrNewerFormat)

@@ -39,7 +39,7 @@ func TestRecordsOfFormatOneOpenWhole(t *testing.T) {
 			t.Fatal(err)
 		}
 		got = append(got, fmt.Sprintf("%s: %s %v, %d holds", r.Object, r.Summary(), r.Fields, len(r.Holds)))
-		if again, err := r.ConfigMap(); err != nil || again.Data[recordKey] != strings.TrimSpace(sample.Data[recordKey]) {
+		if again, err := r.ConfigMap(); err != nil || again.Data[snapshot.RecordKey] != strings.TrimSpace(sample.Data[snapshot.RecordKey]) {
 			t.Errorf("%s loses something when it is read and written: %v", r.Object, err)
 		}
 	}
@@ -77,7 +77,7 @@ func TestARecordCannotAskForMoreThanDrainguardChanges(t *testing.T) {
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	sample := samples(t)[0]
-	sample.Data[recordKey] = `{"formatVersion": 2, "object": ["in a new shape"]}`
+	sample.Data[snapshot.RecordKey] = `{"formatVersion": 2, "object": ["in a new shape"]}`
 	if _, err := Decode(sample); !errors.Is(err, ErrNewerFormat) {
 		t.Error(err)
 	}

@@ -44,4 +44,5 @@ var PolicyKinds = []string{KindClusterPolicy, KindPolicy, KindGeneratingPolicy, 
 const (
 	AutoscalerStatus = "cluster-autoscaler-status"
 	StateLabel       = "drainguard.io/state"
+	RecordKey        = "record.json"
 )

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -30,11 +31,24 @@ func Trim(object Object) bool {
 		if o.Labels[StateLabel] == "" && o.Name != AutoscalerStatus {
 			return false
 		}
+		trimRecord(o)
 	}
 	trimMeta(object)
 	trimWorkload(object)
 	trimOther(object)
 	return true
+}
+
+// trimRecord drops the annotations of the PDB in an undo record. Only a restore
+// needs them, and it reads the record itself.
+func trimRecord(configMap *corev1.ConfigMap) {
+	var record map[string]any
+	if json.Unmarshal([]byte(configMap.Data[RecordKey]), &record) == nil {
+		unstructured.RemoveNestedField(record, "budget", "metadata", "annotations")
+		if encoded, err := json.Marshal(record); err == nil {
+			configMap.Data[RecordKey] = string(encoded)
+		}
+	}
 }
 
 var keptAnnotations = []string{

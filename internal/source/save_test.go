@@ -25,13 +25,14 @@ func TestASnapshotHoldsNothingThatMayBeSecret(t *testing.T) {
 		`apiVersion: kyverno.io/v1, kind: ClusterPolicy, spec: {rules: [{name: r, generate: {kind: Secret, data: {a: SECRET}}}]}`,
 		`apiVersion: v1, kind: Pod, spec: ` + spec + `, status: {phase: Running, message: SECRET}`,
 	}
+	const undoRecord = `--- {apiVersion: v1, kind: ConfigMap, metadata: {name: r, labels: {drainguard.io/state: record}}, data: {record.json: '{"budget": {"metadata": {"annotations": {"a": "SECRET"}}}}'}}`
 	var saver Saver
 	c := newCollector(saver.Add, "default")
-	if err := c.readStream("test", strings.NewReader("--- {"+strings.Join(objects, ", "+meta+"}\n--- {")+", "+meta+"}\n"), named); err != nil {
+	if err := c.readStream("test", strings.NewReader(undoRecord+"\n--- {"+strings.Join(objects, ", "+meta+"}\n--- {")+", "+meta+"}\n"), named); err != nil {
 		t.Fatal(err)
 	}
 	var saved bytes.Buffer
-	if err := saver.Write(&saved, snapshot.Header{}); err != nil || saver.Len() != len(objects)-2 || strings.Contains(saved.String(), "SECRET") {
+	if err := saver.Write(&saved, snapshot.Header{}); err != nil || saver.Len() != len(objects)-1 || strings.Contains(saved.String(), "SECRET") {
 		t.Errorf("%v, %d objects:\n%s", err, saver.Len(), &saved)
 	}
 }
