@@ -106,9 +106,10 @@ func TestRecipeClusterAPIReleasesOnlyDrainedMachines(t *testing.T) {
 		recipeMachine("a", "workers", "old-1"), recipeMachine("b", "workers", "old-2"), recipeMachine("other", "gpus", "new-2"))
 	released := recipeMachineController(management, r.Cluster)
 	manager := management.KubectlIdentity().Kubeconfig
+	// A StatefulSet pod may be evicted twice, and its budget can count the first eviction for two minutes.
 	rotate := func(workload string, env ...string) lab.Result {
 		return r.script("examples/cluster-api/rotate-machines.sh", manager, workload, "fleet", "workers").
-			Env(r.login(), "MACHINE_TIMEOUT_SECONDS=60").Env(env...).Run()
+			Env(r.login(), "MACHINE_TIMEOUT_SECONDS=60", "DRAINGUARD_TIMEOUT=200s").Env(env...).Run()
 	}
 	first := func() *unstructured.Unstructured { return management.Get("machines.cluster.x-k8s.io", "fleet/a") }
 	workload := r.kubeconfig("prod")
