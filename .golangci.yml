@@ -28,6 +28,7 @@ linters:
             - "**/internal/plan/**"
             - "**/internal/fix/*.go"
             - "**/internal/report/**"
+            - "!$test"
           deny:
             - { pkg: k8s.io/client-go, desc: a pure package has no client }
             - { pkg: net/http, desc: a pure package has no client }

@@ -112,6 +112,8 @@ func (s *budgetState) describe() string {
 		return fmt.Sprintf("PDB %s cannot be computed: %s", s.Ref.Name, status.Failure)
 	case status.Stale:
 		return fmt.Sprintf("the controller has yet to process PDB %s", s.Ref.Name)
+	case len(s.PDB.Status.DisruptedPods) > 0 && status.Allowed == 0:
+		return fmt.Sprintf("has %d healthy and needs %d, under PDB %s, which counts an evicted pod out for up to 2 minutes", status.Healthy, status.Desired, s.Ref.Name)
 	case o != nil && o.Does != "":
 		return fmt.Sprintf("PDB %s stays shut until %s does its part: it %s", s.Ref.Name, o.Name, o.Does)
 	default:

@@ -147,7 +147,8 @@ func (s *Snapshot) file(ref Ref, value any) {
 func (s *Snapshot) filePod(pod *Pod) {
 	pod.Workload = s.WorkloadOf(pod)
 	s.Pods = append(s.Pods, pod)
-	pod.Cohort.Pods = append(pod.Cohort.Pods, pod)
+	cohort := pod.Cohort
+	cohort.Pods = append(cohort.Pods, pod)
 	s.podsOnNode[pod.Node] = append(s.podsOnNode[pod.Node], pod)
 	s.podsOf[pod.Workload] = append(s.podsOf[pod.Workload], pod)
 	if pod.Owner != nil && pod.Owner.Ref != pod.Workload {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -117,6 +118,19 @@ func (k *kubelet) work() {
 	}
 }
 
+// awaitsDisruptionController keeps a StatefulSet's pod from stopping faster than
+// a real one can. If its successor of the same name comes before the controller
+// has seen it terminate, the budget counts that successor out for two minutes.
+func (k *kubelet) awaitsDisruptionController(pod *corev1.Pod) bool {
+	if owner := metav1.GetControllerOf(pod); owner == nil || owner.Kind != "StatefulSet" {
+		return false
+	}
+	budgets, err := k.client.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(k.ctx, metav1.ListOptions{})
+	return err == nil && slices.ContainsFunc(budgets.Items, func(pdb policyv1.PodDisruptionBudget) bool {
+		return time.Since(pdb.Status.DisruptedPods[pod.Name].Time) < 5*time.Second
+	})
+}
+
 func (k *kubelet) syncNode(name string) error {
 	node, err := k.nodes.Get(name)
 	if err != nil || node.Spec.Unschedulable == hasTaint(node, corev1.TaintNodeUnschedulable) {
@@ -149,6 +163,11 @@ func (k *kubelet) syncPod(namespace, name string) error {
 	}
 	stop, _ := time.ParseDuration(pod.Annotations[StopAfterAnnotation])
 	if !k.elapsed(&k.stopping, pod, min(stop, time.Duration(*pod.DeletionGracePeriodSeconds)*time.Second)) {
+		return nil
+	}
+	if k.awaitsDisruptionController(pod) {
+		k.changes.Add(1)
+		k.queue.AddAfter(Key(pod), 30*time.Millisecond)
 		return nil
 	}
 	err = pods.Delete(k.ctx, name, metav1.DeleteOptions{
