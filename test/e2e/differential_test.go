@@ -102,9 +102,10 @@ func (r *diffRun) read(name string) *snapshot.Snapshot {
 		return builder.Add(kind, object, at)
 	})
 	r.Must(err)
+	path := filepath.Join(r.t.ArtifactDir(), name+".json")
 	r.t.Cleanup(func() {
 		if r.t.Failed() {
-			r.Must(diffSave(filepath.Join(r.t.ArtifactDir(), name+".json"), objects))
+			r.Must(diffSave(path, objects))
 		}
 	})
 	return builder.Build(header)
@@ -158,6 +159,13 @@ func (r *diffRun) compareEvictions(name string) (planner *plan.Planner) {
 		for _, b := range planner.Budgets.All {
 			stored, _ := b.Stored()
 			ours := planner.Budgets.Computed(b)
+			for _, pod := range planner.Budgets.Pods(b) {
+				// For two minutes the controller may take a StatefulSet's new pod for its evicted namesake.
+				if _, listed := b.PDB.Status.DisruptedPods[pod.Name]; listed && pod.Healthy() && ours.Failure == "" {
+					ours.Healthy, ours.Allowed = ours.Healthy-1, max(0, ours.Allowed-1)
+					counts = append(counts, "Ready pods still listed as disrupted")
+				}
+			}
 			if ours.Expected != stored.Expected || ours.Desired != stored.Desired || ours.Healthy != stored.Healthy || ours.Allowed != stored.Allowed || (ours.Failure == "") != (stored.Failure == "") {
 				faults = append(faults, fmt.Sprintf("%s comes to %+v; the controller says %+v", b.Ref, ours, stored))
 			}
