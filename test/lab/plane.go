@@ -194,7 +194,7 @@ func (p *plane) crashed() error {
 	for name, server := range p.servers {
 		if server.exited() {
 			log, _ := os.ReadFile(p.path(name + ".log"))
-			return fmt.Errorf("%s exited (%v):\n%s", name, server.err, lastLines(string(log), 10))
+			return fmt.Errorf("%s exited (%w):\n%s", name, server.err, lastLines(string(log), 10))
 		}
 	}
 	return nil
