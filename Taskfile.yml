@@ -27,8 +27,13 @@ tasks:
       - go test -race ./...
       - go test -C test -timeout 60m ./e2e -run 'Drain|Fix|Surge|Restore|Teardown|Founding'
 
+  test:differential:
+    desc: Compare the planner with Kubernetes on many random clusters
+    env: { LAB_SEEDS: "1-260" }
+    cmd: go test -C test -timeout 90m -v ./e2e -run Differential
+
   test:recipes:
-    desc: Run the Terraform, AKS, Cluster API and shell recipes against the lab
+    desc: Run the recipes against the lab, with those that need OpenTofu or other shells
     cmd: go test -C test -timeout 30m -tags recipes ./e2e -run Recipe
 
   test:packaging:

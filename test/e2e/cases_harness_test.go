@@ -29,6 +29,8 @@ type drainCase struct {
 	// empty the drain must finish. evicts is how many pods a stuck one moves.
 	stuck  string
 	evicts int
+	// bounded marks a hang that only a plain drain has, as drainguard limits that wait.
+	bounded bool
 	// harm checks what a real drain did. A blocked drain that finishes needs one.
 	harm func(*testing.T, *lab.Cluster, lab.Drained)
 }
@@ -56,6 +58,9 @@ func runCases(t *testing.T, cases []drainCase) {
 			t.Run("plan", func(t *testing.T) { tc.checkPlan(t, c) })
 			drained := c.RealDrain(tc.nodes, tc.flags...)
 			t.Run("reality", func(t *testing.T) { tc.checkReality(t, c, drained) })
+			if tc.bounded {
+				c.Drainguard(slices.Concat([]string{"drain", "--unreachable-wait=1s"}, tc.nodes, tc.flags)...).Want(t, 0)
+			}
 		})
 	}
 }
@@ -97,7 +102,7 @@ func (tc drainCase) checkPlan(t *testing.T, c *lab.Cluster) {
 	}
 	checkPodsAgainstServer(t, c, report, tc.nodes)
 	anyBlocked := slices.ContainsFunc(report.Pods, func(p lab.PodReport) bool { return p.Outcome == "blocked" })
-	if tc.stuck != "" && !anyBlocked || report.Verdict != "blocked" && anyBlocked {
+	if tc.stuck != "" && !tc.bounded && !anyBlocked || report.Verdict != "blocked" && anyBlocked {
 		t.Errorf("the pods' outcomes do not bear the verdict out: %+v", report.Pods)
 	}
 	if t.Failed() {
@@ -116,7 +121,7 @@ func (tc drainCase) checkReality(t *testing.T, c *lab.Cluster, drained lab.Drain
 		if !strings.Contains(fmt.Sprint(drained.Stuck, drained.Refused), tc.stuck) || len(drained.Evicted) != tc.evicts {
 			t.Errorf("want it stuck on %q after %d evictions: %+v", tc.stuck, tc.evicts, drained)
 		}
-		if verdict != "blocked" {
+		if verdict != "blocked" && !tc.bounded {
 			t.Errorf("the case expects %s of a drain that never ends", verdict)
 		}
 	case tc.harm == nil && (verdict == "blocked" || len(drained.Pending)+len(drained.Returned) > 0):

@@ -92,9 +92,8 @@ func TestPodsThatAreSlowToGo(t *testing.T) {
 	}, {
 		name:  "an unreachable target",
 		build: unreachable("old-1"),
-		// A plain drain hangs. drainguard bounds the wait, so for it this is a warning.
 		want:  []wanted{warning("node-unreachable").naming("Node old-1")},
-		stuck: onTerminating, evicts: 3,
+		stuck: onTerminating, evicts: 3, bounded: true,
 	}, {
 		name:  "an unreachable node elsewhere",
 		build: unreachable("new-1"),
