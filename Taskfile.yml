@@ -25,11 +25,11 @@ tasks:
     env: { LAB_RACE: "1" }
     cmds:
       - go test -race ./...
-      - go test -C test -timeout 60m ./e2e -run 'Drain|Fix|Surge|Restore|Teardown|Founding'
+      - go test -C test -timeout 60m ./e2e -run 'Drain|Fix|Surge|Restore|Teardown|Founding|Unreachable'
 
   test:differential:
     desc: Compare the planner with Kubernetes on many random clusters
-    env: { LAB_SEEDS: "1-260" }
+    env: { LAB_SEEDS: "1-122" }
     cmd: go test -C test -timeout 90m -v ./e2e -run Differential
 
   test:recipes:

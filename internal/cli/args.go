@@ -72,7 +72,7 @@ func parseLine(args []string) (commandLine, error) {
 		switch {
 		case arg == "--help" || arg == "-h" || arg == "-help" || (arg == "help" && line.command == ""):
 			line.help = true
-		case (arg == "--version" || arg == "version") && len(args) == 0 && line.command == "":
+		case slices.Contains([]string{"--version", "-v", "version"}, arg) && len(args) == 0 && line.command == "":
 			line.version = true
 		case len(arg) > 1 && arg[0] == '-':
 			var err error

@@ -42,14 +42,15 @@ func (g group) duration(name string, value time.Duration, usage string) cli.Flag
 	return &cli.DurationFlag{Name: name, Value: value, Usage: usage, EnvVars: env(name), Category: string(g)}
 }
 
+// The help sorts its headings by name.
 const (
-	targets    group = "1. Targets"
-	input      group = "2. Input"
-	fixes      group = "3. Fixes"
-	pods       group = "4. Pods, as in kubectl drain"
-	running    group = "5. Running"
-	output     group = "6. Output"
-	connection group = "7. Connection, as in kubectl"
+	targets    group = "Choosing nodes"
+	input      group = "Files"
+	fixes      group = "Fixes"
+	pods       group = "Pods, as in kubectl drain"
+	running    group = "Running"
+	output     group = "Report"
+	connection group = "Which cluster, as in kubectl"
 )
 
 func targetFlags() []cli.Flag {
@@ -105,8 +106,8 @@ func podFlags() []cli.Flag {
 func writingFlags() []cli.Flag {
 	return []cli.Flag{
 		running.toggle("yes", "consent without being asked", "y"),
-		&cli.GenericFlag{Name: flagDryRun, Value: new(dryRun), EnvVars: env(flagDryRun), Category: string(running), Usage: "print what would happen and write nothing; =server also has the server check each change"},
-		running.duration("renew-every", record.DefaultRenewal, "how often the run shows that it is alive; after three missed, others take it for dead"),
+		&cli.GenericFlag{Name: flagDryRun, Value: new(dryRun), EnvVars: env(flagDryRun), Category: string(running), Usage: "print what would happen and write nothing. `[=MODE]` may be client, or server to have each change checked there"},
+		running.duration("renew-every", record.DefaultRenewal, "the `INTERVAL` at which the run shows that it is alive; after three missed, others take it for dead"),
 	}
 }
 
@@ -119,10 +120,10 @@ func drainingFlags() []cli.Flag {
 		fixes.toggle("keep-fixes", "leave the fixes after success; restore still undoes them"),
 		running.toggle("keep-cordon", "leave the cordons after a failure"),
 		running.number("max-parallel-nodes", 0, "evict from at most `N` nodes at a time; 0 means all"),
-		running.duration("soak", 0, "pause between nodes; implies one node at a time unless told otherwise"),
+		running.duration("soak", 0, "a `PAUSE` between nodes; implies one node at a time unless told otherwise"),
 		running.toggle("wait-ready", "wait until the replacements are Ready"),
-		running.duration("stall-timeout", 30*time.Second, "how long to bear a blocker that waiting cannot clear; an API outage gets four times that, and a webhook's denial all of --timeout"),
-		running.duration("unreachable-wait", 30*time.Second, "how long to wait for pods and volumes that no kubelet will confirm"),
+		running.duration("stall-timeout", 30*time.Second, "the `TIME` to bear a blocker that waiting cannot clear; an API outage gets four times that, and a webhook's denial all of --timeout"),
+		running.duration("unreachable-wait", 30*time.Second, "the `TIME` to wait for pods and volumes that no kubelet will confirm"),
 		running.text("health-url", "", "pause evictions while `URL` does not answer 2xx"),
 		notifyFlag(),
 	}
@@ -142,7 +143,7 @@ func formatFlag(formats ...string) cli.Flag {
 
 func clusterFlags() []cli.Flag {
 	return []cli.Flag{
-		running.duration("timeout", 30*time.Minute, "the limit for the whole run; 0 means none"),
+		running.duration("timeout", 30*time.Minute, "the `LIMIT` for the whole run; 0 means none"),
 		running.text("state-namespace", "kube-system", "the `NAMESPACE` of the undo records"),
 		output.text("log-format", "text", "the `FORMAT` of progress on stderr: text or json"),
 		output.toggle("verbose", "log more, with client-go's own messages", "v"),
