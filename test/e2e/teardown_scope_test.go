@@ -86,7 +86,8 @@ func TestTeardownOfOnePoolPutsBudgetsBack(t *testing.T) {
 
 func TestTeardownOfOnePoolNeedsLeaveForADatabase(t *testing.T) {
 	t.Parallel()
-	c := lab.New(t)
+	// Only a fence holds a change to an operator's budget.
+	c := lab.New(t, fixWithFences)
 	cloudNativePG("old-1")(c)
 	before := fixStateOf(c)
 

@@ -150,7 +150,8 @@ func TestTeardownHoldsAgainstKyvernoAndIsSafeToRepeat(t *testing.T) {
 
 func TestTeardownOfEverythingNeedsNoLeaveForData(t *testing.T) {
 	t.Parallel()
-	c := lab.New(t)
+	// Only a fence holds a change to an operator's budget.
+	c := lab.New(t, fixWithFences)
 	cloudNativePG("old-1")(c)
 	c.AddVolume("shop/scratch", corev1.LabelHostname, "old-1")
 	settledWith(fixLone().Claim("scratch"))(c)
