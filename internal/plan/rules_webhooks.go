@@ -93,8 +93,8 @@ func (p *Planner) NoBackend(refusal admission.Refusal) finding.Finding {
 		state, advice = fmt.Sprintf("has no pod, as %s has 0 replicas", w.Name), "Scale "+w.String()+" up."
 	}
 	f.Message = fmt.Sprintf("Webhook %s fails closed and refuses %s, because %s %s.", refusal.Webhook.Name, refusal.Request.What, backend.Service, state)
-	if refusal.Webhook.Conditional {
-		f.Details = append(f.Details, "its matchConditions are not evaluated, and are taken to match")
+	if refusal.Unsure() {
+		f.Details = append(f.Details, "its matchConditions depend on more than drainguard reads, and are taken to match")
 	}
 	f.Now = []finding.Remedy{{Text: advice}}
 	return f

@@ -32,6 +32,13 @@ func TestWebhookBackendsOnTheTarget(t *testing.T) {
 	on := func(resource string, operations ...registrationv1.OperationType) lab.WebhookSpec {
 		return lab.WebhookSpec{Rules: []registrationv1.RuleWithOperations{lab.Intercept("", resource, operations...)}}
 	}
+	when := func(expression string) lab.WebhookSpec {
+		return lab.WebhookSpec{Edit: func(config *registrationv1.ValidatingWebhookConfiguration) {
+			config.Webhooks[0].MatchConditions = []registrationv1.MatchCondition{{Name: "only", Expression: expression}}
+		}}
+	}
+	otherVersion := on("pods/eviction", "CREATE")
+	otherVersion.Rules[0].APIVersions = []string{"v1beta1"}
 	lockout := blocker("webhook-lockout").saying("gatekeeper", "engine")
 	cart := lab.Deployment("shop/cart", 2).On("old-1", "new-1")
 	runCases(t, []drainCase{{
@@ -55,6 +62,27 @@ func TestWebhookBackendsOnTheTarget(t *testing.T) {
 		build: guarded(lab.WebhookSpec{Except: []string{"policy"}}, engine("old-1").OnlyOn(lab.PoolLabel, "old")),
 		want:  []wanted{lockout}, may: placementRules,
 		harm: noPodCanBeCreated,
+	}, {
+		name:  "a match condition exempts the backend's namespace",
+		build: guarded(when(`!(request.namespace in ["kube-system", "policy"])`), engine("old-1")),
+		never: []string{"webhook-lockout"},
+	}, {
+		name:  "a match condition exempts the backend by label",
+		build: guarded(when(`request.userInfo.username != "admin" && object.metadata.labels[?"app"].orValue("") != "engine"`), engine("old-1")),
+		never: []string{"webhook-lockout"},
+	}, {
+		name:  "a match condition exempts another namespace",
+		build: guarded(when(`object.metadata.namespace != "kube-system"`), engine("old-1")),
+		want:  []wanted{lockout},
+		harm:  noPodCanBeCreated,
+	}, {
+		name:  "a match condition asks for what is not read",
+		build: guarded(when(`has(object.spec.containers)`), engine("old-1")),
+		want:  []wanted{lockout},
+		harm:  noPodCanBeCreated,
+	}, {
+		name:  "a dead webhook over a version that is not served",
+		build: guarded(otherVersion, engine(), cart),
 	}, {
 		name:  "the webhook fails open",
 		build: guarded(lab.WebhookSpec{FailOpen: true}, engine("old-1")),

@@ -18,29 +18,29 @@ type Request struct {
 	What                         string
 	operation                    admissionv1.OperationType
 	group, resource, subresource string
-	namespace                    string
+	kind, namespace              string
 	labels                       labels.Set
 	byKubelet                    bool
 }
 
 // CreatePod is a controller making a replacement.
 func CreatePod(c *snapshot.Cohort) Request {
-	return Request{What: "new pods", operation: admissionv1.Create, resource: "pods", namespace: c.Namespace, labels: c.Labels}
+	return Request{What: "new pods", operation: admissionv1.Create, resource: "pods", kind: snapshot.KindPod, namespace: c.Namespace, labels: c.Labels}
 }
 
 // BindPod is the scheduler placing it. Selectors see the Binding, which has no labels.
 func BindPod(c *snapshot.Cohort) Request {
-	return Request{What: "the scheduling of pods", operation: admissionv1.Create, resource: "pods", subresource: "binding", namespace: c.Namespace}
+	return Request{What: "the scheduling of pods", operation: admissionv1.Create, resource: "pods", subresource: "binding", kind: "Binding", namespace: c.Namespace}
 }
 
 // EvictPod is our eviction. Selectors see the Eviction, which has no labels.
 func EvictPod(c *snapshot.Cohort) Request {
-	return Request{What: "evictions", operation: admissionv1.Create, resource: "pods", subresource: "eviction", namespace: c.Namespace}
+	return Request{What: "evictions", operation: admissionv1.Create, resource: "pods", subresource: "eviction", kind: "Eviction", namespace: c.Namespace}
 }
 
 // DeletePod is our direct deletion, with --disable-eviction.
 func DeletePod(c *snapshot.Cohort) Request {
-	return Request{What: "the deletion of pods", operation: admissionv1.Delete, resource: "pods", namespace: c.Namespace, labels: c.Labels}
+	return Request{What: "the deletion of pods", operation: admissionv1.Delete, resource: "pods", kind: snapshot.KindPod, namespace: c.Namespace, labels: c.Labels}
 }
 
 // RemovePod is the kubelet's last step after an eviction.
@@ -52,18 +52,18 @@ func RemovePod(c *snapshot.Cohort) Request {
 
 // Cordon is our write to a target.
 func Cordon(node *corev1.Node) Request {
-	return Request{What: "the cordon", operation: admissionv1.Update, resource: "nodes", labels: node.Labels}
+	return Request{What: "the cordon", operation: admissionv1.Update, resource: "nodes", kind: snapshot.KindNode, labels: node.Labels}
 }
 
 // WriteRecord is our undo record.
 func WriteRecord(namespace string) Request {
-	return Request{What: "the undo record", operation: admissionv1.Create, resource: "configmaps", namespace: namespace, labels: record.Labels(record.StateRecord)}
+	return Request{What: "the undo record", operation: admissionv1.Create, resource: "configmaps", kind: snapshot.KindConfigMap, namespace: namespace, labels: record.Labels(record.StateRecord)}
 }
 
 // Update is one of our fixes.
 func Update(object snapshot.Ref, set map[string]string) Request {
 	resource := record.ResourceOf(object.Kind)
-	return Request{What: "the fix to " + object.String(), operation: admissionv1.Update, group: resource.Group, resource: resource.Resource, namespace: object.Namespace, labels: set}
+	return Request{What: "the fix to " + object.String(), operation: admissionv1.Update, group: resource.Group, resource: resource.Resource, kind: object.Kind, namespace: object.Namespace, labels: set}
 }
 
 // Delete is a fix with --fix-method delete.
@@ -74,21 +74,30 @@ func Delete(object snapshot.Ref, set map[string]string) Request {
 }
 
 func (ix *Index) covers(w *Webhook, r Request) bool {
-	return w.hasRuleFor(r) && w.objects.Matches(r.labels) &&
+	return w.concerns(r) && w.objects.Matches(r.labels) &&
 		(r.namespace == "" || w.namespaces.Matches(labels.Set(ix.snap.NamespaceLabels(r.namespace))))
 }
 
-func (w *Webhook) hasRuleFor(r Request) bool {
-	if r.byKubelet && w.sparesKubelets {
-		return false
+// concerns checks a webhook's rules and match conditions, but not its selectors.
+func (w *Webhook) concerns(r Request) bool {
+	if hasRule := w.hasRuleFor(r); !hasRule || len(w.conditions) == 0 {
+		return hasRule
 	}
+	excluded, _ := w.conditions.judge(r.variables())
+	return !excluded
+}
+
+func (w *Webhook) hasRuleFor(r Request) bool {
+	// In other groups, a rule for any version that is served matches them all.
+	onlyV1 := r.group == "" || r.group == "apps" || r.group == "policy"
 	isResource := func(pattern string) bool {
 		resource, subresource, _ := strings.Cut(pattern, "/")
 		return (resource == "*" || resource == r.resource) && (subresource == "*" || subresource == r.subresource)
 	}
 	return slices.ContainsFunc(w.rules, func(rule admissionv1.RuleWithOperations) bool {
 		inScope := rule.Scope == nil || *rule.Scope == admissionv1.AllScopes || (*rule.Scope == admissionv1.ClusterScope) == (r.namespace == "")
-		return inScope && has(rule.Operations, r.operation) && has(rule.APIGroups, r.group) && slices.ContainsFunc(rule.Resources, isResource)
+		served := !onlyV1 || len(rule.APIVersions) == 0 || has(rule.APIVersions, "v1")
+		return inScope && served && has(rule.Operations, r.operation) && has(rule.APIGroups, r.group) && slices.ContainsFunc(rule.Resources, isResource)
 	})
 }
 

@@ -4,7 +4,6 @@ package admission
 
 import (
 	"slices"
-	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -18,12 +17,10 @@ import (
 type Webhook struct {
 	Config snapshot.Ref
 	Name   string
-	// Conditional is set when it has CEL match conditions, which are taken to match.
-	Conditional bool
 
 	rules               []admissionv1.RuleWithOperations
 	namespaces, objects labels.Selector
-	sparesKubelets      bool
+	conditions          conditions
 }
 
 // Backend is a Service that fail-closed webhooks call, or the tunnel to all of them.
@@ -71,23 +68,16 @@ func NewIndex(s *snapshot.Snapshot) *Index {
 	return ix
 }
 
-func newWebhook(config snapshot.Ref, name string, rules []admissionv1.RuleWithOperations, namespaces, objects *metav1.LabelSelector, conditions []admissionv1.MatchCondition) *Webhook {
+func newWebhook(config snapshot.Ref, name string, rules []admissionv1.RuleWithOperations, namespaces, objects *metav1.LabelSelector, matches []admissionv1.MatchCondition) *Webhook {
 	orAll := func(selector *metav1.LabelSelector) labels.Selector {
 		if selector == nil {
 			return labels.Everything()
 		}
 		return snapshot.Selector(selector)
 	}
-	w := &Webhook{Config: config, Name: name, rules: rules, namespaces: orAll(namespaces), objects: orAll(objects)}
-	for _, condition := range conditions {
-		switch expression := strings.TrimSpace(condition.Expression); {
-		case expression == "false":
-			w.rules = nil
-		case strings.HasPrefix(expression, "!") && strings.Contains(expression, "system:nodes") && !strings.Contains(expression, "||"):
-			w.sparesKubelets = true
-		case expression != "true":
-			w.Conditional = true
-		}
+	w := &Webhook{Config: config, Name: name, rules: rules, namespaces: orAll(namespaces), objects: orAll(objects), conditions: newConditions(matches)}
+	if switchedOff, _ := w.conditions.judge(map[string]any{}); switchedOff {
+		w.rules = nil
 	}
 	return w
 }
@@ -151,9 +141,9 @@ func (ix *Index) Mutates(cohort *snapshot.Cohort) bool {
 
 // Vital reports whether the cluster cannot run or drain pods while the backend is down.
 func (b *Backend) Vital() bool {
-	none := &snapshot.Cohort{Namespace: "any"}
-	requests := []Request{CreatePod(none), BindPod(none), EvictPod(none), RemovePod(none), Cordon(&corev1.Node{}), Update(snapshot.Ref{Kind: snapshot.KindBudget, Namespace: "any"}, nil)}
-	return slices.ContainsFunc(b.Webhooks, func(w *Webhook) bool { return slices.ContainsFunc(requests, w.hasRuleFor) })
+	none := &snapshot.Cohort{Namespace: snapshot.AnyNamespace}
+	requests := []Request{CreatePod(none), BindPod(none), EvictPod(none), RemovePod(none), Cordon(&corev1.Node{}), Update(snapshot.Ref{Kind: snapshot.KindBudget, Namespace: snapshot.AnyNamespace}, nil)}
+	return slices.ContainsFunc(b.Webhooks, func(w *Webhook) bool { return slices.ContainsFunc(requests, w.concerns) })
 }
 
 // Refusal is a request that a webhook without a backend would fail.
@@ -161,6 +151,12 @@ type Refusal struct {
 	Backend *Backend
 	Webhook *Webhook
 	Request Request
+}
+
+// Unsure reports whether the webhook's match conditions ask for more than can be known, and were taken to hold.
+func (r Refusal) Unsure() bool {
+	_, sure := r.Webhook.conditions.judge(r.Request.variables())
+	return !sure
 }
 
 // Refusals lists, for each of these backends, the first request that it covers.

@@ -170,7 +170,7 @@ var Rules = []Rule{
 	},
 	{
 		NoBackend, "A fail-closed webhook has no Ready backend",
-		"Every request that it covers fails. It is a blocker when it covers this drain's replacements, evictions, cordons or fixes. CEL match conditions are taken to match.",
+		"Every request that it covers fails. It is a blocker when it covers this drain's replacements, evictions, cordons or fixes. A CEL match condition that cannot be decided beforehand is taken to match.",
 		"Kyverno's admission controller is OOMKilled, or scaled to 0, behind failurePolicy: Fail.",
 		"Bring the backend up, and exempt its own namespace from the webhook.",
 	},
