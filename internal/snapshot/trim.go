@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -56,6 +55,7 @@ var keptAnnotations = []string{
 	"cluster.x-k8s.io/owner-", "meta.helm.sh/", "argocd.argoproj.io/tracking-id",
 	"kustomize.toolkit.fluxcd.io/reconcile", "helm.toolkit.fluxcd.io/driftDetection",
 	"storageclass.kubernetes.io/is-default-class", "volume.beta.kubernetes.io/storage-class",
+	corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix,
 }
 
 func trimAnnotations(all map[string]string) map[string]string {
@@ -119,56 +119,6 @@ func troubled(all []corev1.ContainerStatus) []corev1.ContainerStatus {
 		kept = append(kept, corev1.ContainerStatus{Name: status.Name, State: state})
 	}
 	return kept
-}
-
-func trimSpec(spec *corev1.PodSpec) {
-	trimmed := corev1.PodSpec{
-		NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations,
-		TopologySpreadConstraints: spec.TopologySpreadConstraints, SchedulerName: spec.SchedulerName, SchedulingGates: spec.SchedulingGates,
-		Priority: spec.Priority, PriorityClassName: spec.PriorityClassName, PreemptionPolicy: spec.PreemptionPolicy,
-		Overhead: spec.Overhead, Resources: spec.Resources, ResourceClaims: spec.ResourceClaims, RestartPolicy: spec.RestartPolicy,
-		TerminationGracePeriodSeconds: spec.TerminationGracePeriodSeconds, ActiveDeadlineSeconds: spec.ActiveDeadlineSeconds,
-		InitContainers: trimContainers(spec.InitContainers, spec.HostNetwork), Containers: trimContainers(spec.Containers, spec.HostNetwork),
-	}
-	for _, v := range spec.Volumes {
-		if v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil {
-			v.Ephemeral.VolumeClaimTemplate.ObjectMeta = metav1.ObjectMeta{}
-		}
-		if v.EmptyDir != nil || v.PersistentVolumeClaim != nil || v.Ephemeral != nil {
-			source := corev1.VolumeSource{EmptyDir: v.EmptyDir, PersistentVolumeClaim: v.PersistentVolumeClaim, Ephemeral: v.Ephemeral}
-			trimmed.Volumes = append(trimmed.Volumes, corev1.Volume{Name: v.Name, VolumeSource: source})
-		}
-	}
-	*spec = trimmed
-}
-
-// trimContainers also fills in the defaults that the server gives pods but not templates.
-func trimContainers(all []corev1.Container, hostNetwork bool) []corev1.Container {
-	var kept []corev1.Container
-	for _, c := range all {
-		trimmed := corev1.Container{Name: c.Name, RestartPolicy: c.RestartPolicy, Resources: c.Resources}
-		if len(c.Resources.Limits) > 0 {
-			trimmed.Resources.Requests = maps.Clone(c.Resources.Limits)
-			maps.Copy(trimmed.Resources.Requests, c.Resources.Requests)
-		}
-		for _, port := range c.Ports {
-			if hostNetwork && port.HostPort == 0 {
-				port.HostPort = port.ContainerPort
-			}
-			if port.HostPort != 0 {
-				trimmed.Ports = append(trimmed.Ports, corev1.ContainerPort{HostPort: port.HostPort, HostIP: port.HostIP, Protocol: port.Protocol})
-			}
-		}
-		kept = append(kept, trimmed)
-	}
-	return kept
-}
-
-func trimTemplate(template *corev1.PodTemplateSpec) {
-	if template != nil {
-		template.ObjectMeta = metav1.ObjectMeta{Labels: template.Labels, Annotations: trimAnnotations(template.Annotations)}
-		trimSpec(&template.Spec)
-	}
 }
 
 func trimWorkload(object Object) {

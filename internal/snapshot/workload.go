@@ -1,6 +1,9 @@
 package snapshot
 
 import (
+	"cmp"
+	"math"
+
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
@@ -29,8 +32,8 @@ type Workload struct {
 	// Revision is a StatefulSet's newest; ordinals below Partition keep their own.
 	Revision  string
 	Partition int
-	// Spent is set for a Job that will not make another pod after losing one.
-	Spent bool
+	// Retries is how many more pods a Job replaces before it fails.
+	Retries int
 	// CreateFailure is the error that its last attempt to make a pod met.
 	CreateFailure string
 }
@@ -116,13 +119,32 @@ func (b *Builder) statefulSet(set *appsv1.StatefulSet) *Workload {
 }
 
 func (b *Builder) job(job *batchv1.Job) *Workload {
-	const defaultBackoffLimit = 6
 	w := b.workload(KindJob, job.ObjectMeta, job.Spec.Parallelism, job.Spec.Selector, &job.Spec.Template)
-	// An eviction counts as a failure, unless a failure policy says otherwise.
-	outOfTries := job.Spec.PodFailurePolicy == nil && job.Status.Failed >= ptr.Deref(job.Spec.BackoffLimit, defaultBackoffLimit)
-	w.Spent = outOfTries || ptr.Deref(job.Spec.Suspend, false)
+	const defaultBackoffLimit = 6
+	switch action := onDisruption(job.Spec.PodFailurePolicy); {
+	case ptr.Deref(job.Spec.Suspend, false), action == batchv1.PodFailurePolicyActionFailJob:
+	case action == batchv1.PodFailurePolicyActionIgnore:
+		w.Retries = math.MaxInt
+	default:
+		w.Retries = max(0, int(ptr.Deref(job.Spec.BackoffLimit, defaultBackoffLimit)-job.Status.Failed))
+	}
 	return w
 }
+
+// onDisruption is what a Job does about an evicted pod. By default it counts as a failure.
+func onDisruption(policy *batchv1.PodFailurePolicy) batchv1.PodFailurePolicyAction {
+	for _, rule := range ptr.Deref(policy, batchv1.PodFailurePolicy{}).Rules {
+		for _, condition := range rule.OnPodConditions {
+			if condition.Type == corev1.DisruptionTarget && cmp.Or(condition.Status, corev1.ConditionTrue) == corev1.ConditionTrue {
+				return rule.Action
+			}
+		}
+	}
+	return batchv1.PodFailurePolicyActionCount
+}
+
+// Spent reports whether a Job will not make another pod after losing one.
+func (w *Workload) Spent() bool { return w.Kind == KindJob && w.Retries == 0 }
 
 func convertAutoscaler(hpa *autoscalingv2.HorizontalPodAutoscaler) *Autoscaler {
 	target := hpa.Spec.ScaleTargetRef

@@ -11,7 +11,7 @@ import (
 
 func TestASnapshotHoldsNothingThatMayBeSecret(t *testing.T) {
 	const meta = `metadata: {name: a, annotations: {kubectl.kubernetes.io/last-applied-configuration: SECRET}}`
-	const spec = `{containers: [{name: c, image: SECRET, command: [SECRET], args: [SECRET], env: [{name: A, value: SECRET}]}], volumes: [{name: v, secret: {secretName: SECRET}}]}`
+	const spec = `{containers: [{name: c, image: SECRET, command: [SECRET], args: [SECRET], env: [{name: A, value: SECRET}]}], securityContext: {windowsOptions: {gmsaCredentialSpec: SECRET}}, volumes: [{name: v, secret: {secretName: SECRET}}, {name: f, flexVolume: {driver: d, options: {password: SECRET}}}]}`
 	const template = `{metadata: {annotations: {a: SECRET}}, spec: ` + spec + `}`
 	objects := []string{
 		`apiVersion: v1, kind: Secret, stringData: {a: SECRET}`,

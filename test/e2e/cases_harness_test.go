@@ -17,6 +17,8 @@ type drainCase struct {
 	build func(*lab.Cluster) // must leave the cluster settled or quiet
 	nodes []string           // the targets; by default old-1
 	flags []string           // for plan, and for the real drain where kubectl has them
+	// others plays, once the plan is made, the part of whoever else acts on the cluster.
+	others func(*lab.Cluster)
 
 	// The verdict is blocked if a blocker is wanted, and otherwise drainable
 	// unless waits is set. Each blocker reported must be of a rule in want or may.
@@ -56,6 +58,9 @@ func runCases(t *testing.T, cases []drainCase) {
 			c := lab.New(t)
 			tc.build(c)
 			t.Run("plan", func(t *testing.T) { tc.checkPlan(t, c) })
+			if tc.others != nil {
+				tc.others(c)
+			}
 			drained := c.RealDrain(tc.nodes, tc.flags...)
 			t.Run("reality", func(t *testing.T) { tc.checkReality(t, c, drained) })
 			if tc.bounded {

@@ -55,6 +55,8 @@ type Webhook struct {
 	backend metav1.ObjectMeta
 	handler atomic.Pointer[Handler]
 	calls   atomic.Int64
+	// patch, if set, is the JSON patch that it answers with.
+	patch []byte
 }
 
 // Handle sets the handler, which is called from many goroutines.
@@ -94,6 +96,27 @@ func (c *Cluster) AddWebhook(spec WebhookSpec) *Webhook {
 	c.Add(config)
 	w.awaitEnforced(spec.Name, client)
 	return w
+}
+
+// AddMutator adds a webhook that applies a JSON patch to each new pod of a
+// namespace, and returns once it does. Add and settle the backend first.
+func (c *Cluster) AddMutator(backend, namespace, patch string) {
+	c.t.Helper()
+	w := &Webhook{cluster: c, backend: objectMeta(backend), patch: []byte(patch)}
+	c.Add(&registrationv1.MutatingWebhookConfiguration{
+		ObjectMeta: objectMeta(w.backend.Name),
+		Webhooks: []registrationv1.MutatingWebhook{{
+			Name: w.backend.Name + ".example.com", ClientConfig: w.serve(), AdmissionReviewVersions: []string{"v1"},
+			Rules:             []registrationv1.RuleWithOperations{Intercept("", "pods", "CREATE")},
+			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}},
+			SideEffects:       new(registrationv1.SideEffectClassNone),
+		}},
+	})
+	probe := Pod(namespace + "/probe").Object().(*corev1.Pod)
+	c.Until(backend+" to be called", func() bool {
+		_, _ = c.Client.CoreV1().Pods(namespace).Create(c.Ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return w.Calls() > 0
+	})
 }
 
 // awaitEnforced registers a probe after the webhook. The API server learns of
@@ -165,6 +188,9 @@ func (w *Webhook) review(out http.ResponseWriter, in *http.Request) {
 		response.Result = (*handler)(review.Request)
 	}
 	response.Allowed = response.Result == nil
+	if w.patch != nil {
+		response.Patch, response.PatchType = w.patch, new(admissionv1.PatchTypeJSONPatch)
+	}
 	out.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(out).Encode(admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response})
 }

@@ -16,27 +16,26 @@ import (
 )
 
 type shapeKey struct {
-	owner        snapshot.Ref
-	running      *snapshot.Shape
-	sameRevision bool
+	owner                 snapshot.Ref
+	running               *snapshot.Shape
+	sameRevision, mutated bool
 }
 
-func (m *Model) nextShape(pod *snapshot.Pod) *snapshot.Shape {
+func (m *Model) nextShape(pod *snapshot.Pod, mutated bool) *snapshot.Shape {
 	owner := m.Snap.Controller(pod.Owner)
 	if owner == nil || owner.Partition > 0 {
-		return replace.Shape(m.Snap, pod)
+		return replace.Shape(m.Snap, pod, mutated)
 	}
-	key := shapeKey{owner.Ref, pod.Shape, replace.SameRevision(owner, pod)}
+	key := shapeKey{owner.Ref, pod.Shape, replace.SameRevision(owner, pod), mutated}
 	if m.shapes[key] == nil {
-		m.shapes[key] = replace.Shape(m.Snap, pod)
+		m.shapes[key] = replace.Shape(m.Snap, pod, mutated)
 	}
 	return m.shapes[key]
 }
 
 // owe notes that a pod's owner will want another, unless it has too many.
 func (s *sim) owe(pod *snapshot.Pod) {
-	if !replace.Expected(s.Snap, pod) {
-		s.failJob(pod)
+	if s.failsJob(pod) || !replace.Expected(s.Snap, pod) {
 		return
 	}
 	if owner := s.Snap.Controller(pod.Owner); owner != nil && pod.Active() && owner.Kind != snapshot.KindStatefulSet {
@@ -51,18 +50,22 @@ func (s *sim) owe(pod *snapshot.Pod) {
 	s.oweLike(pod)
 }
 
-// failJob stops the other pods of a Job that has lost its last try, whatever their PDB says.
-func (s *sim) failJob(lost *snapshot.Pod) {
+// failsJob counts a lost pod against its Job. One that is out of tries stops its other pods, whatever their PDB says.
+func (s *sim) failsJob(lost *snapshot.Pod) bool {
 	job := s.Snap.Controller(lost.Owner)
-	if job == nil || !job.Spent || !lost.Active() || s.failed[job] {
-		return
+	if job == nil || job.Kind != snapshot.KindJob || !lost.Active() {
+		return false
 	}
-	s.failed[job] = true
+	if s.losses[job]++; s.losses[job] <= job.Retries {
+		return false
+	}
+	s.owed = slices.DeleteFunc(s.owed, func(r *Replacement) bool { return r.Pod.Workload == lost.Workload })
 	for _, pod := range slices.Collect(s.cluster.Select(job.Namespace, snapshot.Selector(job.Selector))) {
 		if pod.Workload == lost.Workload && pod.Active() {
 			s.remove(pod)
 		}
 	}
+	return true
 }
 
 // oweMissing lets the pods that owners already wait to create compete for what the drain frees.
@@ -75,14 +78,15 @@ func (s *sim) oweMissing() {
 }
 
 func (s *sim) oweLike(original *snapshot.Pod) *Replacement {
+	mutated := s.Webhooks.Mutates(original.Cohort)
 	pod := &snapshot.Pod{
-		Cohort: original.Cohort, Name: original.Name, Shape: s.nextShape(original), Owner: original.Owner,
-		Workload: original.Workload, Phase: corev1.PodPending, Created: s.Snap.TakenAt,
+		Cohort: original.Cohort, Name: original.Name, Annotations: replace.Annotations(s.Snap, original), Shape: s.nextShape(original, mutated),
+		Owner: original.Owner, Workload: original.Workload, Phase: corev1.PodPending, Created: s.Snap.TakenAt,
 	}
-	if set := replace.Labels(s.Snap, original, s.Webhooks.Mutates(original.Cohort)); !maps.Equal(set, original.Labels) {
+	if set := replace.Labels(s.Snap, original, mutated); !maps.Equal(set, original.Labels) {
 		pod.Cohort = s.cluster.Cohort(original.Namespace, set)
 	}
-	r := &Replacement{Original: original, Pod: pod, willStart: replace.WillStart(s.Snap, original)}
+	r := &Replacement{Original: original, Pod: pod, willStart: replace.WillStart(s.Snap, original), barred: replace.Refusal(s.Snap, original, pod, mutated)}
 	s.owed = append(s.owed, r)
 	return r
 }
@@ -121,7 +125,7 @@ func (s *sim) create() bool {
 			r.Why, r.Cause = fmt.Sprintf("webhook %s has no backend, so it refuses %s", r.Refusal.Webhook.Name, r.Refusal.Request.What), r.Refusal.Webhook.Config
 			return false
 		}
-		if r.Why = cmp.Or(replace.Refusal(s.Snap, r.Pod), s.outOfTurn(r.Pod, firstOwed[r.Pod.Workload])); r.Why == "" {
+		if r.Why = cmp.Or(r.barred, s.outOfTurn(r.Pod, firstOwed[r.Pod.Workload])); r.Why == "" {
 			r.Cause, r.Why = s.quotas.Charge(r.Pod)
 		}
 		if r.foreign && r.Why == "" && s.round == 0 {

@@ -75,6 +75,8 @@ type Replacement struct {
 	OnTarget bool
 
 	created, willStart bool
+	// barred says why the API server will never create it.
+	barred string
 	// foreign marks a pod that was pending, or missing, before the drain.
 	foreign bool
 }

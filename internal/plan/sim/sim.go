@@ -81,7 +81,7 @@ type sim struct {
 	lingering               []lingerer
 	made                    map[*snapshot.Pod]*Replacement
 	surplus                 map[snapshot.Ref]int
-	failed                  map[*snapshot.Workload]bool
+	losses                  map[*snapshot.Workload]int
 
 	round     int
 	lastWave  map[snapshot.Ref]int
@@ -115,7 +115,7 @@ func (m *Model) Run(in Input) *Result {
 	s := &sim{
 		Model: m, Input: in, cluster: m.Places.NewCluster(in.Targets), quotas: replace.NewQuotas(m.Snap),
 		made: map[*snapshot.Pod]*Replacement{}, surplus: map[snapshot.Ref]int{}, lastWave: map[snapshot.Ref]int{},
-		failed: map[*snapshot.Workload]bool{}, givenUp: map[*order.Guard]bool{}, opened: map[*snapshot.Pod]bool{}, hoped: map[*budget.Budget]bool{},
+		losses: map[*snapshot.Workload]int{}, givenUp: map[*order.Guard]bool{}, opened: map[*snapshot.Pod]bool{}, hoped: map[*budget.Budget]bool{},
 		result: Result{Waves: map[snapshot.Ref]int{}, Preempted: map[*snapshot.Pod]*snapshot.Pod{}},
 	}
 	s.prepare()
