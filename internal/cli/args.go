@@ -97,7 +97,8 @@ func parseLine(args []string) (commandLine, error) {
 func (l *commandLine) takeFlag(known []cli.Flag, arg string, rest []string) ([]string, error) {
 	name, value, hasValue := strings.Cut(strings.TrimPrefix(arg[1:], "-"), "=")
 	flag := findFlag(known, name)
-	if short := findFlag(known, arg[1:2]); flag == nil && short != nil && takesValue(short) {
+	// "-skip-drian" is a slip, not a server: one that does not resolve would pass with --unreachable-ok.
+	if short := findFlag(known, arg[1:2]); flag == nil && short != nil && takesValue(short) && (arg[1] != 's' || strings.Contains(arg, "://")) {
 		flag, value, hasValue = short, arg[2:], true
 	}
 	if flag == nil {

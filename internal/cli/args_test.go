@@ -34,6 +34,7 @@ func TestBadInputIsExitTwoWithItsCause(t *testing.T) {
 	}{
 		{[]string{"drian", "n1"}, `unknown command "drian" (did you mean drain?)`},
 		{[]string{"drain", "n1", "--dryrun"}, "unknown flag --dryrun (did you mean --dry-run?)"},
+		{[]string{"teardown", "n1", "-skip-drian"}, "did you mean --skip-drain?"},
 		{[]string{"drain", "n1", "--context", "--dry-run"}, "--context needs a value"},
 		{[]string{"drain", "n1", "--", "--dry-run"}, "only fix runs a command"},
 		{[]string{"drain", "n1", "--dry-run=maybe"}, "=client, =server or =none"},

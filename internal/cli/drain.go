@@ -2,18 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/drainguard/drainguard/internal/evict"
 	"github.com/drainguard/drainguard/internal/fix/hold"
 	"github.com/drainguard/drainguard/internal/kube"
-	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/report"
@@ -25,8 +20,12 @@ func (v *invocation) drain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.evicts, s.work, s.onSuccess = true, s.evict, hold.Ending{Fixes: s.fateOfFixes(), Cordons: record.Dropped}
+	s.willEvict()
 	return s.perform(ctx, nil)
+}
+
+func (s *session) willEvict() {
+	s.evicts, s.work, s.onSuccess = true, s.evict, hold.Ending{Fixes: s.fateOfFixes(), Cordons: record.Dropped}
 }
 
 func (s *session) fateOfFixes() record.Status {
@@ -47,7 +46,7 @@ func (v *invocation) teardown(ctx context.Context) error {
 	return s.perform(ctx, func(snap *snapshot.Snapshot) error {
 		o.WholeCluster = v.flags.Bool("whole-cluster") || len(o.Targets) == len(snap.Nodes)
 		o.KeepWebhooks, o.OverrideMarks = o.WholeCluster && !v.flags.Bool("evict-webhooks") && !o.SkipDrain, o.OverrideMarks || o.WholeCluster
-		s.evicts, s.work, s.onSuccess = true, s.evict, hold.Ending{Fixes: s.fateOfFixes(), Cordons: record.Dropped}
+		s.willEvict()
 		if o.WholeCluster || o.SkipDrain {
 			s.onSuccess = hold.Ending{Fixes: record.Kept, Cordons: record.Kept}
 		}
@@ -70,20 +69,17 @@ func (s *session) evict(ctx context.Context) error {
 	announced := s.announce(s.options.Targets, "DrainStarted", "Normal", "drainguard run "+s.holder.ID+" is draining this node")
 	result := evict.Drain{
 		Options: options, Client: s.client, Log: s.log, Snap: s.planner.Snap, Plan: s.outcome.Plan, Planning: s.options,
-		Healthy: s.healthCheck(), Progress: s.showProgress(ctx),
+		Healthy: s.healthCheck(), Progress: s.showProgress(ctx), Stranded: s.lateData,
 		Cordon: func(ctx context.Context, node string) error {
 			s.holder.SetPatience(kube.Patience)
 			return s.holder.Apply(ctx, hold.Cordons(node))
 		},
 		Review: func(ctx context.Context) ([]finding.Finding, error) {
-			blockers, _, err := s.review(ctx)
-			return blockers, err
+			seen, err := s.review(ctx)
+			return seen.blockers, err
 		},
 	}.Run(ctx)
 	announced()
-	if result.Err == nil {
-		result.Err = s.checkLateData(ctx, result.Nodes)
-	}
 	s.takeResult(result)
 	if result.Err != nil {
 		s.announce(result.Nodes, "DrainFailed", "Warning", "drainguard did not finish: "+result.Err.Error())()
@@ -93,29 +89,22 @@ func (s *session) evict(ctx context.Context) error {
 	return result.Err
 }
 
-// checkLateData looks for local data that the plan did not see: on a node that
-// joined the targets, or in a volume that was bound since.
-func (s *session) checkLateData(ctx context.Context, nodes []string) error {
-	first := s.planner.Snap
-	if s.options.WholeCluster || slices.Contains(s.allow, finding.VolumeStranded) || !first.Knows(snapshot.KindVolume) {
-		return nil
+// lateData looks for local data on the targets as they are now: a node may have
+// joined them since the plan, or a volume have been bound.
+func (s *session) lateData(ctx context.Context, nodes []string) ([]finding.Finding, error) {
+	if s.options.WholeCluster || !s.planner.Snap.Knows(snapshot.KindVolume) {
+		return nil, nil
 	}
 	cluster := s.cluster()
 	cluster.Only = []string{snapshot.KindNode, snapshot.KindVolume}
-	var snap *snapshot.Snapshot
-	for snap == nil || len(snap.Unread) > 0 {
-		if snap, _ = cluster.Snapshot(ctx); (snap == nil || len(snap.Unread) > 0) && !kube.Sleep(ctx, 200*time.Millisecond) {
-			return fmt.Errorf("%w while checking for local data on the targets", context.Cause(ctx))
-		}
+	now, err := cluster.Snapshot(ctx)
+	if err != nil {
+		return nil, err
 	}
-	for _, f := range plan.New(snap, nil).Stranded(nodes) {
-		volume, node := f.Objects[0], f.Objects[2]
-		known := snapshot.Lookup[corev1.PersistentVolume](first, volume)
-		if known == nil || known.Spec.ClaimRef == nil || !slices.Contains(s.options.Targets, node.Name) {
-			return errors.New(f.Rule + ": " + f.Message)
-		}
+	if len(now.Unread) > 0 {
+		return nil, fmt.Errorf("list %s: %s", now.Unread[0].Resource, now.Unread[0].Error)
 	}
-	return nil
+	return s.planner.StrandedSince(now, nodes, s.allow), nil
 }
 
 func (s *session) takeResult(result evict.Result) {
@@ -129,9 +118,11 @@ func (s *session) takeResult(result evict.Result) {
 	}
 	caveat(s.options.PodSelector != nil, "--pod-selector: only the pods that match were evicted")
 	caveat(len(r.Unconfirmed) > 0, "not confirmed stopped: %s on nodes that are unreachable or deleted", podCount(r.Unconfirmed))
+	caveat(len(r.Unconfirmed) == 0 && len(result.Unreachable) > 0, "not confirmed stopped: whatever still runs on unreachable node %s", finding.List(result.Unreachable))
 	caveat(len(r.Kept) > 0, "kept on purpose: %s still on the targets", podCount(r.Kept))
 	caveat(len(result.Undetached) > 0, "not confirmed detached: volume %s", finding.List(result.Undetached))
-	caveat(slices.ContainsFunc(s.doc.Findings, func(f finding.Finding) bool { return f.Rule == finding.VolumeStranded }), "volume-stranded: local data is still on the targets")
+	caveat(slices.ContainsFunc(slices.Concat(s.doc.Findings, result.Stranded), func(f finding.Finding) bool { return f.Rule == finding.VolumeStranded }), "volume-stranded: local data is still on the targets")
+	s.mayHaveEvicted = result.MayHaveEvicted
 	r.SafeToDestroy = result.Err == nil && len(r.Caveats) == 0
 
 	const few = 3

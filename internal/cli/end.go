@@ -28,12 +28,13 @@ func (s *session) end(ctx context.Context, failure error) error {
 	if failure != nil && !wrapped && ctx.Err() != nil && !errors.Is(failure, context.Cause(ctx)) {
 		failure = fmt.Errorf("%w: %w", context.Cause(ctx), failure)
 	}
-	wrote := len(s.holder.Held()) > 0 || s.result.Evicted > 0
+	wrote := len(s.holder.Held()) > 0 || s.mayHaveEvicted
 	s.release(ctx, failure)
 	firstFailed := slices.IndexFunc(s.doc.Records, func(r record.Result) bool { return r.Status == record.Failed })
 	stranded := firstFailed >= 0
 	// The release has waited out a restart, so only a longer silence gets this far.
-	if (stranded || (failure != nil && len(s.doc.Records) == 0)) && s.probeGone() {
+	_, blocked := errors.AsType[*finding.Obstacle](failure)
+	if !blocked && (stranded || (failure != nil && len(s.doc.Records) == 0)) && s.probeGone() {
 		return s.endGone(child)
 	}
 	if failure == nil && slices.ContainsFunc(s.doc.Records, func(r record.Result) bool { return r.Status == record.Lost }) {
@@ -79,7 +80,7 @@ func (s *session) release(ctx context.Context, failure error) {
 	s.doc.Records = s.holder.Release(s.abandoned, ending)
 	uncordoned := map[string]bool{}
 	for _, r := range s.doc.Records {
-		if r.Object.Kind == snapshot.KindNode && (r.Status == record.Restored || r.Status == record.LeftAlone) {
+		if r.Object.Kind == snapshot.KindNode && (r.Status == record.Restored || r.Status == record.LeftAlone || r.Status == record.Lost) {
 			uncordoned[r.Object.Name] = true
 		}
 	}
@@ -91,11 +92,22 @@ func (s *session) endGone(child *childExit) error {
 	s.result.Status, s.result.SafeToDestroy, s.result.Cordoned, s.doc.Records = report.StatusDone, false, nil, nil
 	s.result.Caveats = append(s.result.Caveats,
 		"the cluster stopped answering, and --unreachable-ok takes it to be gone. Nothing was confirmed or put back; if it returns, run: "+report.Shell(s.restoreCommand(s.holder.ID)))
+	var failure error
 	if child != nil {
-		s.result.Status, s.result.Cause = report.StatusFailed, child.Error()
-		return s.summarise(child.code, []string{child.Error()})
+		failure = child
+	} else if s.line.wrapped != nil && !s.ranCommand {
+		// As when the cluster is gone from the start, the command still has its own work to do.
+		failure = s.runChild()
 	}
-	return s.summarise(exitOK, nil)
+	if failure == nil {
+		return s.summarise(exitOK, nil)
+	}
+	code := exitUnfinished
+	if child, exited := errors.AsType[*childExit](failure); exited {
+		code = child.code
+	}
+	s.result.Status, s.result.Cause = report.StatusFailed, failure.Error()
+	return s.summarise(code, []string{failure.Error()})
 }
 
 func (s *session) summarise(code int, lines []string) error {

@@ -69,6 +69,7 @@ func (s *session) holdAround(ctx context.Context) error {
 	guards.Go(func() { s.keepFixing(guarding, changes) })
 	defer guards.Wait()
 	defer stop()
+	s.ranCommand = true
 	return s.runChild()
 }
 
@@ -127,7 +128,7 @@ func (s *session) keepFixing(ctx context.Context, changes <-chan struct{}) {
 		case <-time.After(max(5*time.Second, 30*took)):
 		}
 		start := time.Now()
-		if _, _, err := s.review(ctx); err != nil && ctx.Err() == nil {
+		if _, err := s.review(ctx); err != nil && ctx.Err() == nil {
 			s.log.Debug().Msgf("could not plan again: %v", err)
 		}
 		took = time.Since(start)

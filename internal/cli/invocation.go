@@ -42,8 +42,6 @@ type invocation struct {
 	child atomic.Pointer[os.Process]
 }
 
-var errTimedOut = errors.New("timed out")
-
 func (v *invocation) run(ctx context.Context, c command) error {
 	v.started, v.format = time.Now(), "text"
 	v.doc = report.Document{Command: c.name, Version: v.Version, Verdict: plan.Unknown}
@@ -59,7 +57,7 @@ func (v *invocation) run(ctx context.Context, c command) error {
 	ctx = v.unbounded
 	if timeout := v.flags.Duration("timeout"); timeout > 0 {
 		var cancel func()
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%w after %s (--timeout)", errTimedOut, timeout))
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s (--timeout)", timeout))
 		defer cancel()
 	}
 	err := v.checkNumbers()

@@ -22,8 +22,8 @@ func (v *invocation) rerun(name string, more ...string) []string {
 	for _, flag := range v.line.flags {
 		switch name := flagName(flag); {
 		case findFlag(c.flags, name) == nil || slices.Contains(notRepeated, name):
-		case name == "server" && strings.Contains(flag, "@"):
-			words = append(words, "--server="+kube.Redact(v.flags.String(name)))
+		case name == "server":
+			words = append(words, "--server="+v.printable(name))
 		default:
 			words = append(words, flag)
 		}
@@ -36,9 +36,20 @@ func (v *invocation) rerun(name string, more ...string) []string {
 	return words
 }
 
+// printable is a flag's value, without the login that a server's address may hold.
+func (v *invocation) printable(name string) string {
+	value := v.flags.String(name)
+	if name == "server" && strings.Contains(value, "@") {
+		return kube.Redact(value)
+	}
+	return value
+}
+
 func (v *invocation) restoreCommand(run string) []string {
-	// The restore gets its own time, whatever this run had.
-	return slices.DeleteFunc(v.rerun("restore", run, "--yes"), func(word string) bool { return strings.HasPrefix(word, "--timeout=") })
+	// The restore gets its own time, and must not pass for done while the cluster is away.
+	return slices.DeleteFunc(v.rerun("restore", run, "--yes"), func(word string) bool {
+		return strings.HasPrefix(word, "--") && slices.Contains([]string{"timeout", "unreachable-ok"}, flagName(word))
+	})
 }
 
 // aimRemedies points each command to paste at this run's cluster, not at the current context.
@@ -47,10 +58,7 @@ func (v *invocation) aimRemedies() {
 		for _, remedies := range [][]finding.Remedy{f.Now, f.ForGood} {
 			for i, remedy := range remedies {
 				for _, name := range []string{"kubeconfig", "context", "cluster", "user", "server", "state-namespace"} {
-					value := v.flags.String(name)
-					if name == "server" && strings.Contains(value, "@") {
-						value = kube.Redact(value)
-					}
+					value := v.printable(name)
 					if remedy.Command != nil && v.flags.IsSet(name) && value != "" && (name != "state-namespace" || remedy.Command[0] != "kubectl") {
 						remedies[i].Command = append(slices.Clone(remedies[i].Command), "--"+name+"="+value)
 					}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/fix/hold"
@@ -36,11 +35,12 @@ func (v *invocation) loadTargets(ctx context.Context, s *settings) (*snapshot.Sn
 		return snap, nil
 	}
 	s.options.Targets, err = s.targets.Resolve(snap.Nodes)
-	if err == nil || !v.flags.Bool("missing-ok") {
+	missing, isMissing := errors.AsType[*snapshot.NoMatchError](err)
+	if !isMissing || !v.flags.Bool("missing-ok") {
 		return snap, err
 	}
-	why, _, _ := strings.Cut(err.Error(), ";")
-	if why += ", which --missing-ok accepts"; len(s.options.Targets) == 0 {
+	why := missing.Cause() + ", which --missing-ok accepts"
+	if len(s.options.Targets) == 0 {
 		return nil, &nothingToDo{why}
 	}
 	if v.log.Warn().Msg(why); v.doc.Result != nil {

@@ -102,11 +102,7 @@ func (v *invocation) mayRestore(ctx context.Context, records []*record.Record, h
 	if len(records) == 0 && !heartbeats {
 		return nil
 	}
-	rights := recordRights(v.stateNamespace())
-	for _, r := range records {
-		rights = append(rights, editRights(r.Object, r.Deleted, r.Fenced)...)
-	}
-	missing, err := v.lacking(ctx, rights)
+	missing, err := v.lacking(ctx, append(recordRights(v.stateNamespace()), undoRights(records...)...))
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -12,16 +13,26 @@ import (
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/report"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
+// reviewed is what a plan in mid-run found.
+type reviewed struct {
+	// blockers are those that are left.
+	blockers []finding.Finding
+	// changed is set if more changes were made, and unmended says why they could not be.
+	changed  bool
+	unmended error
+}
+
 // review plans again in mid-run. Within the consent given, it fixes new lasting
-// blockers and holds changes that were reverted. It returns the blockers left.
-func (s *session) review(ctx context.Context) (blockers []finding.Finding, changed bool, err error) {
+// blockers and holds changes that were reverted.
+func (s *session) review(ctx context.Context) (reviewed, error) {
 	snap, err := s.cluster().Snapshot(ctx)
 	if err != nil {
-		return nil, false, err
+		return reviewed{}, err
 	}
 	now := *s.settings
 	now.options.Targets, _ = s.targets.Resolve(snap.Nodes)
@@ -35,17 +46,17 @@ func (s *session) review(ctx context.Context) (blockers []finding.Finding, chang
 		outcome, err = s.choose(ctx, &now, planner)
 	}
 	if err != nil {
-		return nil, false, err
+		return reviewed{}, err
 	}
 	if outcome.Plan.Verdict == plan.Unknown {
-		return nil, false, errors.New(strings.Join(report.Digest(outcome.Plan.Findings), "; "))
+		return reviewed{}, errors.New(strings.Join(report.Digest(outcome.Plan.Findings), "; "))
 	}
-	blockers = slices.DeleteFunc(outcome.Plan.Findings, func(f finding.Finding) bool { return f.Severity != finding.Blocker })
+	blockers := slices.DeleteFunc(outcome.Plan.Findings, func(f finding.Finding) bool { return f.Severity != finding.Blocker })
 	if err := s.mend(ctx, planner, outcome); err != nil {
 		s.log.Warn().Msgf("could not fix a new blocker: %v", err)
-		return append(blockers, outcome.Cleared...), false, nil
+		return reviewed{blockers: append(blockers, outcome.Cleared...), unmended: err}, nil
 	}
-	return blockers, len(outcome.Changes) > 0, nil
+	return reviewed{blockers: blockers, changed: len(outcome.Changes) > 0}, nil
 }
 
 // countReverts notes each change that is called for a second time.
@@ -116,17 +127,27 @@ func (s *session) confirm(ctx context.Context) error {
 		if !kube.Sleep(ctx, revertWindow) {
 			return context.Cause(ctx)
 		}
-		blockers, again, err := s.review(ctx)
+		seen, err := s.review(ctx)
 		if err != nil {
 			return err
 		}
-		undone := slices.DeleteFunc(blockers, func(f finding.Finding) bool {
-			return !slices.ContainsFunc(f.Budgets, func(b finding.Budget) bool { return s.policy.Reverted[b.Object] > 0 })
-		})
-		if changed = again; !again && len(undone) > 0 {
+		undone := slices.DeleteFunc(seen.blockers, func(f finding.Finding) bool { return !s.countedOnFixing(f) })
+		switch changed = seen.changed; {
+		case seen.unmended != nil:
 			s.explanation = report.Digest(undone)
-			return errors.New("nothing holds the changes: they keep being reverted")
+			return fmt.Errorf("nothing holds the changes: %w", seen.unmended)
+		case !changed && len(undone) > 0:
+			s.explanation = report.Digest(undone)
+			return &finding.Obstacle{Why: "nothing holds the changes: they were reverted, and the drain is blocked again"}
 		}
 	}
 	return s.holder.AwaitEffect(ctx, fix.Edits(s.doc.Changes))
+}
+
+// countedOnFixing reports whether a blocker is on a budget that this run, or one that it relied on, had changed.
+func (s *session) countedOnFixing(f finding.Finding) bool {
+	return slices.ContainsFunc(f.Budgets, func(b finding.Budget) bool {
+		borrowed := slices.ContainsFunc(s.planner.State.Records, func(r *record.Record) bool { return r.Object == b.Object || r.Object == f.Subject })
+		return s.policy.Reverted[b.Object] > 0 || (borrowed && s.applied[b.Object]+s.applied[f.Subject] == "")
+	})
 }

@@ -30,6 +30,14 @@ func editRights(object snapshot.Ref, deleted, fenced bool) []kube.Right {
 	return rights
 }
 
+func undoRights(records ...*record.Record) []kube.Right {
+	var rights []kube.Right
+	for _, r := range records {
+		rights = append(rights, editRights(r.Object, r.Deleted, r.Fenced)...)
+	}
+	return rights
+}
+
 func (s *session) rightsFor(edits []fix.Edit) []kube.Right {
 	var rights []kube.Right
 	for _, edit := range edits {
@@ -72,13 +80,8 @@ func (v *invocation) lacking(ctx context.Context, rights []kube.Right) ([]findin
 
 // undoable tells which of other runs' records this user has the rights to put back.
 func (v *invocation) undoable(ctx context.Context, records []*record.Record) (func(*record.Record) bool, error) {
-	rightsOf := func(r *record.Record) []kube.Right { return editRights(r.Object, r.Deleted, r.Fenced) }
-	var rights []kube.Right
-	for _, r := range records {
-		rights = append(rights, rightsOf(r)...)
-	}
-	missing, err := v.client.Missing(ctx, rights)
+	missing, err := v.client.Missing(ctx, undoRights(records...))
 	return func(r *record.Record) bool {
-		return !slices.ContainsFunc(rightsOf(r), func(right kube.Right) bool { return slices.Contains(missing, right) })
+		return !slices.ContainsFunc(undoRights(r), func(right kube.Right) bool { return slices.Contains(missing, right) })
 	}, err
 }

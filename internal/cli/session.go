@@ -36,6 +36,8 @@ type session struct {
 	consented bool
 	// applied is the last action taken on each object.
 	applied map[snapshot.Ref]string
+	// mayHaveEvicted and ranCommand say how far the work got.
+	mayHaveEvicted, ranCommand bool
 	// explanation adds lines to the error of a run that fails.
 	explanation []string
 }

@@ -48,7 +48,7 @@ func classify(err error) answer {
 	status := apiStatus.Status()
 	has := func(text string) bool { return strings.Contains(status.Message, text) }
 	switch cause, fromBudget := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); {
-	case has("denied the request") || has("denied request") || kube.WebhookDown(err):
+	case kube.Denied(err) || kube.WebhookDown(err):
 		return answer{kind: deferred, text: status.Message}
 	case fromBudget:
 		return answer{kind: overBudget, text: cause.Message}

@@ -221,7 +221,7 @@ func (r *run) settle(p *pod, a answer, watched bool) {
 		if p.refused.IsZero() {
 			p.refused = r.now
 		} else if r.now.Sub(p.refused) >= r.StallTimeout {
-			r.fail("pod %s cannot be evicted: %s", name, a.text)
+			r.block("pod %s cannot be evicted: %s", name, a.text)
 		}
 	}
 	if p.answer != a.text {

@@ -43,6 +43,8 @@ type Drain struct {
 	Cordon func(ctx context.Context, node string) error
 	// Review plans again, mends what it may, and returns the blockers that are left.
 	Review func(ctx context.Context) ([]finding.Finding, error)
+	// Stranded reads afresh what data lives only on these nodes.
+	Stranded func(ctx context.Context, nodes []string) ([]finding.Finding, error)
 	// Healthy, if set, is polled; evictions pause while it returns an error.
 	Healthy  func(ctx context.Context) error
 	Progress func(Progress)
@@ -82,6 +84,7 @@ type run struct {
 	lastProgress time.Time
 	verifyAt     time.Time
 	stall        stall
+	stranded     []finding.Finding
 	failure      error
 }
 
@@ -149,6 +152,11 @@ func (r *run) fail(format string, args ...any) {
 	if r.failure == nil {
 		r.failure = fmt.Errorf(format, args...)
 	}
+}
+
+// block fails the drain on what the cluster has said, as against its silence.
+func (r *run) block(format string, args ...any) {
+	r.fail("%w", &finding.Obstacle{Why: fmt.Sprintf(format, args...)})
 }
 
 func (r *run) start() {

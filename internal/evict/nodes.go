@@ -86,8 +86,9 @@ func (r *run) seeNode(object *corev1.Node) {
 			return
 		}
 		r.Log.Info().Msgf("node %s has joined the targets", object.Name)
-		n = r.addNode(object.Name)
-		n.listed = r.wideWatch
+		if n = r.addNode(object.Name); r.wideWatch {
+			r.listPodsOn(n.name)
+		}
 	}
 	n.deleted, n.silent, n.cordoned = false, snapshot.Unreachable(object), object.Spec.Unschedulable
 	if n.cordoned || n.cordoning {

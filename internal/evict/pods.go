@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -39,7 +40,14 @@ type pod struct {
 
 func mirror[T metav1.Object, L runtime.Object](r *run, from kube.Lister[L], options metav1.ListOptions, handle func(kube.Update[T])) {
 	r.workers.Go(func() {
-		kube.Mirror(r.ctx, from, options, func(update kube.Update[T]) { r.post(func() { handle(update) }) })
+		warned := false
+		kube.Mirror(r.ctx, from, options, func(update kube.Update[T]) {
+			if apierrors.IsForbidden(update.Err) && !warned {
+				r.Log.Warn().Msgf("a watch was refused: %v; will try again", update.Err)
+				warned = true
+			}
+			r.post(func() { handle(update) })
+		})
 	})
 }
 
@@ -69,6 +77,16 @@ func (r *run) watchPodsOn(name string) {
 			r.seePod(update.Changed)
 		case update.Deleted != nil:
 			r.losePod(update.Deleted.UID)
+		}
+	})
+}
+
+// listPodsOn catches up on a node whose pods the wide watch has passed over. If
+// that fails, the watch's next list does it.
+func (r *run) listPodsOn(name string) {
+	r.workers.Go(func() {
+		if pods, _, err := kube.ListAll[*corev1.Pod](r.ctx, r.Client.CoreV1().Pods(""), podsOn(name)); err == nil {
+			r.post(func() { r.seePods(name, pods) })
 		}
 	})
 }
@@ -151,7 +169,7 @@ func (r *run) noteReturn(item *order.Item) {
 	case r.Planning.WholeCluster:
 		item.Handling, item.Why = order.Keep, cameBack
 	default:
-		r.fail("pod-returns: pod %s is on %s again, as the pods of %s keep coming back through the cordon; narrow its tolerations, or scale it down", item.Pod.Ref().Path(), item.Pod.Node, item.Pod.Workload)
+		r.block("pod-returns: pod %s is on %s again, as the pods of %s keep coming back through the cordon; narrow its tolerations, or scale it down", item.Pod.Ref().Path(), item.Pod.Node, item.Pod.Workload)
 	}
 }
 

@@ -19,6 +19,12 @@ type Result struct {
 	Nodes                        []string
 	Evicted                      int
 	Remaining, Unconfirmed, Kept []report.PodState
+	// MayHaveEvicted counts in the evictions whose answer was lost.
+	MayHaveEvicted bool
+	// Unreachable are the targets for which no kubelet answers.
+	Unreachable []string
+	// Stranded is the local data that was on the targets at the end.
+	Stranded []finding.Finding
 	// Waits are what the nodes were still waiting for beside pods.
 	Waits []string
 	// Undetached are the volumes that a bounded wait gave up on.
@@ -62,7 +68,7 @@ func (r *run) progress() Progress {
 }
 
 func (r *run) result(err error) Result {
-	result := Result{Err: err, Nodes: slices.Sorted(maps.Keys(r.nodes)), Evicted: r.evicted}
+	result := Result{Err: err, Nodes: slices.Sorted(maps.Keys(r.nodes)), Evicted: r.evicted, MayHaveEvicted: r.evicted+len(r.leaving) > 0, Stranded: r.stranded}
 	for _, p := range r.sortedQueue() {
 		switch {
 		case r.unconfirmed(p):
@@ -80,7 +86,11 @@ func (r *run) result(err error) Result {
 	}
 	attached := r.stillAttached()
 	for _, name := range result.Nodes {
-		if n := r.nodes[name]; strings.HasPrefix(n.state, "waits for") {
+		n := r.nodes[name]
+		if n.silent && !n.deleted {
+			result.Unreachable = append(result.Unreachable, name)
+		}
+		if strings.HasPrefix(n.state, "waits for") {
 			result.Waits = append(result.Waits, fmt.Sprintf("node %s %s", name, n.state))
 		} else if n.done {
 			result.Undetached = append(result.Undetached, attached[name]...)

@@ -97,7 +97,7 @@ func (r *run) judge(blockers []finding.Finding) {
 		// The other pods get to finish moving first.
 		due := slices.MaxFunc([]time.Time{first, r.lastProgress}, time.Time.Compare).Add(r.StallTimeout)
 		if !r.now.Before(due) {
-			r.fail("%s: %s: %s Waiting will not clear that", f.Rule, f.Subject, f.Message)
+			r.block("%s: %s: %s Waiting will not clear that", f.Rule, f.Subject, f.Message)
 		} else if due.Before(s.next) {
 			s.next = due
 		}

@@ -27,13 +27,22 @@ func (r *run) verify() bool {
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, 2*time.Minute)
 	defer cancel()
-	if err := r.reread(ctx); err != nil {
+	// The nodes and their pods are read last, so that nothing slow comes after them.
+	judged := slices.Sorted(maps.Keys(r.nodes))
+	stranded, err := r.Stranded(ctx, judged)
+	if err == nil {
+		err = r.reread(ctx)
+	}
+	if err != nil {
 		r.verifyAt = time.Now().Add(500 * time.Millisecond)
 		r.stall.noteContact(r, err)
 		return false
 	}
-	if r.updateNodes() && r.failure == nil && (!r.WaitReady || r.unreadyWorkload() == "") {
-		return true
+	if r.updateNodes() && len(r.nodes) == len(judged) && (!r.WaitReady || r.unreadyWorkload() == "") {
+		if r.stranded = stranded; finding.Count(stranded, finding.Blocker) > 0 {
+			r.block("%s: %s", stranded[0].Rule, stranded[0].Message)
+		}
+		return r.failure == nil
 	}
 	if r.verifyAt = time.Now().Add(500 * time.Millisecond); !r.volumes.watching && len(r.stillAttached()) > 0 {
 		r.watchVolumes()

@@ -3,7 +3,6 @@ package fix
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -229,7 +228,7 @@ func (c *chooser) open(planner *plan.Planner, f finding.Finding) bool {
 	if next > suspend || !c.mayChange(b) {
 		return false
 	}
-	if c.Delete {
+	if c.deletes(&b.PDB.ObjectMeta) {
 		next = suspend
 	}
 	c.choices[b.Ref] = choice{step: next, rule: f.Rule}
@@ -288,7 +287,7 @@ func (c *chooser) explainRefusals(current *plan.Plan) {
 					flag = "--fix"
 				}
 				f.Details, f.Flags = append(f.Details, refusal), slices.DeleteFunc(f.Flags, func(offered string) bool { return offered == flag })
-				f.Now = slices.DeleteFunc(f.Now, func(r finding.Remedy) bool { return strings.HasPrefix(r.Text, flag) })
+				f.Now = slices.DeleteFunc(f.Now, func(r finding.Remedy) bool { return r.Flag == flag })
 				if len(f.Now) == 0 {
 					f.Now = []finding.Remedy{{Text: "Change it at its source, or bypass every budget with --disable-eviction."}}
 				}

@@ -65,7 +65,7 @@ func (c *chooser) budgetChange(b *budget.Budget, chosen choice) Change {
 	for field := range after {
 		change.Before[field] = record.Get(current, field)
 	}
-	if c.Delete {
+	if c.deletes(&b.PDB.ObjectMeta) {
 		change.Action, change.Before, change.After = Delete, nil, nil
 	}
 	switch healthy := c.base.Budgets.Computed(b).Healthy; {
@@ -80,6 +80,10 @@ func (c *chooser) budgetChange(b *budget.Budget, chosen choice) Change {
 	return change
 }
 
+// deletes reports whether a PDB is deleted, not patched. With a finalizer it
+// would linger, still in force, and that cannot be undone.
+func (c *chooser) deletes(pdb *metav1.ObjectMeta) bool { return c.Delete && len(pdb.Finalizers) == 0 }
+
 // holds returns what keeps a change to an object from being reverted, or why nothing can.
 func (c *chooser) holds(ref snapshot.Ref, meta *metav1.ObjectMeta) (holds []Change, refusal string) {
 	const giveUpAfter = 3
@@ -89,7 +93,7 @@ func (c *chooser) holds(ref snapshot.Ref, meta *metav1.ObjectMeta) (holds []Chan
 	if reverted > 0 {
 		reason = who + " was seen to revert the change"
 	}
-	deletes := c.Delete && ref.Kind == snapshot.KindBudget
+	deletes := c.deletes(meta) && ref.Kind == snapshot.KindBudget
 	switch {
 	case !o.Reverts && reverted == 0 && (!deletes || !o.Remakes || noFence != ""):
 		return nil, ""

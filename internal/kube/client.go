@@ -2,16 +2,15 @@
 package kube
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
-	"github.com/hashicorp/go-retryablehttp"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -44,9 +43,7 @@ type Client struct {
 
 // Connect reads the kubeconfig. It sends no request.
 func Connect(options Options) (*Client, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.WarnIfAllMissing, rules.MigrationRules = options.Kubeconfig, false, nil
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &options.Overrides)
+	loader := options.loader()
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no kubeconfig names a cluster; pass --kubeconfig or --context, set KUBECONFIG, or read files with --from")
@@ -72,10 +69,28 @@ func Connect(options Options) (*Client, error) {
 	return client, client.dial(config)
 }
 
+func (o *Options) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.WarnIfAllMissing, rules.MigrationRules = o.Kubeconfig, false, nil
+	usual := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &o.Overrides)
+	raw, err := usual.RawConfig()
+	if o.Kubeconfig == "" || err != nil {
+		return usual
+	}
+	// In a pod, the usual loader takes a file that chooses no context to mean the pod's own cluster.
+	if raw.CurrentContext == "" && len(raw.Contexts) == 1 {
+		raw.CurrentContext = slices.Collect(maps.Keys(raw.Contexts))[0]
+	}
+	return clientcmd.NewNonInteractiveClientConfig(raw, raw.CurrentContext, &o.Overrides, rules)
+}
+
 func (c *Client) dial(config *rest.Config) error {
 	shared, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return fmt.Errorf("cannot use the kubeconfig's credentials: %w", err)
+	}
+	if config.ExecProvider != nil {
+		shared.Transport = impatient{shared.Transport}
 	}
 	if c.Dynamic, err = dynamic.NewForConfigAndClient(config, shared); err != nil {
 		return fmt.Errorf("connect to %s: %w", c.Server, err)
@@ -96,57 +111,4 @@ func Redact(address string) string {
 		}
 	}
 	return parsed.Scheme + "://" + parsed.Host
-}
-
-// transport retries reads across a control plane that restarts. It never
-// retries a write: an eviction's 429 and 500 are answers.
-type transport struct {
-	next, retrying http.RoundTripper
-	timeout        time.Duration
-}
-
-func newTransport(next http.RoundTripper, timeout time.Duration) http.RoundTripper {
-	client := retryablehttp.NewClient()
-	client.Logger, client.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
-	client.HTTPClient = &http.Client{Transport: next, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	client.RetryMax, client.RetryWaitMin, client.RetryWaitMax = 6, 50*time.Millisecond, 2*time.Second
-	client.CheckRetry = func(ctx context.Context, response *http.Response, err error) (bool, error) {
-		if response != nil && response.Header.Get("Retry-After") != "" {
-			// client-go obeys that header itself.
-			return false, nil
-		}
-		return retryablehttp.DefaultRetryPolicy(ctx, response, err)
-	}
-	return &transport{next: next, retrying: &retryablehttp.RoundTripper{Client: client}, timeout: timeout}
-}
-
-func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Query().Get("watch") == "true" {
-		return t.next.RoundTrip(request)
-	}
-	next := t.next
-	if request.Method == http.MethodGet {
-		next = t.retrying
-	}
-	if t.timeout == 0 {
-		return next.RoundTrip(request)
-	}
-	ctx, cancel := context.WithTimeout(request.Context(), t.timeout)
-	response, err := next.RoundTrip(request.WithContext(ctx))
-	if err != nil {
-		cancel()
-		return nil, err
-	}
-	response.Body = cancellingBody{response.Body, cancel}
-	return response, nil
-}
-
-type cancellingBody struct {
-	io.ReadCloser
-	cancel context.CancelFunc
-}
-
-func (b cancellingBody) Close() error {
-	defer b.cancel()
-	return b.ReadCloser.Close()
 }

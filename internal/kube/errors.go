@@ -32,6 +32,11 @@ func WebhookDown(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "failed calling webhook")
 }
 
+// Denied reports whether a webhook or an admission policy turned a write down.
+func Denied(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "denied the request") || strings.Contains(err.Error(), "denied request"))
+}
+
 // NotFound reports whether the API server itself, not a proxy before it, says that an object is not there.
 func NotFound(err error) bool {
 	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)

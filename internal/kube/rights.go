@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -51,30 +51,23 @@ func (c *Client) Missing(ctx context.Context, rights []Right) ([]Right, error) {
 func (c *Client) refused(ctx context.Context, rights []Right) ([]Right, error) {
 	slices.SortFunc(rights, func(a, b Right) int { return strings.Compare(a.String(), b.String()) })
 	rights = slices.Compact(rights)
-	allowed := make([]bool, len(rights))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(Parallelism)
-	for i, right := range rights {
+	var allowed sync.Map
+	err := Each(ctx, rights, func(ctx context.Context, right Right) error {
 		name, subresource, _ := strings.Cut(right.Resource, "/")
 		resource, apiGroup, _ := strings.Cut(name, ".")
 		review := &authorizationv1.SelfSubjectAccessReview{}
 		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: right.Verb, Group: apiGroup, Resource: resource, Subresource: subresource, Namespace: right.Namespace}
-		group.Go(func() error {
-			return Retry(ctx, Patience, func(ctx context.Context) error {
-				answer, err := c.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
-				allowed[i] = err == nil && answer.Status.Allowed
-				return err
-			})
+		return Retry(ctx, Patience, func(ctx context.Context) error {
+			answer, err := c.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+			allowed.Store(right, err == nil && answer.Status.Allowed)
+			return err
 		})
-	}
-	if err := group.Wait(); err != nil {
+	})
+	if err != nil {
 		return nil, fmt.Errorf("check rights: %w", Plain(err))
 	}
-	var refused []Right
-	for i, right := range rights {
-		if !allowed[i] {
-			refused = append(refused, right)
-		}
-	}
-	return refused, nil
+	return slices.DeleteFunc(rights, func(right Right) bool {
+		answer, _ := allowed.Load(right)
+		return answer == true
+	}), nil
 }

@@ -83,7 +83,7 @@ func (p *Planner) adviseChange(f *finding.Finding, b *budget.Budget, verb string
 	if verb == "relaxes" && p.Budgets.Computed(b).Healthy == 1 {
 		text += " The workload is down while its pod moves."
 	}
-	f.Now = append(f.Now, finding.Remedy{Text: text})
+	f.Now = append(f.Now, finding.Remedy{Text: text, Flag: "--fix"})
 	// A flag that weakens what someone wrote is never put in a command to paste.
 	if o.Generated {
 		f.Flags = append(f.Flags, flag)

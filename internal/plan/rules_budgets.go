@@ -161,7 +161,7 @@ func (p *Planner) zeroBudget(b *budget.Budget, pods []*snapshot.Pod) finding.Fin
 		f.Objects = append(f.Objects, hpa.Ref)
 	}
 	if _, obstacle := p.SurgeSize(b, f.Subject); obstacle == "" && !p.Snap.Derived {
-		f.Now = append(f.Now, finding.Advice("--surge adds replicas for the length of the drain, with no downtime."))
+		f.Now = append(f.Now, finding.Remedy{Text: "--surge adds replicas for the length of the drain, with no downtime.", Flag: "--surge"})
 		f.Flags = append(f.Flags, "--surge")
 	}
 	p.adviseChange(&f, b, "relaxes")

@@ -38,6 +38,13 @@ func (p *Planner) Stranded(targets []string) []finding.Finding {
 	return findings
 }
 
+// StrandedSince reports the data on these nodes in a later reading, which need hold no pods.
+func (p *Planner) StrandedSince(later *snapshot.Snapshot, targets, allow []string) []finding.Finding {
+	findings := slices.DeleteFunc(New(later, nil).Stranded(targets), func(f finding.Finding) bool { return p.diesWithPod(f.Subject) })
+	settle(findings, allow)
+	return findings
+}
+
 func (p *Planner) stranded(volume localVolume) finding.Finding {
 	f := finding.Finding{Rule: finding.VolumeStranded, Subject: volume.claim}
 	if users := p.Snap.PodsUsing(volume.claim); len(users) > 0 {
@@ -69,20 +76,20 @@ func (p *Planner) localVolumesOn(node string) []localVolume {
 			claim:    snapshot.Ref{Kind: snapshot.KindClaim, Namespace: pv.Spec.ClaimRef.Namespace, Name: pv.Spec.ClaimRef.Name},
 			unpinned: len(termsOf(pv)) == 0,
 		}
-		users := p.Snap.PodsUsing(volume.claim)
 		if volume.homes = p.homesOf(pv); volume.unpinned {
-			volume.homes = nodesOf(users)
+			volume.homes = nodesOf(p.Snap.PodsUsing(volume.claim))
 		}
-		if len(volume.homes) > 0 && (len(users) == 0 || !diesWithPod(users[0], volume.claim)) {
+		if len(volume.homes) > 0 && !p.diesWithPod(volume.claim) {
 			p.localVolumes[volume.homes[0]] = append(p.localVolumes[volume.homes[0]], volume)
 		}
 	}
 	return p.localVolumes[node]
 }
 
-func diesWithPod(pod *snapshot.Pod, claim snapshot.Ref) bool {
-	return slices.ContainsFunc(pod.Shape.Volumes, func(v corev1.Volume) bool {
-		own, _ := pod.ClaimOf(&v)
+func (p *Planner) diesWithPod(claim snapshot.Ref) bool {
+	users := p.Snap.PodsUsing(claim)
+	return len(users) > 0 && slices.ContainsFunc(users[0].Shape.Volumes, func(v corev1.Volume) bool {
+		own, _ := users[0].ClaimOf(&v)
 		return v.Ephemeral != nil && own == claim
 	})
 }

@@ -16,7 +16,7 @@ const (
 	// Dropped is a cordon that stays, with no record, after a finished drain.
 	Dropped Status = "dropped"
 	Failed  Status = "failed"
-	// Lost is a change that was to be kept, and that another run had already undone.
+	// Lost is a change that was to stay, and that another run had already undone.
 	Lost Status = "lost"
 	// Recorded is a change that is only being listed.
 	Recorded Status = "recorded"

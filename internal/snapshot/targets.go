@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,8 +58,13 @@ type Targets struct {
 	All      bool
 }
 
-// ErrNoMatch marks a target that matches no node.
-var ErrNoMatch = errors.New("matches no node")
+// NoMatchError is a target that matches no node.
+type NoMatchError struct{ Target, Hint string }
+
+// Cause is the error without its hint.
+func (e *NoMatchError) Cause() string { return e.Target + " matches no node" }
+
+func (e *NoMatchError) Error() string { return e.Cause() + "; " + e.Hint }
 
 // Includes reports whether a node is a target.
 func (t Targets) Includes(node *corev1.Node) bool {
@@ -69,7 +73,7 @@ func (t Targets) Includes(node *corev1.Node) bool {
 		(len(t.Pools) > 0 && slices.ContainsFunc(Pools(node), func(pool string) bool { return slices.Contains(t.Pools, pool) }))
 }
 
-// Resolve lists the targets. With ErrNoMatch it still returns those that exist.
+// Resolve lists the targets. With a NoMatchError it still returns those that exist.
 func (t Targets) Resolve(nodes []*corev1.Node) ([]string, error) {
 	var found, names, pools []string
 	for _, node := range nodes {
@@ -86,9 +90,9 @@ func (t Targets) Resolve(nodes []*corev1.Node) ([]string, error) {
 		return found, nil
 	}
 	if t.Selector != nil {
-		return nil, fmt.Errorf("selector %q %w; see the labels with kubectl get nodes --show-labels", t.Selector, ErrNoMatch)
+		return nil, &NoMatchError{fmt.Sprintf("selector %q", t.Selector), "see the labels with kubectl get nodes --show-labels"}
 	}
-	return nil, fmt.Errorf("--all-nodes %w: the cluster has none", ErrNoMatch)
+	return nil, &NoMatchError{"--all-nodes", "the cluster has none"}
 }
 
 func missing(noun string, wanted, known []string) error {
@@ -96,10 +100,11 @@ func missing(noun string, wanted, known []string) error {
 		if slices.Contains(known, name) {
 			continue
 		}
-		if len(known) == 0 {
-			return fmt.Errorf("%s %q %w, and there is no other %s; choose nodes with --selector", noun, name, ErrNoMatch, noun)
+		hint := fmt.Sprintf("there is no other %s, so choose nodes with --selector", noun)
+		if len(known) > 0 {
+			hint = fmt.Sprintf("did you mean %s?", strings.Join(Nearest(name, known), ", "))
 		}
-		return fmt.Errorf("%s %q %w; did you mean %s?", noun, name, ErrNoMatch, strings.Join(Nearest(name, known), ", "))
+		return &NoMatchError{fmt.Sprintf("%s %q", noun, name), hint}
 	}
 	return nil
 }

@@ -77,7 +77,7 @@ func TestDrainRidesOutAWebhookOutage(t *testing.T) {
 
 func TestDrainSparesASuccessorOfTheSameName(t *testing.T) {
 	r := newDrainRig(t, inPools(lab.StatefulSet("shop/db", 1).On("old-1")))
-	inFlight, arrive := r.proxy().stallEvictions()
+	inFlight, arrive := r.proxy().pauseAt(drainIsEviction)
 	p := r.start("old-1")
 
 	p.until("the eviction", inFlight)
@@ -94,7 +94,7 @@ func TestDrainSparesASuccessorOfTheSameName(t *testing.T) {
 
 func TestDrainCountsAPodThatSomeoneElseRemovedAsGone(t *testing.T) {
 	r := newDrainRig(t, inPools(shopWeb("old-1")))
-	inFlight, arrive := r.proxy().stallEvictions()
+	inFlight, arrive := r.proxy().pauseAt(drainIsEviction)
 	p := r.start("old-1")
 
 	p.until("the eviction", inFlight)
@@ -116,7 +116,7 @@ func TestDrainWaitsOutATerminatingNamespace(t *testing.T) {
 	})
 	t.Run("midway", func(t *testing.T) {
 		r := newDrainRig(t, drainChain())
-		inFlight, arrive := r.proxy().stallEvictions()
+		inFlight, arrive := r.proxy().pauseAt(drainIsEviction)
 		p := r.start("old-1", "--stall-timeout=20s")
 		p.until("the eviction", inFlight)
 		r.Delete("namespaces", "shop")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"encoding/pem"
 	"io"
@@ -104,19 +105,36 @@ func (p *drainProxy) cutWatches() (cut int) {
 	return cut
 }
 
-// stallEvictions keeps evictions in flight until the test lets them arrive.
-func (p *drainProxy) stallEvictions() (inFlight func() bool, arrive func()) {
+// pauseAt parks the requests that match until resume is called.
+func (p *drainProxy) pauseAt(match func(*http.Request) bool) (reached func() bool, resume func()) {
 	var seen atomic.Bool
-	gate, arrive := context.WithCancel(p.rig.Ctx)
-	p.rig.t.Cleanup(arrive)
+	gate, resume := context.WithCancel(p.rig.Ctx)
+	p.rig.t.Cleanup(resume)
 	p.inject(func(w http.ResponseWriter, q *http.Request, server http.Handler) {
-		if drainIsEviction(q) {
+		if match(q) {
 			seen.Store(true)
 			<-gate.Done()
 		}
 		server.ServeHTTP(w, q)
 	})
-	return seen.Load, arrive
+	return seen.Load, resume
+}
+
+// refuse answers the patches whose path holds this part with an error.
+func (p *drainProxy) refuse(path string, code int) {
+	p.inject(func(w http.ResponseWriter, q *http.Request, server http.Handler) {
+		if q.Method == http.MethodPatch && strings.Contains(q.URL.Path, path) {
+			http.Error(w, "refused by the test", code)
+			return
+		}
+		server.ServeHTTP(w, q)
+	})
+}
+
+func peekBody(q *http.Request) []byte {
+	body, _ := io.ReadAll(q.Body) // a client that has gone sent no more
+	q.Body = io.NopCloser(bytes.NewReader(body))
+	return body
 }
 
 type drainMutable struct {

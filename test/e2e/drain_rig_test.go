@@ -52,6 +52,11 @@ func drainSlowPod(key, node string) *lab.Workload {
 
 func drainIsTarget(node string) bool { return strings.HasPrefix(node, "old-") }
 
+// launch starts any command line as the rig's user.
+func (r *drainRig) launch(line string, more ...string) *lab.Running {
+	return r.Command(append(strings.Fields(line), more...)...).As(r.user).Start()
+}
+
 // hold keeps new pods from turning Ready, which parks a drain on its budgets.
 func (r *drainRig) hold() { r.ReadyAfter(time.Hour) }
 

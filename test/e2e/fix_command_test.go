@@ -149,17 +149,13 @@ func TestFixOutlivesItsClusterOnlyIfToldThatItMay(t *testing.T) {
 	t.Parallel()
 	for flag, code := range map[string]int{"--unreachable-ok=false": 4, "--unreachable-ok": 0} {
 		t.Run(flag, func(t *testing.T) {
-			t.Parallel()
-			c := lab.New(t)
-			fixOverlap(c, false)
-			proxy := restoreNewProxy(t, c)
-			run := fixHold(t, c, "old-1 --timeout 4s "+flag, func(command *lab.Command) { command.As(proxy.user) })
+			r := newDrainRig(t, overlapped)
+			proxy := r.proxy()
+			run := fixHold(t, r.Cluster, "old-1 --timeout 4s "+flag, func(command *lab.Command) { command.As(r.user) })
 
-			proxy.close()
+			proxy.die()
 
-			if got := run.release(c).Want(t, code); code == 4 {
-				fixWantSaid(t, got, "drainguard restore")
-			}
+			fixWantSaid(t, run.release(r.Cluster).Want(t, code), `drainguard\s+restore\s+\S+\s+--yes`)
 		})
 	}
 }

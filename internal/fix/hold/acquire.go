@@ -2,6 +2,7 @@ package hold
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -48,9 +49,18 @@ func (h *Holder) acquire(ctx context.Context, edit fix.Edit) (*stored, *unstruct
 	if len(s.Fields) == 0 && !s.Deleted {
 		return nil, nil, nil
 	}
+	// A fence goes up for an object that is gone too, as its maker may bring it back.
+	s.Fenced = s.Fenced || edit.Fence
 	h.addHold(s.Record)
 	s.Holds, s.Restoring = slices.DeleteFunc(s.Holds, h.lapsed), false
-	if after, _ := s.ConfigMap(); s.version == "" || !record.Same(before, after) {
+	after, err := s.ConfigMap()
+	if err != nil {
+		return nil, nil, err
+	}
+	if s.version == "" || !record.Same(before, after) {
+		if _, err := record.Decode(after); err != nil {
+			return nil, nil, fmt.Errorf("it has changed since the plan in a way that could not be undone (%w); run again", errors.Unwrap(err))
+		}
 		if err := h.save(ctx, s); err != nil {
 			return nil, nil, err
 		}
@@ -91,7 +101,7 @@ func note(r *record.Record, object *unstructured.Unstructured, edit fix.Edit) (e
 		}
 		r.Fields[field] = change
 	}
-	r.Deleted, r.Fenced = r.Deleted || edit.Delete, r.Fenced || edit.Fence
+	r.Deleted = r.Deleted || edit.Delete
 	if r.Object.Kind == snapshot.KindBudget {
 		r.Budget, err = originalBudget(r, object)
 	}

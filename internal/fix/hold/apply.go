@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -93,11 +94,29 @@ func (h *Holder) Apply(ctx context.Context, edits []fix.Edit) error {
 
 func (h *Holder) eachEdit(ctx context.Context, edits []fix.Edit, step func(context.Context, fix.Edit) error) error {
 	return kube.Each(ctx, edits, func(ctx context.Context, edit fix.Edit) error {
-		if err := h.try(ctx, func(ctx context.Context) error { return step(ctx, edit) }); err != nil {
+		if err := h.try(ctx, finishing(func(ctx context.Context) error { return step(ctx, edit) })); err != nil {
 			return fmt.Errorf("change %s: %w", edit.Object, err)
 		}
 		return nil
 	})
+}
+
+// finishing lets a step that has begun outlast its context for a moment. A
+// write that is cut off may still land, after the undo has looked for it.
+func finishing(step func(context.Context) error) func(context.Context) error {
+	const grace = 5 * time.Second
+	return func(ctx context.Context) error {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		lasting, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+		defer cancel(nil)
+		defer context.AfterFunc(ctx, func() {
+			kube.Sleep(lasting, grace)
+			cancel(context.Cause(ctx))
+		})()
+		return step(lasting)
+	}
 }
 
 func (h *Holder) change(ctx context.Context, edit fix.Edit) error {
@@ -117,6 +136,9 @@ func (h *Holder) change(ctx context.Context, edit fix.Edit) error {
 		}
 	}
 	err = h.write(ctx, s.Record, object, edit, false)
+	if err != nil && ctx.Err() != nil {
+		h.cutOff.Store(edit.Object, object.GetResourceVersion())
+	}
 	if stoppedByFence(err, s.Record) {
 		return fmt.Errorf("%w: its fence still refuses it", kube.ErrAgain)
 	}

@@ -48,6 +48,9 @@ type Holder struct {
 	// patience is how long one step may keep failing; outage is set once one has for that long.
 	patience time.Duration
 	outage   error
+	failures int
+	// cutOff maps an object to the version for which a write got no answer, and may yet land.
+	cutOff sync.Map
 
 	heartbeat sync.Mutex
 	beating   bool
@@ -88,16 +91,17 @@ func (h *Holder) setAdopted(ref snapshot.Ref, adopted bool) {
 func (h *Holder) SetPatience(patience time.Duration) {
 	h.lock.Lock()
 	defer h.lock.Unlock()
-	h.patience, h.outage = patience, nil
+	h.patience, h.outage, h.failures = patience, nil, 0
 }
 
 // try repeats an idempotent step across passing faults. Once one step has
 // waited an outage out in vain, thousands of others do not each wait again.
 func (h *Holder) try(ctx context.Context, step func(context.Context) error) error {
 	h.lock.Lock()
-	limit, patience, outage := h.patience, h.patience, h.outage
+	limit, patience, outage, few := h.patience, h.patience, h.outage, h.failures <= 2*kube.Parallelism
 	h.lock.Unlock()
-	if kube.WebhookDown(outage) {
+	// A server that answers may be failing only some objects, so the others get one try each.
+	if kube.WebhookDown(outage) || (few && apierrors.IsInternalError(outage)) {
 		patience = 0
 	} else if outage != nil {
 		return outage
@@ -110,9 +114,10 @@ func (h *Holder) try(ctx context.Context, step func(context.Context) error) erro
 		if waiting && time.Since(start) < kube.Patience && kube.Sleep(ctx, 100*time.Millisecond) {
 			continue
 		}
-		if !waiting && ctx.Err() == nil && kube.Transient(err) && !strings.Contains(err.Error(), "denied the request") {
+		if !waiting && ctx.Err() == nil && kube.Transient(err) && !kube.Denied(err) {
 			h.lock.Lock()
 			h.outage = kube.Plain(err)
+			h.failures++
 			h.lock.Unlock()
 		}
 		return kube.Plain(err)

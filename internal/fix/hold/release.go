@@ -89,6 +89,8 @@ type undo struct {
 
 // findDeadPeers keeps a run that died while sharing a hold from keeping it for ever.
 func (u *undo) findDeadPeers(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, kube.Patience)
+	defer cancel()
 	state, err := u.State(ctx)
 	if err == nil {
 		err = cmp.Or(u.findDead(ctx, holdersOf(RecordsOf(state, u.ID)...)), u.buryDead(ctx, state))
@@ -143,11 +145,11 @@ func (u *undo) finish(ctx context.Context) []record.Result {
 
 func (u *undo) leaveInPlace(ctx context.Context, ref snapshot.Ref, fate record.Status) error {
 	s, err := u.load(ctx, ref)
-	if s == nil || !s.HeldBy(u.ID) {
-		if err == nil && fate == record.Kept && ref.Kind != snapshot.KindNode {
-			u.set(&record.Record{Object: ref}, record.Lost, "")
-		}
+	if err != nil {
 		return err
+	}
+	if s == nil || !s.HeldBy(u.ID) || s.Restoring {
+		return u.noteIfLost(ctx, ref, s)
 	}
 	u.set(s.Record, fate, "")
 	if fate == record.Kept {
@@ -159,4 +161,17 @@ func (u *undo) leaveInPlace(ctx context.Context, ref snapshot.Ref, fate record.S
 		return u.save(ctx, s)
 	}
 	return u.discard(ctx, s)
+}
+
+// noteIfLost looks at a change that another run has taken from this one. A
+// cordon still stands if that run drained the same node, and dropped the record.
+func (u *undo) noteIfLost(ctx context.Context, ref snapshot.Ref, s *stored) error {
+	lost := &record.Record{Object: ref}
+	if ref.Kind == snapshot.KindNode && (s == nil || !s.Restoring) {
+		if node, err := u.fetch(ctx, lost); node == nil || record.Get(node.Object, record.FieldUnschedulable) == true {
+			return err
+		}
+	}
+	u.set(lost, record.Lost, "")
+	return nil
 }

@@ -2,6 +2,7 @@ package hold
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -88,9 +89,12 @@ func (u *undo) putBack(ctx context.Context, ref snapshot.Ref) error {
 // revert puts back the fields that still hold our values, and says what it left alone.
 func (u *undo) revert(ctx context.Context, r *record.Record) (leftAlone string, err error) {
 	object, err := u.fetch(ctx, r)
+	pending, _ := u.cutOff.Load(r.Object)
 	switch {
 	case err != nil:
 		return "", err
+	case object != nil && pending == object.GetResourceVersion():
+		return "", errors.New("the change got no answer and may yet be made, so its record stays")
 	case object == nil && r.Deleted:
 		return u.recreate(ctx, r)
 	case object != nil && r.Deleted && object.GetDeletionTimestamp() != nil:

@@ -54,6 +54,11 @@ func (f Finding) FullMessage() string {
 	return message
 }
 
+// Obstacle is the error of a run that met a blocker. An outage afterwards does not excuse it.
+type Obstacle struct{ Why string }
+
+func (o *Obstacle) Error() string { return o.Why }
+
 // Budget is one PDB that a finding is about.
 type Budget struct {
 	Object    snapshot.Ref `json:"object"`
@@ -68,6 +73,8 @@ type Budget struct {
 type Remedy struct {
 	Text    string
 	Command []string
+	// Flag names the family of flags that it advises, such as "--fix".
+	Flag string
 }
 
 // Advice makes a Remedy without a command.
