@@ -29,7 +29,7 @@ tasks:
 
   test:differential:
     desc: Compare the planner with Kubernetes on many random clusters
-    env: { LAB_SEEDS: "1-122" }
+    env: { LAB_SEEDS: "1-270" }
     cmd: go test -C test -timeout 90m -v ./e2e -run Differential
 
   test:recipes:

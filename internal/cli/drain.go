@@ -74,9 +74,9 @@ func (s *session) evict(ctx context.Context) error {
 			s.holder.SetPatience(kube.Patience)
 			return s.holder.Apply(ctx, hold.Cordons(node))
 		},
-		Review: func(ctx context.Context) ([]finding.Finding, error) {
+		Review: func(ctx context.Context) (evict.Reviewed, error) {
 			seen, err := s.review(ctx)
-			return seen.blockers, err
+			return seen.Reviewed, err
 		},
 	}.Run(ctx)
 	announced()

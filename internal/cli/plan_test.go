@@ -59,6 +59,14 @@ func TestAnOutcomeThatTurnsOnTheSchedulersChoiceIsAWarning(t *testing.T) {
 	}
 }
 
+func TestAHangThatOnlyALuckyRaceAvoidsStaysABlocker(t *testing.T) {
+	// There is one node to go to, and the pod that is evicted first fills it.
+	cluster := twoPools + deployment("api", "4", "old-1") + deployment("web", "1", "old-1", "old-1") + pdb("web", "web", "maxUnavailable: 1", "")
+	if p, r := planOf(t, cluster); r.code != 1 || !strings.Contains(r.stdout, "race for the same room") {
+		t.Errorf("exit %d with %s", r.code, p.rules())
+	}
+}
+
 func TestAnEmptySelectorFollowsTheServersVersion(t *testing.T) {
 	cluster := twoPools + deployment("web", "1", "old-1", "new-1") + pdb("web", "web", "maxUnavailable: 1", "") +
 		"--- {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all, namespace: shop}, spec: {maxUnavailable: 1, selector: {}}}\n"

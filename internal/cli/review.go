@@ -8,20 +8,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drainguard/drainguard/internal/evict"
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/order"
+	"github.com/drainguard/drainguard/internal/plan/replace"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/report"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
-// reviewed is what a plan in mid-run found.
 type reviewed struct {
-	// blockers are those that are left.
-	blockers []finding.Finding
+	evict.Reviewed
 	// changed is set if more changes were made, and unmended says why they could not be.
 	changed  bool
 	unmended error
@@ -51,12 +52,16 @@ func (s *session) review(ctx context.Context) (reviewed, error) {
 	if outcome.Plan.Verdict == plan.Unknown {
 		return reviewed{}, errors.New(strings.Join(report.Digest(outcome.Plan.Findings), "; "))
 	}
-	blockers := slices.DeleteFunc(outcome.Plan.Findings, func(f finding.Finding) bool { return f.Severity != finding.Blocker })
-	if err := s.mend(ctx, planner, outcome); err != nil {
-		s.log.Warn().Msgf("could not fix a new blocker: %v", err)
-		return reviewed{blockers: append(blockers, outcome.Cleared...), unmended: err}, nil
+	var seen reviewed
+	seen.Blockers = slices.DeleteFunc(outcome.Plan.Findings, func(f finding.Finding) bool { return f.Severity != finding.Blocker })
+	seen.Unplaced = slices.ContainsFunc(s.outcome.Plan.Items, func(item *order.Item) bool { return item.Goes() && replace.Unplaced(snap, item.Pod.Workload) })
+	if seen.unmended = s.mend(ctx, planner, outcome); seen.unmended != nil {
+		s.log.Warn().Msgf("could not fix a new blocker: %v", seen.unmended)
+		seen.Blockers = append(seen.Blockers, outcome.Cleared...)
+	} else {
+		seen.changed = len(outcome.Changes) > 0
 	}
-	return reviewed{blockers: blockers, changed: len(outcome.Changes) > 0}, nil
+	return seen, nil
 }
 
 // countReverts notes each change that is called for a second time.
@@ -131,7 +136,7 @@ func (s *session) confirm(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		undone := slices.DeleteFunc(seen.blockers, func(f finding.Finding) bool { return !s.countedOnFixing(f) })
+		undone := slices.DeleteFunc(seen.Blockers, func(f finding.Finding) bool { return !s.countedOnFixing(f) })
 		switch changed = seen.changed; {
 		case seen.unmended != nil:
 			s.explanation = report.Digest(undone)

@@ -55,7 +55,7 @@ func (r *run) watchBudgets() {
 			b.lose(snapshot.BudgetRef(update.Deleted))
 		}
 		if b.epoch != before && b.listed {
-			r.stall.budgetsChanged = true
+			r.stall.reviewNow = true
 		}
 		b.listed = b.listed || update.Listed
 	})

@@ -120,6 +120,9 @@ func (r *run) clearance(p *pod) (*budgetState, string) {
 	if held := r.heldBy(p); held != "" {
 		return nil, held
 	}
+	if risk := r.risksLockout(p); risk != "" {
+		return nil, risk
+	}
 	if len(over) != 1 {
 		return nil, ""
 	}
@@ -216,7 +219,7 @@ func (r *run) settle(p *pod, a answer, watched bool) {
 	case throttled:
 		r.throttled = r.now.Add(a.delay)
 	case overlap:
-		r.stall.budgetsChanged = r.stall.budgetsChanged || p.answer != a.text
+		r.stall.reviewNow = r.stall.reviewNow || p.answer != a.text
 	case forbidden:
 		if p.refused.IsZero() {
 			p.refused = r.now

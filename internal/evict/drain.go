@@ -41,13 +41,21 @@ type Drain struct {
 
 	// Cordon is called for a node that joins the targets, or is uncordoned midway.
 	Cordon func(ctx context.Context, node string) error
-	// Review plans again, mends what it may, and returns the blockers that are left.
-	Review func(ctx context.Context) ([]finding.Finding, error)
+	// Review plans again, and mends what it may.
+	Review func(ctx context.Context) (Reviewed, error)
 	// Stranded reads afresh what data lives only on these nodes.
 	Stranded func(ctx context.Context, nodes []string) ([]finding.Finding, error)
 	// Healthy, if set, is polled; evictions pause while it returns an error.
 	Healthy  func(ctx context.Context) error
 	Progress func(Progress)
+}
+
+// Reviewed is what a plan in mid-run found.
+type Reviewed struct {
+	// Blockers are those that are left.
+	Blockers []finding.Finding
+	// Unplaced is set while replacements are on their way to nodes that the plan could only guess.
+	Unplaced bool
 }
 
 type run struct {

@@ -198,7 +198,7 @@ func (r *run) givesUp(source *order.Guard) bool {
 func (r *run) replacementIsComing(g *guard) bool {
 	for uid, member := range g.members {
 		stopping := r.leaving[uid] && r.pods[uid] != nil && !r.unconfirmed(r.pods[uid])
-		if stopping || (order.Starting(member, r.now) && (!member.Unschedulable || r.Plan.Grows)) {
+		if stopping || (member.Starting(r.now) && (!member.Unschedulable || r.Plan.Grows)) {
 			return true
 		}
 	}

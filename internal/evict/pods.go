@@ -31,6 +31,8 @@ type pod struct {
 	failures  int
 	// refused is since when the server has given an answer that waiting does not change.
 	refused time.Time
+	// turnCame is when nothing but a fresh plan was left to wait for.
+	turnCame time.Time
 	// reason is what it waits for, and answer the server's last refusal.
 	reason, answer string
 

@@ -19,13 +19,16 @@ var lasting = []string{
 }
 
 type stall struct {
-	reviewing, budgetsChanged, recheckNodes bool
+	reviewing, reviewNow, recheckNodes bool
 	// A review reads the whole cluster, so they get rarer, and rest between them.
 	reviews   int
 	notBefore time.Time
 	next      time.Time
 	blockers  []finding.Finding
-	since     map[blockerKey]time.Time
+	// judgedFrom is when the review that found the blockers began.
+	judgedFrom time.Time
+	unplaced   bool
+	since      map[blockerKey]time.Time
 	// outage is when the API server stopped answering.
 	outage time.Time
 }
@@ -61,13 +64,13 @@ func (r *run) watchForStall() {
 		})
 	}
 	stalled := r.now.Sub(r.lastProgress) > min(3*time.Second, r.StallTimeout) && r.now.After(s.next)
-	if s.reviewing || r.now.Before(s.notBefore) || !s.outage.IsZero() || (!stalled && !s.budgetsChanged) {
+	if s.reviewing || r.now.Before(s.notBefore) || !s.outage.IsZero() || (!stalled && !s.reviewNow) {
 		return
 	}
-	s.reviewing, s.budgetsChanged = true, false
+	s.reviewing, s.reviewNow = true, false
 	r.workers.Go(func() {
 		start := time.Now()
-		blockers, err := r.Review(r.ctx)
+		seen, err := r.Review(r.ctx)
 		r.post(func() {
 			s.reviews++
 			s.reviewing, s.notBefore = false, r.now.Add(max(500*time.Millisecond, 3*time.Since(start)))
@@ -76,7 +79,8 @@ func (r *run) watchForStall() {
 				r.Log.Warn().Msgf("could not plan again: %v", err)
 				return
 			}
-			r.judge(blockers)
+			s.judgedFrom, s.unplaced = start, seen.Unplaced
+			r.judge(seen.Blockers)
 		})
 	})
 }

@@ -185,7 +185,7 @@ func (a *auditor) webhooks() {
 		f := a.NoBackend(admission.Refusal{Backend: backend, Webhook: backend.Webhooks[0], Request: admission.Request{What: "all that it covers"}})
 		// Manifests may register a webhook whose backend another chart installs.
 		elsewhere := a.Snap.Derived && a.idleWorkload(backend) == nil
-		f.Severity = blockerIf(backend.Vital() && !elsewhere)
+		f.Severity = blockerIf(backend.Vital && !elsewhere)
 		a.findings = append(a.findings, f)
 	}
 	a.findings = append(a.findings, a.idleKyverno(a.findings)...)

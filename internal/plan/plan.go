@@ -2,7 +2,6 @@
 package plan
 
 import (
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -96,8 +95,7 @@ type drain struct {
 	// moving are the pods that have to leave, by workload.
 	moving groups[snapshot.Ref]
 	result *sim.Result
-	// unlucky is set when the drain finishes with some choices of node and not with others.
-	unlucky  *sim.Result
+	chances
 	findings []finding.Finding
 	waiting  map[*snapshot.Pod]bool
 	unknown  bool
@@ -107,7 +105,7 @@ type drain struct {
 var drainRules = []func(*drain){
 	(*drain).stuckOnBudgets, (*drain).waits, (*drain).budgetsAtRisk, (*drain).filters, (*drain).stopping,
 	(*drain).unreachableNodes, (*drain).returning, (*drain).homeless, (*drain).unmodelled, (*drain).strandedVolumes, (*drain).availability,
-	(*drain).webhooksDown, (*drain).lockouts, (*drain).fragileWebhooks,
+	(*drain).webhooksDown, (*drain).failedCalls, (*drain).lockouts, (*drain).fragileWebhooks,
 }
 
 // clusterRules look past the targets, and only ever warn or leave the verdict unknown.
@@ -179,36 +177,8 @@ func (d *drain) simulate() *order.Sorter {
 			d.moving.add(item.Pod.Workload, item.Pod)
 		}
 	}
-	d.result = d.run(place.Taste{})
+	d.result = d.run(d.items, place.Taste{})
 	return sorter
-}
-
-func (d *drain) run(taste place.Taste) *sim.Result {
-	return d.Run(sim.Input{Targets: d.targets, Items: d.items, Taste: taste, Twins: d.AssumeReplacements, Delete: d.DisableEviction, Keeper: d.keeper})
-}
-
-// probeChoices repeats the drain with other choices of node. Each probe is a
-// whole simulation, so a large drain gets fewer.
-func (d *drain) probeChoices() {
-	if d.Quick || !d.result.Chose {
-		return
-	}
-	const smallDrain = 300
-	tastes := []place.Taste{{Pack: true}}
-	for seed := uint64(0); seed < 12 && len(d.items) <= smallDrain; seed++ {
-		tastes = append(tastes, place.Taste{Dice: rand.New(rand.NewPCG(seed, 0))})
-	}
-	for _, taste := range tastes {
-		other := d.run(taste)
-		if d.result.Finishes() && !other.Finishes() {
-			d.unlucky = other
-			return
-		}
-		if !d.result.Finishes() && other.Finishes() {
-			d.result, d.unlucky = other, d.result
-			return
-		}
-	}
 }
 
 func (d *drain) report(f finding.Finding) { d.findings = append(d.findings, f) }
@@ -216,7 +186,7 @@ func (d *drain) report(f finding.Finding) { d.findings = append(d.findings, f) }
 func (d *drain) outcomes() []Pod {
 	blocked := map[*snapshot.Pod]bool{}
 	for _, stuck := range d.result.Stuck {
-		blocked[stuck.Pod] = true
+		blocked[stuck.Pod] = stuck.Guard == nil
 	}
 	for _, f := range d.findings {
 		for _, pod := range f.Pods {

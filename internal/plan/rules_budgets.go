@@ -26,13 +26,18 @@ func causeOf(pod *snapshot.Pod, budgets ...*budget.Budget) budgetCause {
 }
 
 func (d *drain) stuckOnBudgets() {
-	d.findings = append(d.findings, d.explainStuck(d.result)...)
+	for _, f := range d.explainStuck(d.result) {
+		if d.raced && d.unlucky == nil && f.Rule == finding.NeverRefills {
+			f.Details = append(f.Details, "replacements race for the same room, and the drain finishes if another wins")
+		}
+		d.report(f)
+	}
 	if d.unlucky == nil {
 		return
 	}
 	for _, f := range d.explainStuck(d.unlucky) {
 		f.Severity = finding.Warning
-		f.Message = "The outcome depends on which nodes the scheduler picks. If it picks badly: " + f.Message
+		f.Message = dependsOnChoice + f.Message
 		d.report(f)
 	}
 }
@@ -57,7 +62,10 @@ func (d *drain) explainStuck(result *sim.Result) []finding.Finding {
 	for key, pods := range grouped.all() {
 		stuck := causes[key]
 		if len(stuck.Budgets) < 2 {
-			findings = append(findings, d.whyShut(stuck, pods))
+			f := d.whyShut(stuck, pods)
+			if findings = append(findings, f); f.Rule == finding.ZeroBudget {
+				findings = append(findings, d.behindShut(result, stuck.Budgets[0], pods)...)
+			}
 			continue
 		}
 		findings = append(findings, d.overlap(stuck.Budgets, pods))
@@ -71,8 +79,11 @@ func (d *drain) explainStuck(result *sim.Result) []finding.Finding {
 }
 
 func (d *drain) whyShut(stuck sim.Stuck, pods []*snapshot.Pod) finding.Finding {
-	if stuck.Operator != nil && stuck.Operator.GuardsData && len(stuck.Outstanding) == 0 && stuck.Status.Failure == "" {
-		return d.operatorHolds(stuck, pods)
+	if o := stuck.Operator; o != nil && o.GuardsData && len(stuck.Outstanding) == 0 && stuck.Status.Failure == "" {
+		// Some operators' budgets are ordinary ones unless they are set to allow nothing.
+		if !o.OnlyIfShut || d.Budgets.Shut(stuck.Budgets[0]) {
+			return d.operatorHolds(stuck, pods)
+		}
 	}
 	b := stuck.Budgets[0]
 	switch {
@@ -86,6 +97,19 @@ func (d *drain) whyShut(stuck sim.Stuck, pods []*snapshot.Pod) finding.Finding {
 		return d.neverRefills(b, stuck.Outstanding, pods)
 	}
 	return d.unhealthy(b, pods)
+}
+
+// behindShut reports the hang that a zero budget hides. The last pod may go
+// without a successor, so it takes two replacements that cannot run.
+func (d *drain) behindShut(result *sim.Result, b *budget.Budget, pods []*snapshot.Pod) []finding.Finding {
+	homeless := slices.DeleteFunc(slices.Clone(result.Homeless), func(r *sim.Replacement) bool { return !r.Original.Ready || !slices.Contains(pods, r.Original) })
+	if len(homeless) < 2 {
+		return nil
+	}
+	f := d.onBudgets(finding.NeverRefills, pods, b)
+	f.Message = fmt.Sprintf("Even if PDB %s allowed an eviction, it would never refill: ", b.Ref.Name)
+	d.explainHomeless(&f, homeless)
+	return []finding.Finding{f}
 }
 
 // shutForGood reports a budget that no amount of waiting opens.

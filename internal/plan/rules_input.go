@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/order"
+	"github.com/drainguard/drainguard/internal/plan/sim"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -16,8 +19,29 @@ func (d *drain) unread() {
 		d.unknown = d.unknown || matters
 		d.report(Unreadable(unread, matters))
 	}
+	if d.Snap.AutoscalerUnread != "" && slices.ContainsFunc(d.result.Waits, func(w sim.Wait) bool { return w.Growth != nil && w.Growth.Guessed }) {
+		d.unknown = true
+		d.report(finding.Finding{
+			Rule: finding.Permission, Severity: finding.Blocker,
+			Message: fmt.Sprintf("The drain needs a new node, and cluster-autoscaler's status, which tells if it may add one, could not be read: %s.", d.Snap.AutoscalerUnread),
+			Now:     []finding.Remedy{finding.Advice("Grant get on configmaps/%s in kube-system.", snapshot.AutoscalerStatus)},
+		})
+	}
 	d.findings = append(d.findings, d.absent()...)
+	if slices.Contains(d.Snap.Absent, snapshot.KindVolume) && d.anyPod(mountsClaims) {
+		d.report(finding.Finding{
+			Rule: finding.InputIncomplete, Severity: finding.Warning,
+			Message: "Pods on the targets mount claims, and the files hold no PersistentVolumes. Data that is local to a target, or tied to a zone, goes unseen.",
+			Now:     []finding.Remedy{finding.Advice("Add the output of kubectl get pv,pvc -A -o yaml, or use drainguard snapshot.")},
+		})
+	}
 }
+
+func (d *drain) anyPod(test func(*snapshot.Pod) bool) bool {
+	return slices.ContainsFunc(d.items, func(item *order.Item) bool { return test(item.Pod) })
+}
+
+func mountsClaims(pod *snapshot.Pod) bool { return len(pod.Claims()) > 0 }
 
 // Unreadable reports a list that was refused or failed.
 func Unreadable(unread snapshot.Unread, matters bool) finding.Finding {
@@ -46,9 +70,6 @@ func (p *Planner) absent() []finding.Finding {
 
 // dependsOn reports whether objects of a kind could change the verdict.
 func (d *drain) dependsOn(kind string) bool {
-	anyPod := func(test func(*snapshot.Pod) bool) bool {
-		return slices.ContainsFunc(d.items, func(item *order.Item) bool { return test(item.Pod) })
-	}
 	// Whether a replacement runs decides the verdict only under a budget or behind a webhook.
 	needsReplacement := func(pod *snapshot.Pod) bool {
 		return len(d.Budgets.Over(pod.Cohort))+len(d.Webhooks.ServedBy(pod.Cohort)) > 0
@@ -62,15 +83,22 @@ func (d *drain) dependsOn(kind string) bool {
 		// A claim that no pod mounts may still have its data on a target.
 		return !d.WholeCluster && (!d.Snap.Knows(snapshot.KindClaim) || d.Snap.Holds(snapshot.KindClaim))
 	case snapshot.KindClaim, snapshot.KindStorageClass, snapshot.KindCSINode:
-		return anyPod(func(pod *snapshot.Pod) bool { return len(pod.Claims()) > 0 })
+		return d.anyPod(mountsClaims)
 	case snapshot.KindQuota, snapshot.KindLimitRange, snapshot.KindPriorityClass:
-		return anyPod(needsReplacement)
+		return d.anyPod(needsReplacement)
 	case snapshot.KindNamespace:
-		return len(d.Webhooks.Backends) > 0 || anyPod(needsReplacement)
+		return len(d.Webhooks.Backends) > 0 || d.anyPod(needsReplacement)
 	case snapshot.KindDeployment:
-		return anyPod(func(pod *snapshot.Pod) bool { return pod.Owner.Is(snapshot.KindReplicaSet) && needsReplacement(pod) })
-	case snapshot.KindLonghornReplica, snapshot.KindVirtualMachine:
+		return d.anyPod(func(pod *snapshot.Pod) bool { return pod.Owner.Is(snapshot.KindReplicaSet) && needsReplacement(pod) })
+	case snapshot.KindLonghornReplica:
+		return !d.WholeCluster && d.anyPod(func(pod *snapshot.Pod) bool { return pod.Labels["longhorn.io/component"] != "" })
+	case snapshot.KindVirtualMachine:
 		return len(d.result.Waits) > 0
+	case snapshot.KindNodePool:
+		return slices.ContainsFunc(d.result.Stuck, func(stuck sim.Stuck) bool { return len(stuck.Outstanding) > 0 }) &&
+			slices.ContainsFunc(d.Snap.Nodes, func(node *corev1.Node) bool {
+				return node.Labels[snapshot.KarpenterPool] != "" && !d.targets[node.Name]
+			})
 	}
-	return anyPod(func(pod *snapshot.Pod) bool { return pod.Owner.Is(kind) })
+	return d.anyPod(func(pod *snapshot.Pod) bool { return pod.Owner.Is(kind) })
 }

@@ -61,27 +61,40 @@ func (d *drain) filters() {
 func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
 func (d *drain) stopping() {
-	for _, item := range d.items {
-		pod := item.Pod
-		if !item.Goes() || !sim.Overdue(d.Snap, pod) {
-			continue
-		}
-		f := about(finding.StuckStopping, finding.Blocker, []*snapshot.Pod{pod})
-		f.Message = fmt.Sprintf("Pod %s is %s past its grace period, held by finalizer %s.", pod.Name, d.Snap.TakenAt.Sub(*pod.Deleted).Round(time.Second), finding.List(pod.Finalizers))
-		f.Now = []finding.Remedy{
-			{Text: "If its controller is gone for good, remove the finalizers:", Command: []string{"kubectl", "patch", "pod", pod.Name, "--namespace=" + pod.Namespace, "--type=merge", `--patch={"metadata":{"finalizers":null}}`}},
-			finding.Advice("Or --skip-wait-for-delete-timeout leaves it behind."),
-		}
-		d.report(f)
-	}
-	for _, pods := range d.moving.all() {
-		if grace := d.grace(pods[0]); d.Timeout > 0 && grace > d.Timeout {
+	slow := func(pods []*snapshot.Pod, grace time.Duration) {
+		if d.Timeout > 0 && grace > d.Timeout {
 			f := about(finding.SlowStop, finding.Warning, pods)
 			f.Message = fmt.Sprintf("%s may take %s to stop, and the timeout is %s.", capital(podNames(pods)), grace, d.Timeout)
 			f.Now = []finding.Remedy{finding.Advice("Raise --timeout, or cut the grace short with --grace-period.")}
 			d.report(f)
 		}
 	}
+	for _, item := range d.items {
+		switch pod := item.Pod; {
+		case !item.Goes() || pod.Deleted == nil:
+		case sim.Overdue(d.Snap, pod):
+			d.report(d.overdue(pod))
+		case d.Grace == nil && !snapshot.Unreachable(d.Snap.Node(pod.Node)):
+			slow([]*snapshot.Pod{pod}, pod.Deleted.Sub(d.Snap.TakenAt).Round(time.Minute))
+		}
+	}
+	for _, pods := range d.moving.all() {
+		slow(pods, d.grace(pods[0]))
+	}
+}
+
+func (d *drain) overdue(pod *snapshot.Pod) finding.Finding {
+	f := about(finding.StuckStopping, finding.Blocker, []*snapshot.Pod{pod})
+	cause, remedy := "held by finalizer "+finding.List(pod.Finalizers), finding.Remedy{
+		Text:    "If its controller is gone for good, remove the finalizers:",
+		Command: []string{"kubectl", "patch", "pod", pod.Name, "--namespace=" + pod.Namespace, "--type=merge", `--patch={"metadata":{"finalizers":null}}`},
+	}
+	if len(pod.Finalizers) == 0 {
+		cause, remedy = "and its kubelet has not removed it", finding.Advice("Look on %s for a container or a mount that does not stop.", pod.Node)
+	}
+	f.Message = fmt.Sprintf("Pod %s is %s past its grace period, %s.", pod.Name, d.Snap.TakenAt.Sub(*pod.Deleted).Round(time.Second), cause)
+	f.Now = []finding.Remedy{remedy, finding.Advice("Or --skip-wait-for-delete-timeout leaves it behind.")}
+	return f
 }
 
 func (d *drain) unreachableNodes() {

@@ -8,6 +8,7 @@ import (
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/operator"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -22,6 +23,18 @@ type localVolume struct {
 func (d *drain) strandedVolumes() {
 	if !d.WholeCluster {
 		d.findings = append(d.findings, d.Stranded(d.Targets)...)
+		d.strandedReplicas()
+	}
+}
+
+// strandedReplicas does not count on Longhorn's PDB, which a setting or a fix may have lifted.
+func (d *drain) strandedReplicas() {
+	for _, last := range operator.LastCopies(operator.LonghornCopies(d.Snap), func(node string) bool { return d.targets[node] }) {
+		d.report(finding.Finding{
+			Rule: finding.VolumeStranded, Severity: finding.Blocker, Subject: last.Ref, Objects: []snapshot.Ref{snapshot.NodeRef(last.Node)},
+			Message: fmt.Sprintf("Longhorn volume %s has a replica on %s and no healthy one off the targets, so it is lost with the machines.", last.Volume, last.Node),
+			Now:     []finding.Remedy{finding.Advice("Give it a replica on a node that stays. If the machine will come back, pass --allow=%s.", finding.VolumeStranded)},
+		})
 	}
 }
 

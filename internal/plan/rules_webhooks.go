@@ -10,7 +10,6 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/admission"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/replace"
-	"github.com/drainguard/drainguard/internal/plan/sim"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -40,7 +39,12 @@ func (p *Planner) idleWorkload(backend *admission.Backend) *snapshot.Workload {
 func (d *drain) webhooksDown() {
 	if down := d.Webhooks.Down(); len(down) > 0 {
 		for _, refusal := range d.Webhooks.Refusals(down, d.requests()...) {
-			d.report(d.NoBackend(refusal))
+			f, backend := d.NoBackend(refusal), refusal.Backend
+			if slices.Contains(d.result.Revived, backend) && !d.result.StuckOn(backend) && d.Webhooks.Refusals([]*admission.Backend{backend}, d.cordons()...) == nil {
+				f.Severity, f.Now = finding.Warning, nil
+				f.Details = append(f.Details, "the drain moves its backend to a node where it can run again")
+			}
+			d.report(f)
 		}
 	}
 	if !d.Quick {
@@ -64,7 +68,15 @@ func (d *drain) requests() []admission.Request {
 		} else {
 			requests = append(requests, admission.EvictPod(pod.Cohort), admission.RemovePod(pod.Cohort))
 		}
+		if len(pod.Finalizers) > 0 {
+			requests = append(requests, admission.ReleasePod(pod.Cohort))
+		}
 	}
+	return append(requests, d.cordons()...)
+}
+
+func (d *drain) cordons() []admission.Request {
+	var requests []admission.Request
 	for _, name := range d.Targets {
 		if node := d.Snap.Node(name); !node.Spec.Unschedulable {
 			requests = append(requests, admission.Cordon(node), admission.WriteRecord(d.StateNamespace))
@@ -79,6 +91,8 @@ func (p *Planner) NoBackend(refusal admission.Refusal) finding.Finding {
 	f := p.onBackend(finding.NoBackend, finding.Blocker, backend, refusal.Webhook)
 	state, advice := "selects no pod", "Bring the backend up first."
 	switch w := snapshot.Lookup[snapshot.Workload](p.Snap, f.Subject); {
+	case !p.Snap.Knows(snapshot.KindService):
+		state, advice = "was not read", "Plan again with the Services included."
 	case backend.Selector == nil:
 		state, advice = "does not exist", "If its product was uninstalled, delete "+refusal.Webhook.Config.String()+"."
 	case len(pods) > 0:
@@ -98,6 +112,21 @@ func (p *Planner) NoBackend(refusal admission.Refusal) finding.Finding {
 	}
 	f.Now = []finding.Remedy{{Text: advice}}
 	return f
+}
+
+// failedCalls warns of a webhook that looks up, but that a ReplicaSet could not
+// call, as with a bad certificate. That may have been mended since.
+func (d *drain) failedCalls() {
+	for _, pods := range d.moving.all() {
+		owner := d.Snap.Controller(pods[0].Owner)
+		if owner == nil || !strings.Contains(owner.CreateFailure, replace.FailedCall) || d.Webhooks.Refusals(d.Webhooks.Down(), admission.CreatePod(pods[0].Cohort)) != nil {
+			continue
+		}
+		f := about(finding.NoBackend, finding.Warning, pods, owner.Ref)
+		f.Message = fmt.Sprintf("Its last attempt to create a pod failed on a webhook that looks up. If that lasts, no evicted pod is replaced: %s.", owner.CreateFailure)
+		f.Now = []finding.Remedy{finding.Advice("Check that webhook's certificate, port and network policy before the drain.")}
+		d.report(f)
+	}
 }
 
 // idleKyverno finds policies that nothing enforces. Kyverno registers its
@@ -123,33 +152,11 @@ func (p *Planner) idleKyverno(reported []finding.Finding) []finding.Finding {
 	return findings
 }
 
-func (d *drain) lockouts() {
-	for _, backend := range d.result.Lost {
-		ownPods := func(r *sim.Replacement) bool { return slices.Contains(d.Webhooks.ServedBy(r.Original.Cohort), backend) }
-		replacements := slices.DeleteFunc(slices.Clone(d.result.Homeless), func(r *sim.Replacement) bool { return !ownPods(r) })
-		// A teardown may take it on purpose, unless that stops the teardown itself.
-		stops := slices.ContainsFunc(d.result.Stuck, func(stuck sim.Stuck) bool { return stuck.Refusal != nil && stuck.Refusal.Backend == backend })
-		f := d.onBackend(finding.Lockout, blockerIf(stops || (backend.Vital() && (!d.Teardown || !d.AllowLockout))), backend, backend.Webhooks[0])
-		f.Pods = healthy(d.Webhooks.Pods(backend))
-		f.Message = fmt.Sprintf("The drain removes the last backend of fail-closed webhook %s, and it cannot come back: ", backend.Webhooks[0].Name)
-		if backend.Tunnel {
-			f.Message = "The drain removes the last konnectivity agent, the API server's tunnel to every webhook, and it cannot come back: "
-		}
-		if len(replacements) == 0 {
-			f.Message += "nothing replaces its pods."
-		} else {
-			d.explainHomeless(&f, replacements)
-		}
-		f.ForGood = append(f.ForGood, finding.Advice("Run a replica on a node that stays, and exempt the backend's namespace from the webhook."))
-		d.report(f)
-	}
-}
-
 func (d *drain) fragileWebhooks() {
 	for _, backend := range d.Webhooks.Backends {
 		pods := d.Webhooks.Pods(backend)
 		touched := slices.ContainsFunc(pods, func(pod *snapshot.Pod) bool { return d.targets[pod.Node] })
-		if !d.WholeCluster && (touched || (backend.Vital() && oomKilled(pods) != nil)) {
+		if !d.WholeCluster && (touched || (backend.Vital && oomKilled(pods) != nil)) {
 			d.findings = append(d.findings, d.fragile(backend)...)
 		}
 	}

@@ -148,6 +148,12 @@ func (p *Pod) Active() bool { return !p.Finished() && p.Deleted == nil }
 // Healthy reports whether a budget or a Service counts it.
 func (p *Pod) Healthy() bool { return p.Ready && p.Deleted == nil }
 
+// Starting reports whether it is on its way to Ready, as far as one can tell.
+func (p *Pod) Starting(now time.Time) bool {
+	const slowestStart = 10 * time.Minute
+	return p.Active() && !p.Ready && p.Trouble == "" && now.Sub(p.Created) < slowestStart
+}
+
 // Claims lists the claims that it mounts.
 func (p *Pod) Claims() []Ref {
 	var claims []Ref

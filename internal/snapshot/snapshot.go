@@ -70,6 +70,8 @@ type Header struct {
 	// Scalable tells, by "Kind.group", whether a custom kind has a scale subresource.
 	Scalable map[string]bool `json:"scalable,omitempty"`
 	Unread   []Unread        `json:"unread,omitempty"`
+	// AutoscalerUnread says why cluster-autoscaler's status could not be read.
+	AutoscalerUnread string `json:"autoscalerUnread,omitempty"`
 	// Absent lists the kinds of which the files held nothing.
 	Absent []string `json:"absent,omitempty"`
 }

@@ -12,7 +12,7 @@ var keptPaths = map[string][]string{
 	KindPolicy:          {"spec.generateExisting", "spec.generateExistingOnPolicyUpdate"},
 	KindApplication:     {"spec.syncPolicy.automated"},
 	KindHelmRelease:     {"spec.driftDetection.mode"},
-	KindLonghornReplica: {"spec.nodeID", "spec.volumeName", "spec.failedAt"},
+	KindLonghornReplica: {"spec.nodeID", "spec.volumeName", "spec.failedAt", "spec.healthyAt"},
 	KindVirtualMachine:  {"spec.evictionStrategy", "status.conditions"},
 }
 

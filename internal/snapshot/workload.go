@@ -30,8 +30,8 @@ type Workload struct {
 	// Ordered is set for a StatefulSet that starts a pod only after all before it.
 	Ordered bool
 	// Revision is a StatefulSet's newest; ordinals below Partition keep their own.
-	Revision  string
-	Partition int
+	Revision                string
+	FirstOrdinal, Partition int
 	// Retries is how many more pods a Job replaces before it fails.
 	Retries int
 	// CreateFailure is the error that its last attempt to make a pod met.
@@ -112,8 +112,9 @@ func (b *Builder) statefulSet(set *appsv1.StatefulSet) *Workload {
 	w := b.workload(KindStatefulSet, set.ObjectMeta, set.Spec.Replicas, set.Spec.Selector, &set.Spec.Template)
 	w.Ordered = set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	w.Revision = set.Status.UpdateRevision
-	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
-		w.Partition = int(ptr.Deref(rolling.Partition, 0))
+	w.FirstOrdinal = int(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
+	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil && ptr.Deref(rolling.Partition, 0) > 0 {
+		w.Partition = w.FirstOrdinal + int(*rolling.Partition)
 	}
 	return w
 }

@@ -224,10 +224,16 @@ func (r *clusterReader) emit(kind schema.GroupVersionKind, item runtime.Object) 
 	return r.sink(kind.Kind, object, snapshot.Place{})
 }
 
-// readAutoscalerStatus may fail quietly: without it no plan counts on an autoscaler.
+// readAutoscalerStatus only notes a failure: few plans turn on that status.
 func (r *clusterReader) readAutoscalerStatus(ctx context.Context) error {
-	if status, err := r.Client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, snapshot.AutoscalerStatus, metav1.GetOptions{}); err == nil {
+	status, err := r.Client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, snapshot.AutoscalerStatus, metav1.GetOptions{})
+	if err == nil {
 		return r.emit(schema.GroupVersionKind{Version: "v1", Kind: snapshot.KindConfigMap}, status)
+	}
+	if !apierrors.IsNotFound(err) {
+		r.lock.Lock()
+		defer r.lock.Unlock()
+		r.header.AutoscalerUnread = kube.Plain(err).Error()
 	}
 	return nil
 }

@@ -95,6 +95,15 @@ func TestDatabaseOperatorBudgets(t *testing.T) {
 		want:  []wanted{blocker("pdb-operator-managed").naming(primary)},
 		stuck: onBudget,
 	}, {
+		name: "the operator is down",
+		build: func(c *lab.Cluster) {
+			inPools(lab.Deployment("cnpg-system/cnpg-controller-manager", 0), lab.StatefulSet("db/orders", 2).Label("cnpg.io/cluster", "orders").On("old-1", "new-1"))(c)
+			c.Patch("pods", "db/orders-0", "{metadata: {labels: {"+postgresRole+": primary}}}")
+			settledWith(lab.PDB("db/orders-primary").Matching(map[string]string{postgresRole: "primary"}).MinAvailable("1"))(c)
+		},
+		want:  []wanted{blocker("pdb-operator-managed").saying("cnpg-controller-manager has no Ready pod")},
+		stuck: onBudget,
+	}, {
 		name:  "only a standby on the target",
 		build: cloudNativePG("new-1", "old-1", "new-2"),
 	}, {
@@ -151,8 +160,21 @@ func TestStorageOperatorBudgets(t *testing.T) {
 	runCases(t, []drainCase{{
 		name:  "the last replica is on the target",
 		build: operated("old-1"),
-		want:  []wanted{blocker("pdb-operator-managed", "volume-stranded").saying("Longhorn")},
+		want:  []wanted{blocker("pdb-operator-managed").saying("Longhorn"), blocker("volume-stranded").saying("ledger")},
 		stuck: onBudget,
+	}, {
+		name: "the other replica has never been healthy, and no budget guards the last",
+		build: func(c *lab.Cluster) {
+			longhorn(c, "old-1", "new-1")
+			c.Patch("replicas.longhorn.io", "longhorn-system/ledger-r-new-1", `{spec: {healthyAt: ""}}`)
+			c.Settle()
+		},
+		want: []wanted{blocker("volume-stranded").saying("ledger")},
+		harm: func(t *testing.T, _ *lab.Cluster, drained lab.Drained) {
+			if !slices.Contains(drained.Evicted, longhornManager("old-1")) {
+				t.Errorf("want the last replica's manager evicted: %+v", drained)
+			}
+		},
 	}, {
 		name:  "another replica is elsewhere",
 		build: operated("old-1", "new-1"),
@@ -165,6 +187,70 @@ func TestStorageOperatorBudgets(t *testing.T) {
 		},
 		want: []wanted{blocker("pdb-overlap").naming(own, neighbours)}, may: []string{"pdb-operator-managed", "pdb-zero-budget"},
 		stuck: onOverlap,
+	}})
+}
+
+func TestCephOSDsThatAreTiedToTheirNodes(t *testing.T) {
+	rook := func(c *lab.Cluster) {
+		c.AddPools()
+		for i, node := range []string{"old-1", "old-1", "new-1", "new-1", "new-2"} {
+			c.Add(lab.Deployment(fmt.Sprint("rook-ceph/osd-", i), 1).Label("osd", fmt.Sprint(i)).Label("app", "rook-ceph-osd").OnlyOn(corev1.LabelHostname, node))
+		}
+		settledWith(lab.PDB("rook-ceph/rook-ceph-osd").MaxUnavailable("1"))(c)
+	}
+	// Once an OSD is down, Rook guards every other failure domain instead.
+	swap := func(c *lab.Cluster) {
+		c.Background(100*time.Millisecond, func(ctx context.Context) {
+			if down, err := c.Client.CoreV1().Pods("rook-ceph").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName="}); err == nil && len(down.Items) > 0 {
+				_ = c.Client.PolicyV1().PodDisruptionBudgets("rook-ceph").Delete(ctx, "rook-ceph-osd", metav1.DeleteOptions{})
+			}
+		})
+	}
+	runCases(t, []drainCase{{
+		name:  "one failure domain",
+		build: rook, others: swap,
+		want: []wanted{mention("pdb-operator-managed").saying("Rook")}, waits: true,
+		harm: leavesPending(2),
+	}, {
+		name: "two failure domains", nodes: []string{"old-1", "new-1"},
+		build: rook,
+		want:  []wanted{blocker("pdb-never-refills")},
+		stuck: onBudget, evicts: 1,
+	}})
+}
+
+func TestOperatorsThatActOnAnEviction(t *testing.T) {
+	kafka := func(budget *lab.Budget, then func(*lab.Cluster)) func(*lab.Cluster) {
+		return func(c *lab.Cluster) {
+			inPools(lab.StatefulSet("kafka/broker", 3).On("old-1", "new-1", "new-2"), budget.Label("strimzi.io/kind", "Kafka"))(c)
+			then(c)
+			c.Settle()
+		}
+	}
+	runCases(t, []drainCase{{
+		name: "Drain Cleaner is registered and has no pod",
+		build: kafka(lab.PDB("kafka/broker").MaxUnavailable("0"), func(c *lab.Cluster) {
+			c.AddWebhook(lab.WebhookSpec{Name: "strimzi-drain-cleaner", Backend: "strimzi/cleaner", FailOpen: true})
+		}),
+		want:  []wanted{blocker("pdb-operator-managed").saying("Drain Cleaner has no Ready pod")},
+		stuck: onBudget,
+	}, {
+		name:  "an ordinary Kafka budget is spent on a crashing broker",
+		build: kafka(lab.PDB("kafka/broker").MinAvailable("2"), func(c *lab.Cluster) { c.SetHealth(c.PodOn("kafka/broker", "new-2"), lab.OOMKilled) }),
+		want:  []wanted{blocker("pdb-unhealthy").saying("OOMKilled")},
+		stuck: onBudget,
+	}, {
+		name: "a virtual machine has no node to migrate to",
+		build: func(c *lab.Cluster) {
+			c.Add(lab.Node("old-1"), lab.Node("new-1").Has("cpu", "2"), lab.CRD("kubevirt.io", "VirtualMachineInstance", "virtualmachineinstances", "Namespaced"))
+			c.Apply(`{apiVersion: kubevirt.io/v1, kind: VirtualMachineInstance, metadata: {name: erp, namespace: vms}, spec: {evictionStrategy: LiveMigrate}}`)
+			machine := map[string]string{"kubevirt.io/created-by": "1"}
+			settledWith(lab.PDB("vms/erp").Matching(machine).MinAvailable("1"),
+				lab.Pod("vms/virt-launcher-erp").Label("kubevirt.io", "virt-launcher").Label("kubevirt.io/created-by", "1").Needs("cpu", "6").
+					OwnedBy(c.Get("virtualmachineinstances.kubevirt.io", "vms/erp")).On("old-1"))(c)
+		},
+		want:  []wanted{blocker("pdb-operator-managed").saying("no node has room")},
+		stuck: onBudget,
 	}})
 }
 

@@ -144,6 +144,12 @@ func TestReplacementsWithNowhereToGo(t *testing.T) {
 		hangs("a sidecar adds to the request", beside(lab.Node("new-1").Has("cpu", "1500m"), initNeeds("1", true)), "cpu"),
 		{name: "an init container does not add to it", build: beside(lab.Node("new-1").Has("cpu", "2"), initNeeds("1", false)), never: placementRules},
 		{
+			name:  "a zero budget does not hide that nothing fits",
+			build: inPools(pair().OnlyOn(lab.PoolLabel, "old"), shopWebBudget().MinAvailable("2")),
+			want:  []wanted{blocker("pdb-zero-budget"), neverRefills.saying("selector")},
+			stuck: onBudget,
+		},
+		{
 			name: "the last nodes of the cluster", nodes: bothOldNodes,
 			build: onNodes(bothOldNodes, dns...),
 			want:  []wanted{blocker("pdb-never-refills").naming(budgetRef("kube-system/coredns"))}, may: placementRules,

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/test/lab"
 )
@@ -47,6 +48,17 @@ func TestPodsThatAreSlowToGo(t *testing.T) {
 	grace := func(seconds int64) *lab.Workload {
 		return shopWeb("old-1", "new-1").With(func(spec *corev1.PodSpec) { spec.TerminationGracePeriodSeconds = &seconds })
 	}
+	stopping := func(web *lab.Workload, node string, overdue time.Duration, more ...any) func(*lab.Cluster) {
+		return func(c *lab.Cluster) {
+			inPools(append(more, web)...)(c)
+			pod := c.PodOn("shop/web", node)
+			c.Patch("pods", lab.Key(pod), "{metadata: {annotations: {"+lab.StopAfterAnnotation+": 200h}}}")
+			c.Must(c.Client.CoreV1().Pods("shop").Delete(c.Ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(200 * 3600))}))
+			if c.BackdateDeletion(lab.Key(pod), overdue); overdue > 0 {
+				c.Quiet()
+			}
+		}
+	}
 	unreachable := func(node string) func(*lab.Cluster) {
 		return func(c *lab.Cluster) {
 			inPools(lab.StatefulSet("shop/db", 1).On(node), lab.Deployment("shop/cart", 1).On("old-1"),
@@ -70,6 +82,21 @@ func TestPodsThatAreSlowToGo(t *testing.T) {
 		},
 		want:  []wanted{blocker("pod-stuck-terminating").saying("example.com/cleanup")},
 		stuck: onTerminating, evicts: 1,
+	}, {
+		name:  "days overdue with no finalizer",
+		build: stopping(shopWeb("old-1", "new-1"), "old-1", 96*time.Hour),
+		want:  []wanted{blocker("pod-stuck-terminating").saying("kubelet")},
+		stuck: onTerminating, evicts: 1,
+	}, {
+		name:  "an overdue sibling elsewhere keeps the budget spent",
+		build: stopping(lab.StatefulSet("shop/web", 3).On("old-1", "new-1", "new-2"), "new-1", 96*time.Hour, shopWebBudget().MaxUnavailable("1")),
+		want:  []wanted{blocker("pdb-unhealthy")},
+		stuck: onBudget,
+	}, {
+		name:   "terminating with a day of grace left",
+		build:  stopping(shopWeb("old-1", "new-1"), "old-1", -24*time.Hour),
+		others: func(c *lab.Cluster) { c.LetStop(lab.Key(c.PodsOn("old-1")[0])) },
+		want:   []wanted{warning("pod-slow-stop")},
 	}, {
 		name: "terminating within its grace period",
 		build: func(c *lab.Cluster) {

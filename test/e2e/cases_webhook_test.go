@@ -100,6 +100,21 @@ func TestWebhookBackendsOnTheTarget(t *testing.T) {
 		want:  []wanted{blocker("webhook-no-backend").saying("gatekeeper")},
 		stuck: onWebhook,
 	}, {
+		name:  "a dead webhook keeps a Job's finalizer on",
+		build: guarded(on("pods", "UPDATE"), engine(), lab.Job("shop/report").On("old-1")),
+		want:  []wanted{blocker("webhook-no-backend").saying("finalizer")},
+		stuck: onTerminating, evicts: 1,
+	}, {
+		name:  "a dead webhook over updates that nothing needs",
+		build: guarded(on("pods", "UPDATE"), engine(), cart),
+	}, {
+		name: "a webhook that no namespace has opted in to",
+		build: guarded(lab.WebhookSpec{Edit: func(config *registrationv1.ValidatingWebhookConfiguration) {
+			config.Webhooks[0].NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"injection": "enabled"}}
+		}}, engine("old-1").OnlyOn(lab.PoolLabel, "old")),
+		want: []wanted{warning("webhook-lockout")},
+		harm: leavesPending(1),
+	}, {
 		name:  "a dead webhook over something else",
 		build: guarded(on("secrets", "CREATE"), engine(), cart),
 	}, {

@@ -30,7 +30,9 @@ func (r *diffRun) compareDrain(planner *plan.Planner, own bool) (targets []strin
 	p := planner.Plan(options)
 	says := func(holds func(finding.Finding) bool) bool { return slices.ContainsFunc(p.Findings, holds) }
 	passes := p.Verdict == plan.Drainable || p.Verdict == plan.Waits
-	depends := says(func(f finding.Finding) bool { return strings.HasPrefix(f.Message, "The outcome depends on") })
+	depends := says(func(f finding.Finding) bool {
+		return strings.HasPrefix(f.Message, "The outcome depends on") || strings.Contains(f.FullMessage(), "race for the same room")
+	})
 	mayReturn := says(func(f finding.Finding) bool { return f.Rule == finding.Returns })
 	disagree := func(format string, args ...any) {
 		r.tally.add("DISAGREEMENTS on a drain")
@@ -150,7 +152,7 @@ func diffOrderExplains(planner *plan.Planner, p *plan.Plan, drained lab.Drained,
 		if planner.Run(in).Finishes() == emptied {
 			return true
 		}
-		in.Taste = place.Taste{Dice: rand.New(rand.NewPCG(seed, 0))}
+		in.Taste = place.Taste{Dice: rand.New(rand.NewPCG(seed, 0)), Races: true}
 	}
 	return false
 }

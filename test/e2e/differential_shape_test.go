@@ -38,6 +38,9 @@ func (w *diffWorld) shape(spec *corev1.PodSpec, self string, fussiness float64) 
 			trait.add()
 		}
 	}
+	if w.odds(0.4) {
+		hardened(spec)
+	}
 }
 
 func (w *diffWorld) resources() corev1.ResourceRequirements {

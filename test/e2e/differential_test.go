@@ -27,7 +27,7 @@ import (
 )
 
 // TestDifferential compares the planner with Kubernetes itself on random
-// clusters. LAB_SEEDS=1-110 runs more of them. With -artifacts, a seed that
+// clusters. LAB_SEEDS=1-270 runs more of them. With -artifacts, a seed that
 // fails leaves the snapshots that were judged, for drainguard plan --from.
 func TestDifferential(t *testing.T) {
 	t.Parallel()

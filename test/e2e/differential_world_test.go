@@ -146,7 +146,7 @@ func (w *diffWorld) addApp(app diffApp) {
 			b.Health(lab.Completed)
 		}
 		job := b.Object().(*batchv1.Job)
-		job.Spec.BackoffLimit, job.Spec.Parallelism = new(diffPick[int32](w, 0, 0, 6)), new(diffPick[int32](w, 1, 1, 2))
+		job.Spec.BackoffLimit, job.Spec.Parallelism = new(diffPick[int32](w, 0, 0, 1, 6)), new(diffPick[int32](w, 1, 1, 2, 3))
 		w.Add(job)
 		return
 	case w.odds(0.12):
@@ -273,6 +273,9 @@ func (w *diffWorld) age() {
 			fmt.Sprintf("{hard: {pods: %d}}", pods), fmt.Sprintf("{hard: {count/pods: %d}}", pods), "{hard: {requests.cpu: 2}}", "{hard: {limits.memory: 4Gi}}",
 			"{hard: {requests.example.com/gpu: 1}}", "{hard: {pods: 1}, scopes: [BestEffort]}", "{hard: {pods: 2}, scopes: [NotBestEffort]}",
 			"{hard: {pods: 1}, scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [high, low]}]}}") + "}")
+	}
+	if w.odds(0.12) {
+		enforceSecurity(w.Cluster, "b", diffPick(w, "baseline", "baseline", "restricted"))
 	}
 	if w.odds(0.1) {
 		w.Apply("{apiVersion: v1, kind: LimitRange, metadata: {namespace: b, name: range}, spec: {limits: [{type: Container, " +

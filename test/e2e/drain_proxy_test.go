@@ -120,10 +120,10 @@ func (p *drainProxy) pauseAt(match func(*http.Request) bool) (reached func() boo
 	return seen.Load, resume
 }
 
-// refuse answers the patches whose path holds this part with an error.
-func (p *drainProxy) refuse(path string, code int) {
+// refuse answers the requests whose path holds this part with an error.
+func (p *drainProxy) refuse(method, path string, code int) {
 	p.inject(func(w http.ResponseWriter, q *http.Request, server http.Handler) {
-		if q.Method == http.MethodPatch && strings.Contains(q.URL.Path, path) {
+		if q.Method == method && strings.Contains(q.URL.Path, path) {
 			http.Error(w, "refused by the test", code)
 			return
 		}

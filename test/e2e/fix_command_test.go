@@ -155,7 +155,7 @@ func TestFixOutlivesItsClusterOnlyIfToldThatItMay(t *testing.T) {
 
 			proxy.die()
 
-			fixWantSaid(t, run.release(r.Cluster).Want(t, code), `drainguard\s+restore\s+\S+\s+--yes`)
+			fixWantSaid(t, run.release(r.Cluster).Want(t, code), `drainguard\s+restore\s+--yes\s+\d`)
 		})
 	}
 }

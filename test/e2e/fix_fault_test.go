@@ -63,7 +63,7 @@ func TestTeardownOfBudgetsFailsIfItsFenceIsRefused(t *testing.T) {
 	r := &drainRig{Cluster: c, t: t, user: c.DrainguardIdentity()}
 	inPools(fixLone(), shopWebBudget().MinAvailable("1"))(c)
 	fixRevert(c, "shop/web", "none")
-	r.proxy().refuse("/validatingadmissionpolicies/", http.StatusForbidden)
+	r.proxy().refuse(http.MethodPatch, "/validatingadmissionpolicies/", http.StatusForbidden)
 
 	got := r.launch("teardown --all-nodes --skip-drain --context lab --yes").Wait().Want(t, 3)
 
@@ -136,7 +136,7 @@ func TestFixPatchesABudgetThatAFinalizerWouldKeep(t *testing.T) {
 func TestRestoreGoesOnPastAnObjectThatKeepsFailing(t *testing.T) {
 	r := newDrainRig(t, overlapped)
 	fixRun(r.Cluster, "teardown old-1 --whole-cluster --context lab --yes").Want(t, 0)
-	r.proxy().refuse("/nodes/old-1", http.StatusInternalServerError)
+	r.proxy().refuse(http.MethodPatch, "/nodes/old-1", http.StatusInternalServerError)
 
 	r.launch("restore --all --yes --timeout 8s").Wait().Want(t, 4)
 

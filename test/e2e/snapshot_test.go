@@ -55,3 +55,18 @@ func TestAuditFindsBlockersOnEveryNodeAndWritesNothing(t *testing.T) {
 		t.Errorf("wrote %v", writes)
 	}
 }
+
+func TestADumpThatLacksAKindSaysWhatItCannotSee(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t)
+	c.AddPools()
+	c.AddVolume("shop/data-db-0", "kubernetes.io/hostname", "old-1")
+	settledWith(lab.StatefulSet("shop/db", 1).Claim("data"), lab.Deployment("policy/engine", 2).On("new-1", "new-2"))(c)
+	c.AddWebhook(gatekeeper())
+	dump := c.Kubectl("get", "nodes,pods,sts,validatingwebhookconfigurations", "-A", "-o", "yaml").Want(t, 0).Stdout
+
+	report := lab.Offline(t, "plan", "old-1", "-o=json", "--assume-no-pdbs", "--from", "-").Stdin(strings.NewReader(dump)).Run().Want(t, 1).Report(t)
+
+	warning("input-incomplete").saying("PersistentVolumes").check(t, report)
+	blocker("webhook-no-backend").saying("was not read").check(t, report)
+}

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -59,40 +58,22 @@ func TestFixWakesTheBudgetThatAnOverlapLeftStale(t *testing.T) {
 	}
 }
 
-// lostRoute answers 404 for PDBs, as a proxy does whose route is missing.
-type lostRoute struct{ http.RoundTripper }
-
-func (l lostRoute) RoundTrip(r *http.Request) (*http.Response, error) {
-	if !strings.Contains(r.URL.Path, "/poddisruptionbudgets/") {
-		return l.RoundTripper.RoundTrip(r)
-	}
-	return &http.Response{StatusCode: http.StatusNotFound, Header: http.Header{}, Body: io.NopCloser(strings.NewReader("no route")), Request: r}, nil
-}
-
 func TestRestoreDoesNotTakeAProxys404ForADeletion(t *testing.T) {
-	t.Parallel()
-	c := lab.New(t)
-	fixOverlap(c, false)
-	before := fixStateOf(c)
-	fixRun(c, "fix old-1 --yes").Want(t, 0)
-	proxy := restoreNewProxy(t, c)
-	proxy.upstream = lostRoute{proxy.upstream}
+	r := newDrainRig(t, overlapped)
+	before := fixStateOf(r.Cluster)
+	fixRun(r.Cluster, "fix old-1 --yes").Want(t, 0)
+	r.proxy().refuse(http.MethodGet, "/poddisruptionbudgets/", http.StatusNotFound)
 
-	c.Command("restore", "--all", "--yes").As(proxy.user).Run().Want(t, 4)
+	r.launch("restore --all --yes").Wait().Want(t, 4)
 
-	before.check(t, c, fixRun(c, "restore --all --yes").Want(t, 0))
+	before.check(t, r.Cluster, fixRun(r.Cluster, "restore --all --yes").Want(t, 0))
 }
 
 func TestTeardownDoesNotExcuseADeadAmbientContext(t *testing.T) {
-	t.Parallel()
-	c := lab.New(t)
-	proxy := restoreNewProxy(t, c)
-	proxy.close()
-	teardown := func(more ...string) lab.Result {
-		args := append([]string{"teardown", "--all-nodes", "--yes", "--unreachable-ok", "--cluster-uid=meant", "--timeout=1s"}, more...)
-		return c.Command(args...).As(proxy.user).Run()
-	}
+	r := newDrainRig(t, inPools())
+	r.proxy().die()
+	const teardown = "teardown --all-nodes --yes --unreachable-ok --cluster-uid=meant --timeout=1s"
 
-	teardown().Want(t, 2)
-	teardown("--context", lab.ContextName).Want(t, 0)
+	r.launch(teardown).Wait().Want(t, 2)
+	r.launch(teardown, "--context", lab.ContextName).Wait().Want(t, 0)
 }

@@ -203,7 +203,9 @@ func (k *kubelet) busy() bool {
 			return pod.Spec.SchedulerName == corev1.DefaultSchedulerName && condition(pod, corev1.PodScheduled).Status == ""
 		}
 		_, refused := k.refused.Load(pod.UID)
-		return needsKubelet(pod) && !refused && !k.unreachable(pod)
+		// Only BackdateDeletion makes a pod so late, and then it stands for one that never stops.
+		wedged := pod.DeletionTimestamp != nil && time.Since(pod.DeletionTimestamp.Time) > time.Hour
+		return needsKubelet(pod) && !wedged && !refused && !k.unreachable(pod)
 	})
 }
 

@@ -50,6 +50,13 @@ func RemovePod(c *snapshot.Cohort) Request {
 	return request
 }
 
+// ReleasePod is a controller taking its finalizer off an evicted pod.
+func ReleasePod(c *snapshot.Cohort) Request {
+	request := DeletePod(c)
+	request.What, request.operation = "the removal of a pod's finalizer", admissionv1.Update
+	return request
+}
+
 // Cordon is our write to a target.
 func Cordon(node *corev1.Node) Request {
 	return Request{What: "the cordon", operation: admissionv1.Update, resource: "nodes", kind: snapshot.KindNode, labels: node.Labels}

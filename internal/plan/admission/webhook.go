@@ -31,6 +31,8 @@ type Backend struct {
 	Selector labels.Selector
 	// Tunnel is set for konnectivity, through which the API server reaches pods.
 	Tunnel bool
+	// Vital is set if the cluster cannot run or drain pods while it is down.
+	Vital bool
 }
 
 // Index holds a snapshot's webhooks.
@@ -61,7 +63,7 @@ func NewIndex(s *snapshot.Snapshot) *Index {
 	}
 	ix.addTunnel()
 	for _, backend := range ix.Backends {
-		if backend.Selector != nil {
+		if backend.Vital = slices.ContainsFunc(backend.Webhooks, ix.vital); backend.Selector != nil {
 			ix.selectors.Add(backend.Service.Namespace, backend.Selector, backend)
 		}
 	}
@@ -139,11 +141,13 @@ func (ix *Index) Mutates(cohort *snapshot.Cohort) bool {
 	return slices.ContainsFunc(ix.mutating, func(w *Webhook) bool { return ix.covers(w, CreatePod(cohort)) })
 }
 
-// Vital reports whether the cluster cannot run or drain pods while the backend is down.
-func (b *Backend) Vital() bool {
-	none := &snapshot.Cohort{Namespace: snapshot.AnyNamespace}
-	requests := []Request{CreatePod(none), BindPod(none), EvictPod(none), RemovePod(none), Cordon(&corev1.Node{}), Update(snapshot.Ref{Kind: snapshot.KindBudget, Namespace: snapshot.AnyNamespace}, nil)}
-	return slices.ContainsFunc(b.Webhooks, func(w *Webhook) bool { return slices.ContainsFunc(requests, w.concerns) })
+func (ix *Index) vital(w *Webhook) bool {
+	all := &snapshot.Cohort{Namespace: snapshot.AnyNamespace}
+	requests := []Request{CreatePod(all), BindPod(all), EvictPod(all), RemovePod(all), Update(snapshot.Ref{Kind: snapshot.KindBudget, Namespace: all.Namespace}, nil)}
+	optedIn := !ix.snap.Knows(snapshot.KindNamespace) || w.namespaces.Matches(labels.Set{}) || slices.ContainsFunc(ix.snap.Namespaces, func(n *corev1.Namespace) bool {
+		return w.namespaces.Matches(labels.Set(ix.snap.NamespaceLabels(n.Name)))
+	})
+	return w.concerns(Cordon(&corev1.Node{})) || (optedIn && slices.ContainsFunc(requests, w.concerns))
 }
 
 // Refusal is a request that a webhook without a backend would fail.

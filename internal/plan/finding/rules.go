@@ -127,8 +127,8 @@ var Rules = []Rule{
 		"Tolerate only the taints that the workload needs.",
 	},
 	{
-		StuckStopping, "A finalizer is overdue",
-		"The pod's grace period is over and a finalizer still holds it, so the node never looks empty. drainguard never strips finalizers.",
+		StuckStopping, "A pod is overdue to stop",
+		"The pod's grace period is over and a finalizer still holds it, or its kubelet is five minutes late, so the node never looks empty. drainguard never strips finalizers.",
 		"A debug copy of a pod that kept a finalizer of its original.",
 		"Repair the controller that owns the finalizer, or remove the finalizer by hand.",
 	},
@@ -152,7 +152,7 @@ var Rules = []Rule{
 	},
 	{
 		VolumeStranded, "Data lives only on a target",
-		"A bound local volume is tied to a target. Its pod cannot start elsewhere, and the data goes with the machine.",
+		"A bound local volume is tied to a target, or the targets hold every healthy replica of a Longhorn volume. Its pod cannot start elsewhere, and the data goes with the machine.",
 		"A StatefulSet on local-path storage.",
 		"Move the data and delete the claim. If the machine is only rebooting, pass --allow volume-stranded.",
 	},
@@ -176,7 +176,7 @@ var Rules = []Rule{
 	},
 	{
 		Lockout, "The drain removes a webhook's last backend for good",
-		"The backend's replacement has no node, or needs the webhook itself. Losing the last konnectivity agent cuts off every webhook. It is a blocker when the webhook covers pods, nodes or PDBs, and a warning otherwise.",
+		"The backend's replacement has no node, or needs the webhook itself. Losing the last konnectivity agent cuts off every webhook. It is a blocker when the webhook covers pods, nodes or PDBs. It is a warning otherwise, and when it takes an unlucky choice of node or another tool's order of evictions.",
 		"A one-replica policy engine whose webhook covers its own namespace.",
 		"Run a second replica on another node, and exempt the backend's namespace from the webhook.",
 	},

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -19,6 +20,10 @@ type Growth struct {
 	// Models are existing nodes, one a zone, that a new one would be like.
 	Models []*corev1.Node
 	Room   int
+	// Guessed is set when no status told the pool's maximum.
+	Guessed bool
+	// Runners are the autoscaler's Deployments. One that its provider runs has none.
+	Runners []*snapshot.Workload
 }
 
 // Growths lists the pools that can grow. One whose nodes are all targets is
@@ -50,33 +55,74 @@ func Growths(d Drain) []*Growth {
 	return all
 }
 
+const karpenter, clusterAutoscaler = "Karpenter", "cluster-autoscaler"
+
+// AutoscalerRunBy names the node autoscaler that a workload is; empty if it is none.
+func AutoscalerRunBy(workload snapshot.Ref) string {
+	switch {
+	case workload.Kind != snapshot.KindDeployment:
+	case workload.Name == "karpenter":
+		return karpenter
+	case strings.HasSuffix(workload.Name, clusterAutoscaler):
+		return clusterAutoscaler
+	}
+	return ""
+}
+
 type autoscalers struct {
-	karpenter, clusterAutoscaler bool
-	// room maps cluster-autoscaler's node groups to the nodes that they may still add.
+	runners      map[string][]*snapshot.Workload
+	hasNodePools bool
+	// statusIsSilent is set when there is no status, or one that lists no group.
+	hasStatus, statusIsSilent bool
+	// room maps the pools that cluster-autoscaler's status lists to the nodes that they may still add.
 	room map[string]int
 }
 
 func findAutoscalers(s *snapshot.Snapshot) autoscalers {
-	found := autoscalers{karpenter: len(s.Custom[snapshot.KindNodePool]) > 0}
+	found := autoscalers{runners: map[string][]*snapshot.Workload{}, hasNodePools: len(s.Custom[snapshot.KindNodePool]) > 0, statusIsSilent: true}
 	for _, w := range s.Workloads {
-		if w.Kind == snapshot.KindDeployment && slices.ContainsFunc(s.PodsOf(w.Ref), (*snapshot.Pod).Healthy) {
-			found.karpenter = found.karpenter || w.Name == "karpenter"
-			found.clusterAutoscaler = found.clusterAutoscaler || strings.HasSuffix(w.Name, "cluster-autoscaler")
+		if name := AutoscalerRunBy(w.Ref); name != "" {
+			found.runners[name] = append(found.runners[name], w)
 		}
 	}
 	for _, configMap := range s.ConfigMaps {
 		if configMap.Name == snapshot.AutoscalerStatus {
-			found.clusterAutoscaler, found.room = true, readGroups(configMap.Data["status"])
+			groups := readGroups(configMap.Data["status"])
+			found.hasStatus, found.statusIsSilent, found.room = true, len(groups) == 0, roomByPool(groups, s.Nodes)
 		}
 	}
 	return found
 }
 
+type group struct{ size, most int }
+
+// roomByPool gives each node group to the pool with the longest name that it
+// holds. Providers wrap that name, as in "aks-POOL-1234-vmss".
+func roomByPool(groups map[string]group, nodes []*corev1.Node) map[string]int {
+	pools, room := map[string]bool{}, map[string]int{}
+	for _, node := range nodes {
+		pools[snapshot.PoolOf(node)] = true
+	}
+	for name, g := range groups {
+		best := ""
+		for _, pool := range slices.Sorted(maps.Keys(pools)) {
+			if len(pool) > len(best) && strings.Contains("-"+strings.ReplaceAll(name, "/", "-")+"-", "-"+pool+"-") {
+				best = pool
+			}
+		}
+		// An empty group is of a pool without nodes, whatever other pool's name it holds.
+		if best != "" && g.size > 0 {
+			room[best] += max(0, g.most-g.size)
+		}
+	}
+	return room
+}
+
 // Before 1.30 the status was prose.
 var groupInProse = regexp.MustCompile(`Name:\s+(\S+)\s+Health:[^\n]*cloudProviderTarget=(\d+) \(minSize=\d+, maxSize=(\d+)\)`)
 
-func readGroups(status string) map[string]int {
-	room := map[string]int{}
+func readGroups(status string) map[string]group {
+	groups := map[string]group{}
 	var structured struct {
 		NodeGroups []struct {
 			Name   string
@@ -84,31 +130,25 @@ func readGroups(status string) map[string]int {
 		}
 	}
 	if yaml.Unmarshal([]byte(status), &structured) == nil {
-		for _, group := range structured.NodeGroups {
-			room[group.Name] = group.Health.MaxSize - group.Health.CloudProviderTarget
+		for _, g := range structured.NodeGroups {
+			groups[g.Name] = group{g.Health.CloudProviderTarget, g.Health.MaxSize}
 		}
 	}
 	for _, m := range groupInProse.FindAllStringSubmatch(status, -1) {
 		target, _ := strconv.Atoi(m[2])
 		most, _ := strconv.Atoi(m[3])
-		room[m[1]] = most - target
+		groups[m[1]] = group{target, most}
 	}
-	return room
+	return groups
 }
 
 func (a autoscalers) growth(node *corev1.Node, pool string) *Growth {
-	if node.Labels[snapshot.KarpenterPool] != "" && a.karpenter {
-		return &Growth{Autoscaler: "Karpenter", Pool: pool, Room: math.MaxInt}
+	if node.Labels[snapshot.KarpenterPool] != "" && (a.hasNodePools || a.runners[karpenter] != nil) {
+		return &Growth{Autoscaler: karpenter, Pool: pool, Room: math.MaxInt, Runners: a.runners[karpenter]}
 	}
-	growth := &Growth{Autoscaler: "cluster-autoscaler", Pool: pool}
-	if a.clusterAutoscaler && len(a.room) == 0 && pool != "" {
-		growth.Room = math.MaxInt
-	}
-	for group, room := range a.room {
-		// Providers wrap the pool's name, as in "aks-POOL-1234-vmss".
-		if pool != "" && strings.Contains("-"+strings.ReplaceAll(group, "/", "-")+"-", "-"+pool+"-") {
-			growth.Room += max(0, room)
-		}
+	growth := &Growth{Autoscaler: clusterAutoscaler, Pool: pool, Room: a.room[pool], Runners: a.runners[clusterAutoscaler]}
+	if pool != "" && a.statusIsSilent && (a.hasStatus || growth.Runners != nil) {
+		growth.Room, growth.Guessed = math.MaxInt, true
 	}
 	return growth
 }

@@ -3,12 +3,11 @@
 package operator
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -20,12 +19,16 @@ type Operator struct {
 	GuardsData bool
 	// Does is its part in a drain. It is empty if nobody moves the pod.
 	Does string
-	// OnAttempt is set when it acts on an eviction attempt, not on the cordon.
-	OnAttempt bool
+	// AllAtOnce is set when it lets all of a node's pods go together.
+	AllAtOnce bool
+	// OnlyIfShut is set when its budget is an ordinary one unless it allows nothing.
+	OnlyIfShut bool
 	// Advice is the lasting fix for when it does not open.
 	Advice string
 
-	owns func(pdb *policyv1.PodDisruptionBudget) bool
+	// runsAs are the endings of its Deployment's usual names.
+	runsAs []string
+	owns   func(pdb *policyv1.PodDisruptionBudget) bool
 	// intercepts picks the pods whose eviction it takes over even without a PDB.
 	intercepts func(pod *snapshot.Pod) bool
 	// obstacle says why it cannot do its part; empty if it can.
@@ -36,12 +39,23 @@ type Operator struct {
 type Drain struct {
 	*snapshot.Snapshot
 	Targets map[string]bool
+	// HasRoomFor reports whether a second such pod could be placed.
+	HasRoomFor func(*snapshot.Pod) bool
 }
+
+// closed reports whether a node takes no pods once the drain has begun.
+func (d Drain) closed(name string) bool {
+	node := d.Node(name)
+	return d.Targets[name] || (node != nil && node.Spec.Unschedulable)
+}
+
+const rookAdvice = "Wait until Ceph's placement groups are active+clean, and drain one failure domain at a time."
 
 var table = []*Operator{
 	{
 		Name: "CloudNativePG", GuardsData: true, Does: "switches over to a standby when the node is cordoned",
-		Advice: "Give the Cluster a second instance on another node, or set its spec.enablePDB to false.",
+		Advice: "Give the Cluster a second instance on a node that stays, if need be by draining a standby's node first, or set its spec.enablePDB to false.",
+		runsAs: []string{"cnpg-controller-manager", "cloudnative-pg"},
 		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
 			return selects(pdb, "cnpg.io/instanceRole", "primary") || (selects(pdb, "role", "primary") && selectsKey(pdb, "cnpg.io/cluster")) ||
 				(pdb.Labels["cnpg.io/cluster"] != "" && strings.HasSuffix(pdb.Name, "-primary"))
@@ -55,6 +69,7 @@ var table = []*Operator{
 	{
 		Name: "Zalando's Postgres operator", GuardsData: true, Does: "moves the master when the node is cordoned",
 		Advice: "Give the postgresql resource a second instance on another node, or switch over with patronictl first.",
+		runsAs: []string{"postgres-operator"},
 		owns:   func(pdb *policyv1.PodDisruptionBudget) bool { return selects(pdb, "spilo-role", "master") },
 		obstacle: func(d Drain, pod *snapshot.Pod) string {
 			if node := d.Node(pod.Node); node != nil && node.Spec.Unschedulable {
@@ -78,18 +93,27 @@ var table = []*Operator{
 		obstacle: lastReplica,
 	},
 	{
-		Name: "Rook", GuardsData: true, Advice: "Wait until Ceph's placement groups are active+clean, and drain one failure domain at a time.",
+		Name: "Rook", GuardsData: true, Does: "lets the rest of a failure domain go once one of its OSDs is down", AllAtOnce: true, Advice: rookAdvice,
+		runsAs: []string{"rook-ceph-operator"},
+		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
+			return pdb.Name == "rook-ceph-osd" && pdb.Spec.MaxUnavailable != nil && pdb.Spec.MaxUnavailable.String() == "1"
+		},
+		obstacle: otherDomainDown,
+	},
+	{
+		Name: "Rook", GuardsData: true, Advice: rookAdvice,
 		owns: func(pdb *policyv1.PodDisruptionBudget) bool { return strings.HasPrefix(pdb.Name, "rook-ceph-") },
 	},
 	{
-		Name: "KubeVirt", GuardsData: true, Does: "live-migrates the machine on an eviction attempt", OnAttempt: true,
+		Name: "KubeVirt", GuardsData: true, Does: "live-migrates the machine on an eviction attempt",
 		Advice:     "Make the machine live-migratable, or stop it before the drain.",
 		owns:       func(pdb *policyv1.PodDisruptionBudget) bool { return selectsKey(pdb, "kubevirt.io/created-by") },
 		intercepts: func(pod *snapshot.Pod) bool { return pod.Labels["kubevirt.io"] == "virt-launcher" },
 		obstacle:   notMigratable,
 	},
 	{
-		Name: "Strimzi", GuardsData: true, Does: "rolls the pod when Drain Cleaner sees an eviction attempt", OnAttempt: true,
+		Name: "Strimzi", GuardsData: true, Does: "rolls the pod when Drain Cleaner sees an eviction attempt", OnlyIfShut: true,
+		runsAs: []string{"strimzi-cluster-operator"},
 		Advice: "Install Strimzi Drain Cleaner, or set the Kafka resource's maxUnavailable to 1.",
 		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
 			shut := pdb.Spec.MinAvailable != nil || (pdb.Spec.MaxUnavailable != nil && pdb.Spec.MaxUnavailable.String() == "0")
@@ -137,7 +161,22 @@ func (o *Operator) Obstacle(d Drain, pod *snapshot.Pod) string {
 	if o.obstacle == nil {
 		return "it does not move pods for a drain"
 	}
-	return o.obstacle(d, pod)
+	return cmp.Or(o.obstacle(d, pod), o.absence(d))
+}
+
+// absence names its Deployment, if that is in sight and has no Ready pod.
+func (o *Operator) absence(d Drain) string {
+	absence := ""
+	for _, w := range d.Workloads {
+		if w.Kind != snapshot.KindDeployment || !slices.ContainsFunc(o.runsAs, func(name string) bool { return strings.HasSuffix(w.Name, name) }) {
+			continue
+		}
+		if slices.ContainsFunc(d.PodsOf(w.Ref), (*snapshot.Pod).Healthy) {
+			return ""
+		}
+		absence = w.String() + " has no Ready pod"
+	}
+	return absence
 }
 
 func selects(pdb *policyv1.PodDisruptionBudget, key, value string) bool {
@@ -146,68 +185,4 @@ func selects(pdb *policyv1.PodDisruptionBudget, key, value string) bool {
 
 func selectsKey(pdb *policyv1.PodDisruptionBudget, key string) bool {
 	return pdb.Spec.Selector != nil && pdb.Spec.Selector.MatchLabels[key] != ""
-}
-
-func noStandby(d Drain, primary *snapshot.Pod, clusterLabel string) string {
-	members := d.PodsOf(primary.Workload)
-	if cluster := primary.Labels[clusterLabel]; cluster != "" {
-		members = d.Select(primary.Namespace, labels.SelectorFromValidatedSet(labels.Set{clusterLabel: cluster}))
-	}
-	obstacle := "it has a single instance, so no standby to switch to"
-	for _, pod := range members {
-		// Poolers and backup jobs carry the cluster's label, but have other owners.
-		if pod == primary || pod.Finished() || (pod.Owner != nil && pod.Workload != primary.Workload) {
-			continue
-		}
-		node := d.Node(pod.Node)
-		if pod.Healthy() && (d.Derived || (node != nil && !node.Spec.Unschedulable && !d.Targets[pod.Node])) {
-			return ""
-		}
-		obstacle = "no standby is Ready on a node that stays schedulable"
-	}
-	return obstacle
-}
-
-func lastReplica(d Drain, pod *snapshot.Pod) string {
-	var here []string
-	elsewhere := map[string]bool{}
-	for _, replica := range d.Custom[snapshot.KindLonghornReplica] {
-		node, volume := snapshot.Text(replica.Object, "spec", "nodeID"), snapshot.Text(replica.Object, "spec", "volumeName")
-		switch {
-		case node == "" || snapshot.Text(replica.Object, "spec", "failedAt") != "":
-		case node == pod.Node:
-			here = append(here, volume)
-		case !d.Targets[node]:
-			elsewhere[volume] = true
-		}
-	}
-	if only := slices.DeleteFunc(here, func(volume string) bool { return elsewhere[volume] }); len(only) > 0 {
-		return fmt.Sprintf("the targets hold every replica of volume %s", strings.Join(only, ", "))
-	}
-	return ""
-}
-
-func notMigratable(d Drain, pod *snapshot.Pod) string {
-	for _, machine := range d.Custom[snapshot.KindVirtualMachine] {
-		if machine.GetNamespace() != pod.Namespace || machine.GetName() != pod.Workload.Name || snapshot.Text(machine.Object, "spec", "evictionStrategy") != "LiveMigrate" {
-			continue
-		}
-		for _, condition := range snapshot.Maps(machine.Object, "status", "conditions") {
-			if condition["type"] == "LiveMigratable" && condition["status"] == "False" {
-				return "its machine must be live-migrated, and cannot be"
-			}
-		}
-	}
-	return ""
-}
-
-func noDrainCleaner(d Drain, _ *snapshot.Pod) string {
-	for _, config := range d.Validating {
-		for _, webhook := range config.Webhooks {
-			if strings.Contains(webhook.Name, "strimzi-drain-cleaner") {
-				return ""
-			}
-		}
-	}
-	return "Drain Cleaner is not installed"
 }

@@ -145,7 +145,7 @@ func (s *Sorter) applyObjections(item *Item, orphanedDaemon bool) {
 
 func markOn(pod *snapshot.Pod) (mark string, endsByItself bool) {
 	if pod.Labels[clusterAPIMark] == "wait-completed" {
-		return "labelled " + clusterAPIMark + "=wait-completed", true
+		return "labelled " + clusterAPIMark + "=wait-completed", !pod.Owner.Is(snapshot.KindReplicaSet) && !pod.Owner.Is(snapshot.KindStatefulSet)
 	}
 	ends := pod.Shape.RestartPolicy == corev1.RestartPolicyNever || pod.Shape.RestartPolicy == corev1.RestartPolicyOnFailure
 	for _, m := range [...][2]string{

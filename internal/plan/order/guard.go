@@ -1,8 +1,6 @@
 package order
 
 import (
-	"time"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -47,12 +45,6 @@ func (i *Item) HeldBy(ready func(*Guard) int, givenUp func(*Guard) bool) *Guard 
 	return nil
 }
 
-// Starting reports whether a pod is on its way to Ready, as far as one can tell.
-func Starting(pod *snapshot.Pod, now time.Time) bool {
-	const slowestStart = 10 * time.Minute
-	return pod.Active() && !pod.Ready && pod.Trouble == "" && now.Sub(pod.Created) < slowestStart
-}
-
 // Guard sets an item's guards.
 func (s *Sorter) Guard(item *Item) {
 	pod := item.Pod
@@ -84,7 +76,7 @@ func (s *Sorter) Guard(item *Item) {
 func (s *Sorter) guardWebhooks(item *Item) {
 	of := func(backend *admission.Backend) *Guard {
 		return s.guardOf(backend.Service, backend.Selector, func(g *Guard) int {
-			g.Vital = backend.Vital() && !s.options.AllowLockout
+			g.Vital = backend.Vital && !s.options.AllowLockout
 			return g.Full - 1
 		})
 	}
@@ -94,7 +86,7 @@ func (s *Sorter) guardWebhooks(item *Item) {
 	}
 	// Two webhooks that each admit the other's pods must never be down together.
 	for _, other := range s.webhooks.Backends {
-		if len(served) > 0 && other != served[0] && other.Vital() && s.webhooks.Up(other) {
+		if len(served) > 0 && other != served[0] && other.Vital && s.webhooks.Up(other) {
 			item.After = append(item.After, of(other))
 		}
 	}
@@ -115,7 +107,7 @@ func (s *Sorter) guardOf(subject snapshot.Ref, selector labels.Selector, floor f
 	}
 	g := &Guard{Subject: subject, Selector: selector}
 	for _, pod := range s.snap.Select(subject.Namespace, selector) {
-		if pod.Healthy() || (Starting(pod, s.snap.TakenAt) && !pod.Unschedulable && pod.Shape.RestartPolicy != corev1.RestartPolicyNever) {
+		if pod.Healthy() || (pod.Starting(s.snap.TakenAt) && !pod.Unschedulable && pod.Shape.RestartPolicy != corev1.RestartPolicyNever) {
 			g.Full++
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/plan/admission"
 	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/plan/operator"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -93,7 +94,7 @@ func (s *Sorter) tierOf(pod *snapshot.Pod) Tier {
 		return Webhooks
 	case helpsStorage(pod):
 		return Storage
-	case pod.Shape.Rank() >= systemCritical:
+	case pod.Shape.Rank() >= systemCritical || operator.AutoscalerRunBy(pod.Workload) != "":
 		return Critical
 	}
 	return Applications

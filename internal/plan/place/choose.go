@@ -19,11 +19,13 @@ const enoughNodes = 24
 type Taste struct {
 	Pack bool
 	Dice *rand.Rand
+	// Races lets the dice also decide which pod is made or placed first.
+	Races bool
 }
 
-// Shuffle reorders things whose real order is down to chance, if the taste has dice.
+// Shuffle reorders things whose real order is down to chance, if the taste has races.
 func Shuffle[T any](taste Taste, items []T) {
-	if taste.Dice != nil {
+	if taste.Races {
 		taste.Dice.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
 	}
 }

@@ -45,6 +45,7 @@ func occupies(pod *snapshot.Pod) bool { return pod.Node != "" && !pod.Finished()
 type Cluster struct {
 	*Index
 	cordoned   map[string]bool
+	retired    map[string]bool
 	addedNodes []*corev1.Node
 	nodes      map[string]*node
 	removed    map[*snapshot.Pod]bool
@@ -72,7 +73,7 @@ type node struct {
 // NewCluster starts a simulation with these nodes cordoned.
 func (ix *Index) NewCluster(cordoned map[string]bool) *Cluster {
 	return &Cluster{
-		Index: ix, cordoned: cordoned, nodes: map[string]*node{}, removed: map[*snapshot.Pod]bool{},
+		Index: ix, cordoned: cordoned, retired: map[string]bool{}, nodes: map[string]*node{}, removed: map[*snapshot.Pod]bool{},
 		added: map[*snapshot.Cohort][]*snapshot.Pod{}, newCohorts: snapshot.NewCohorts(),
 		repelling: newRepellers(), spreadDomains: map[string]int{}, hopeless: map[likeness]bool{},
 		claimants: map[snapshot.Ref][]*snapshot.Pod{}, returns: map[likeness]bool{},
@@ -215,4 +216,12 @@ func (c *Cluster) DropLastNode() {
 	delete(c.nodes, name)
 	c.addedNodes = c.addedNodes[:last]
 	clear(c.spreadDomains)
+}
+
+// Retire stops a node from counting as a domain to spread over, and reports whether it still did.
+func (c *Cluster) Retire(name string) bool {
+	counted := !c.retired[name]
+	c.retired[name] = true
+	clear(c.spreadDomains)
+	return counted
 }

@@ -55,7 +55,7 @@ func (c *Cluster) spreadDemandOf(scope spreadScope, constraint corev1.TopologySp
 		return s
 	}
 	for other := range c.Select(pod.Namespace, selector) {
-		if n := c.node(other.Node); n != nil && other.Active() && scope.counts(n) {
+		if n := c.node(other.Node); n != nil && other.Active() && !c.retired[n.Name] && scope.counts(n) {
 			s.counts[n.Labels[s.key]]++
 		}
 	}
@@ -83,14 +83,14 @@ func (c *Cluster) countDomains(scope spreadScope, key string) int {
 		}
 		cacheKey += "|taints"
 	}
-	if scope.honoursTaint || len(c.addedNodes) > 0 {
+	if scope.honoursTaint || len(c.addedNodes)+len(c.retired) > 0 {
 		cache = c.spreadDomains
 	}
 	count, known := cache[cacheKey]
 	if !known {
 		values := map[string]bool{}
 		for _, source := range slices.Concat(c.snap.Nodes, c.addedNodes) {
-			if scope.counts(&node{Node: source, cordoned: source.Spec.Unschedulable || c.cordoned[source.Name]}) {
+			if !c.retired[source.Name] && scope.counts(&node{Node: source, cordoned: source.Spec.Unschedulable || c.cordoned[source.Name]}) {
 				values[source.Labels[key]] = true
 			}
 		}

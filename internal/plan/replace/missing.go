@@ -36,11 +36,28 @@ func Missing(s *snapshot.Snapshot, w *snapshot.Workload) []*snapshot.Pod {
 		like.Shape = pods[i].Shape
 	}
 	var missing []*snapshot.Pod
-	for ordinal := 0; len(missing) < min(short, mostMissing); ordinal++ {
+	for ordinal := w.FirstOrdinal; len(missing) < min(short, mostMissing); ordinal++ {
 		if pod := like; !taken[fmt.Sprintf("%s-%d", w.Name, ordinal)] {
 			pod.Name = fmt.Sprintf("%s-%d", w.Name, ordinal)
 			missing = append(missing, &pod)
 		}
 	}
 	return missing
+}
+
+// Unplaced reports whether a workload has a pod still to be made, or one that the scheduler has yet to try.
+func Unplaced(s *snapshot.Snapshot, workload snapshot.Ref) bool {
+	short := 0
+	if w := snapshot.Lookup[snapshot.Workload](s, workload); w != nil && w.Kind != snapshot.KindJob {
+		short = w.Replicas
+	}
+	for _, pod := range s.PodsOf(workload) {
+		if !pod.Active() {
+			continue
+		}
+		if short--; pod.Node == "" && !pod.Unschedulable {
+			return true
+		}
+	}
+	return short > 0
 }

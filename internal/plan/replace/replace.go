@@ -8,6 +8,9 @@ import (
 	"strconv"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -42,13 +45,38 @@ func Ordinal(pod *snapshot.Pod) int {
 
 // WillStart reports whether a placed replacement is taken to turn Ready.
 func WillStart(s *snapshot.Snapshot, original *snapshot.Pod) bool {
-	siblings := s.PodsOf(original.Workload)
-	if original.Trouble != "" && original.Owner != nil {
-		// A broken revision is not vouched for by the pods of a sound one.
-		siblings = s.PodsOf(original.Owner.Ref)
+	// A pod on a node that has fallen silent is marked unready, whatever it was.
+	vouches := func(pod *snapshot.Pod) bool {
+		node := s.Node(pod.Node)
+		return pod.Healthy() || (pod.Phase == corev1.PodRunning && pod.Trouble == "" && node != nil && snapshot.Unreachable(node))
 	}
-	return slices.ContainsFunc(siblings, (*snapshot.Pod).Healthy)
+	return slices.ContainsFunc(s.PodsOf(original.Workload), vouches) && !brokenRevision(s, original, vouches)
 }
+
+// brokenRevision reports whether the revision of a pod's replacement has been
+// tried and fails. The pods of a sound revision do not vouch for it.
+func brokenRevision(s *snapshot.Snapshot, original *snapshot.Pod, vouches func(*snapshot.Pod) bool) bool {
+	if original.Owner == nil {
+		return false
+	}
+	revision, broken := original.Labels[appsv1.StatefulSetRevisionLabel], false
+	if owner := templateOwner(s, original); owner != nil && owner.Revision != "" {
+		revision = owner.Revision
+	}
+	for _, pod := range s.PodsOf(original.Owner.Ref) {
+		if pod.Labels[appsv1.StatefulSetRevisionLabel] != revision {
+			continue
+		}
+		if vouches(pod) {
+			return false
+		}
+		broken = broken || pod.Trouble != "" || (pod.Active() && pod.Phase == corev1.PodRunning && !pod.Starting(s.TakenAt))
+	}
+	return broken
+}
+
+// FailedCall is how the API server words a webhook that did not answer.
+const FailedCall = "failed calling webhook"
 
 // Refusal says why the API server would not create a pod's replacement, whatever
 // else changes. Quotas and webhooks, which a drain does change, are judged elsewhere.
@@ -59,7 +87,7 @@ func Refusal(s *snapshot.Snapshot, original, next *snapshot.Pod, mutated bool) s
 		return "its namespace is being deleted"
 	case class != "" && !strings.HasPrefix(class, "system-") && s.Knows(snapshot.KindPriorityClass) && priorityClass(s, class) == nil:
 		return fmt.Sprintf("PriorityClass %s no longer exists", class)
-	case owner != nil && owner.CreateFailure != "" && !strings.Contains(owner.CreateFailure, "quota") && !strings.Contains(owner.CreateFailure, "failed calling webhook"):
+	case owner != nil && owner.CreateFailure != "" && !strings.Contains(owner.CreateFailure, "quota") && !strings.Contains(owner.CreateFailure, FailedCall):
 		return "its ReplicaSet already fails to create pods: " + owner.CreateFailure
 	}
 	// What made the running pod comply with Pod Security does so for the next.

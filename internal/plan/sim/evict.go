@@ -14,10 +14,14 @@ import (
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
-// Overdue reports whether a finalizer holds a pod past its grace period.
-// Kubernetes' own finalizers get a few minutes, as they do come off.
+// Overdue reports whether a pod has outstayed its grace period. A kubelet and
+// Kubernetes' own finalizers get a few minutes, as they do come to an end.
 func Overdue(s *snapshot.Snapshot, pod *snapshot.Pod) bool {
-	if pod.Deleted == nil || len(pod.Finalizers) == 0 {
+	if pod.Deleted == nil {
+		return false
+	}
+	// A dump does not say when it was made, and a node that is away has a rule of its own.
+	if node := s.Node(pod.Node); len(pod.Finalizers) == 0 && (s.ServerVersion == "" || node == nil || snapshot.Unreachable(node)) {
 		return false
 	}
 	foreign := func(name string) bool {
@@ -27,7 +31,7 @@ func Overdue(s *snapshot.Snapshot, pod *snapshot.Pod) bool {
 	return late > 5*time.Minute || (late >= 0 && slices.ContainsFunc(pod.Finalizers, foreign))
 }
 
-// lingerer is an evicted pod whose kubelet cannot remove it while a webhook is down.
+// lingerer is an evicted pod that cannot be removed while a webhook is down.
 type lingerer struct{ original, terminating *snapshot.Pod }
 
 func (s *sim) evictStep() bool {
@@ -53,7 +57,7 @@ func (s *sim) evictStep() bool {
 		s.result.Interlocked = s.result.Interlocked || (s.mode == faithful && item.Tier < s.openTier)
 		s.evict(item)
 		// A replacement may be placed while the next pod is still there.
-		paused = s.Taste.Dice != nil && s.Taste.Dice.IntN(3) == 0
+		paused = s.Taste.Races && s.Taste.Dice.IntN(3) == 0
 		return true
 	})
 	return len(s.queue) < before
@@ -131,8 +135,12 @@ func (s *sim) obstacle(item *order.Item) (Stuck, bool) {
 
 func (s *sim) budgetAllows(b *budget.Budget, pod *snapshot.Pod) bool {
 	status := *s.status(b)
-	// An operator moves one pod at a time, and only while the others are well.
-	return status.Open() || s.Budgets.Free(b, status, pod) || (s.opened[pod] && status.Healthy >= s.Budgets.Computed(b).Healthy)
+	if status.Open() || s.Budgets.Free(b, status, pod) {
+		return true
+	}
+	// Most operators move one pod at a time, and only while the others are well.
+	o := operator.Of(b.PDB)
+	return s.opened[pod] && (status.Healthy >= s.Budgets.Computed(b).Healthy || (o != nil && o.AllAtOnce))
 }
 
 func (s *sim) evict(item *order.Item) {
@@ -159,9 +167,21 @@ func (s *sim) evict(item *order.Item) {
 	s.stop(pod)
 }
 
+// keptBy finds the webhook that keeps an evicted pod from being removed.
+func (s *sim) keptBy(pod *snapshot.Pod) *admission.Refusal {
+	var requests []admission.Request
+	if pod.Active() && pod.Shape.Grace() > 0 {
+		requests = append(requests, admission.RemovePod(pod.Cohort))
+	}
+	if len(pod.Finalizers) > 0 {
+		requests = append(requests, admission.ReleasePod(pod.Cohort))
+	}
+	return s.refusal(requests...)
+}
+
 // stop plays the kubelet for a pod that has just been taken out of the cluster.
 func (s *sim) stop(pod *snapshot.Pod) {
-	refused := pod.Active() && pod.Shape.Grace() > 0 && s.refusal(admission.RemovePod(pod.Cohort)) != nil
+	refused := s.keptBy(pod) != nil
 	if !refused && (!s.unreachable(pod) || pod.Finished()) {
 		s.quotas.Release(pod)
 		s.owe(pod)
@@ -183,7 +203,7 @@ func (s *sim) stop(pod *snapshot.Pod) {
 func (s *sim) reap() bool {
 	before := len(s.lingering)
 	s.lingering = slices.DeleteFunc(s.lingering, func(l lingerer) bool {
-		if s.refusal(admission.RemovePod(l.original.Cohort)) != nil {
+		if s.keptBy(l.original) != nil {
 			return false
 		}
 		s.remove(l.terminating)

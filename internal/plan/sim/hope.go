@@ -9,6 +9,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/operator"
 	"github.com/drainguard/drainguard/internal/plan/order"
+	"github.com/drainguard/drainguard/internal/plan/place"
 	"github.com/drainguard/drainguard/internal/plan/replace"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -33,7 +34,25 @@ func (s *sim) hope() bool {
 	return hoped || s.grow()
 }
 
-func (s *sim) drain() operator.Drain { return operator.Drain{Snapshot: s.Snap, Targets: s.Targets} }
+func (s *sim) drain() operator.Drain {
+	return operator.Drain{Snapshot: s.Snap, Targets: s.Targets, HasRoomFor: func(pod *snapshot.Pod) bool {
+		twin := *pod
+		twin.Node = ""
+		return s.cluster.Choose(&twin, place.Taste{}).Node != "" || len(s.liveGrowths()) > 0
+	}}
+}
+
+// liveGrowths lists the pools whose autoscaler the drain has not taken down.
+func (s *sim) liveGrowths() []*operator.Growth {
+	if s.growths == nil {
+		s.growths = append([]*operator.Growth{}, operator.Growths(s.drain())...)
+	}
+	return slices.DeleteFunc(slices.Clone(s.growths), func(growth *operator.Growth) bool {
+		return len(growth.Runners) > 0 && !slices.ContainsFunc(growth.Runners, func(w *snapshot.Workload) bool {
+			return slices.ContainsFunc(slices.Collect(s.cluster.Select(w.Namespace, snapshot.Selector(w.Selector))), (*snapshot.Pod).Healthy)
+		})
+	})
+}
 
 func (s *sim) askOperator(item *order.Item, stuck Stuck) bool {
 	if stuck.Obstacle = stuck.Operator.Obstacle(s.drain(), item.Pod); stuck.Obstacle != "" {
@@ -51,12 +70,13 @@ func (s *sim) askOperator(item *order.Item, stuck Stuck) bool {
 // awaitStarters turns Ready the pods under a budget that were just starting.
 // One that already runs and is not Ready is taken to stay so.
 func (s *sim) awaitStarters(waiting *snapshot.Pod, b *budget.Budget) bool {
-	if s.Budgets.Shut(b) {
+	// A rollout's extra pod opens even a budget that its replicas alone do not.
+	if s.Budgets.Shut(b) && budget.Active(s.Budgets.Pods(b)) <= s.Budgets.Best(b) {
 		return false
 	}
 	started := false
 	for _, pod := range slices.Collect(s.cluster.Select(b.Ref.Namespace, b.Selector)) {
-		young := s.made[pod] == nil && pod.Phase == corev1.PodPending && order.Starting(pod, s.Snap.TakenAt)
+		young := s.made[pod] == nil && pod.Phase == corev1.PodPending && pod.Starting(s.Snap.TakenAt)
 		if young && pod.Node != "" && !s.Targets[pod.Node] && !pod.Unschedulable && replace.WillStart(s.Snap, pod) && s.cluster.Detained(pod) == "" {
 			pod = s.editable(pod)
 			pod.Phase, pod.Ready, started = corev1.PodRunning, true, true
@@ -73,18 +93,15 @@ func (s *sim) grow() bool {
 	if len(s.pending) == 0 {
 		return false
 	}
-	if s.growths == nil {
-		s.growths = append([]*operator.Growth{}, operator.Growths(s.drain())...)
-	}
-	before, hopeless := len(s.pending), map[*snapshot.Shape]bool{}
+	before, growths, hopeless := len(s.pending), s.liveGrowths(), map[*snapshot.Shape]bool{}
 	s.pending = slices.DeleteFunc(s.pending, func(r *Replacement) bool {
 		holdsUp := slices.ContainsFunc(s.Budgets.Over(r.Pod.Cohort), func(b *budget.Budget) bool { return s.hoped[b] })
-		if len(s.growths) == 0 || hopeless[r.Pod.Shape] || (r.foreign && !holdsUp) {
+		if len(growths) == 0 || hopeless[r.Pod.Shape] || (r.foreign && !holdsUp) {
 			return false
 		}
 		choice := s.cluster.Choose(r.Pod, s.Taste)
 		if choice.Node == "" || len(choice.Victims) > 0 {
-			choice.Node = s.addNodeFor(r)
+			choice.Node = s.addNodeFor(r, growths)
 		}
 		if hopeless[r.Pod.Shape] = choice.Node == ""; choice.Node != "" {
 			s.bind(r, choice.Node)
@@ -94,8 +111,8 @@ func (s *sim) grow() bool {
 	return len(s.pending) < before
 }
 
-func (s *sim) addNodeFor(r *Replacement) string {
-	for _, growth := range s.growths {
+func (s *sim) addNodeFor(r *Replacement, growths []*operator.Growth) string {
+	for _, growth := range growths {
 		for _, model := range growth.Models {
 			if growth.Room == 0 {
 				break

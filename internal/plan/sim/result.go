@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/drainguard/drainguard/internal/plan/admission"
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/operator"
@@ -21,6 +23,8 @@ type Result struct {
 	Preempted map[*snapshot.Pod]*snapshot.Pod
 	// Lost are the webhook backends that were up before the drain and are not after it.
 	Lost []*admission.Backend
+	// Revived are those that were down before it and are up after it.
+	Revived []*admission.Backend
 	// Waves counts, by workload, the rounds in which its pods were evicted.
 	Waves map[snapshot.Ref]int
 	// Chose is set when the scheduler had a choice of nodes, or of which pod to place first.
@@ -37,6 +41,11 @@ func (r *Result) Finishes() bool {
 		}
 	}
 	return len(r.Stuck) == 0
+}
+
+// StuckOn reports whether a pod could not go because a backend was down.
+func (r *Result) StuckOn(backend *admission.Backend) bool {
+	return slices.ContainsFunc(r.Stuck, func(stuck Stuck) bool { return stuck.Refusal != nil && stuck.Refusal.Backend == backend })
 }
 
 // Stuck is a pod that could not be evicted, with the one thing that stopped it.

@@ -183,10 +183,25 @@ func (s *sim) remove(pod *snapshot.Pod) {
 func (s *sim) settle() {
 	for {
 		evicted := s.evictStep()
-		if replaced := s.replaceStep(); !evicted && !replaced && !s.hope() && !s.relent() {
+		if replaced := s.replaceStep(); !evicted && !replaced && !s.retire() && !s.hope() && !s.relent() {
 			return
 		}
 	}
+}
+
+// retire deletes the targets that are empty, as a surge upgrade does before it drains the next.
+func (s *sim) retire() bool {
+	if !s.Twins || len(s.queue) == 0 {
+		return false
+	}
+	busy, retired := map[string]bool{}, false
+	for _, item := range s.queue {
+		busy[item.Pod.Node] = true
+	}
+	for name := range s.Targets {
+		retired = (!busy[name] && s.cluster.Retire(name)) || retired
+	}
+	return retired
 }
 
 // relent gives up the care that can no longer help: first guards, then tiers.
@@ -245,7 +260,8 @@ func (s *sim) conclude() {
 			s.result.Lost = append(s.result.Lost, backend)
 		}
 	}
+	s.result.Revived = slices.DeleteFunc(s.Webhooks.Down(), func(backend *admission.Backend) bool { return slices.Contains(s.down, backend) })
 	for _, l := range s.lingering {
-		s.result.Stuck = append(s.result.Stuck, Stuck{Pod: l.original, Refusal: s.refusal(admission.RemovePod(l.original.Cohort))})
+		s.result.Stuck = append(s.result.Stuck, Stuck{Pod: l.original, Refusal: s.keptBy(l.original)})
 	}
 }
