@@ -97,6 +97,9 @@ func (s *session) lateData(ctx context.Context, nodes []string) ([]finding.Findi
 	}
 	cluster := s.cluster()
 	cluster.Only = []string{snapshot.KindNode, snapshot.KindVolume}
+	if len(s.planner.Snap.Custom[snapshot.KindLonghornReplica]) > 0 {
+		cluster.Only = append(cluster.Only, snapshot.KindLonghornReplica)
+	}
 	now, err := cluster.Snapshot(ctx)
 	if err != nil {
 		return nil, err

@@ -118,6 +118,8 @@ func (r *run) clearance(p *pod) (*budgetState, string) {
 		return nil, "queued"
 	}
 	if held := r.heldBy(p); held != "" {
+		// What it waits for may take its room, so an earlier plan no longer clears it.
+		p.turnCame = time.Time{}
 		return nil, held
 	}
 	if risk := r.risksLockout(p); risk != "" {

@@ -22,6 +22,9 @@ func (r *run) risksLockout(p *pod) string {
 	// A replacement that has no node by then is not about to get one.
 	const placedWithin = 5 * time.Second
 	if s := &r.stall; s.judgedFrom.Before(p.turnCame) || (s.unplaced && s.judgedFrom.Sub(p.turnCame) < placedWithin) {
+		if s.reviewFailure != nil && r.now.Sub(p.turnCame) > 4*r.StallTimeout {
+			r.fail("pod %s is a webhook's last backend, and no plan could be made to show that it can come back: %w", p.Pod.Ref().Path(), s.reviewFailure)
+		}
 		s.reviewNow = s.reviewNow || !s.reviewing
 		return "is a webhook's last backend, and waits for a fresh plan"
 	}

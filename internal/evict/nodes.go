@@ -87,7 +87,8 @@ func (r *run) seeNode(object *corev1.Node) {
 		}
 		r.Log.Info().Msgf("node %s has joined the targets", object.Name)
 		if n = r.addNode(object.Name); r.wideWatch {
-			r.listPodsOn(n.name)
+			// The wide watch has passed over its pods, and may not list again for minutes.
+			r.watchPodsOn(n.name)
 		}
 	}
 	n.deleted, n.silent, n.cordoned = false, snapshot.Unreachable(object), object.Spec.Unschedulable

@@ -83,16 +83,6 @@ func (r *run) watchPodsOn(name string) {
 	})
 }
 
-// listPodsOn catches up on a node whose pods the wide watch has passed over. If
-// that fails, the watch's next list does it.
-func (r *run) listPodsOn(name string) {
-	r.workers.Go(func() {
-		if pods, _, err := kube.ListAll[*corev1.Pod](r.ctx, r.Client.CoreV1().Pods(""), podsOn(name)); err == nil {
-			r.post(func() { r.seePods(name, pods) })
-		}
-	})
-}
-
 func (r *run) seePods(nodeName string, all []*corev1.Pod) {
 	present := map[types.UID]bool{}
 	for _, object := range all {

@@ -26,9 +26,10 @@ type stall struct {
 	next      time.Time
 	blockers  []finding.Finding
 	// judgedFrom is when the review that found the blockers began.
-	judgedFrom time.Time
-	unplaced   bool
-	since      map[blockerKey]time.Time
+	judgedFrom    time.Time
+	reviewFailure error
+	unplaced      bool
+	since         map[blockerKey]time.Time
 	// outage is when the API server stopped answering.
 	outage time.Time
 }
@@ -75,7 +76,7 @@ func (r *run) watchForStall() {
 			s.reviews++
 			s.reviewing, s.notBefore = false, r.now.Add(max(500*time.Millisecond, 3*time.Since(start)))
 			s.next = r.now.Add(min(time.Second<<min(s.reviews, 6), r.StallTimeout))
-			if err != nil {
+			if s.reviewFailure = err; err != nil {
 				r.Log.Warn().Msgf("could not plan again: %v", err)
 				return
 			}

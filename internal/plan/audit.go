@@ -148,8 +148,8 @@ func (a *auditor) judge(b *budget.Budget, pods []*snapshot.Pod) []finding.Findin
 	if status.Open() || len(pods) == 0 {
 		return nil
 	}
-	if o := operator.Of(b.PDB); o != nil && o.GuardsData && status.Failure == "" {
-		obstacle := o.Obstacle(operator.Drain{Snapshot: a.Snap, Targets: map[string]bool{pods[0].Node: true}}, pods[0])
+	if o := operator.Of(b.PDB); o.Holds(a.Budgets.Shut(b)) && status.Failure == "" {
+		obstacle := o.Obstacle(operator.Drain{Snapshot: a.Snap, Copies: a.Copies, Targets: map[string]bool{pods[0].Node: true}}, pods[0])
 		f := a.operatorHolds(sim.Stuck{Budgets: []*budget.Budget{b}, Operator: o, Obstacle: obstacle}, pods)
 		if obstacle == "" {
 			f.Severity, f.Message, f.ForGood = finding.Note, o.Name+" holds "+podNames(pods)+" on purpose, and "+o.Does+".", nil

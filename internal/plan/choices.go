@@ -60,8 +60,11 @@ func (d *drain) probeChoices() {
 // guards, and either a node at a time or all at once.
 func (d *drain) carelessly(nodeByNode bool) *sim.Result {
 	turns := map[string]order.Tier{}
-	for i := 0; i < len(d.Targets) && nodeByNode; i++ {
-		turns[d.Targets[i]] = order.Tier(i)
+	for _, item := range d.items {
+		// Only the nodes with a backend need a turn of their own.
+		if node := item.Pod.Node; nodeByNode && turns[node] == 0 && d.movesBackend(item) {
+			turns[node] = order.Tier(len(turns) + 1)
+		}
 	}
 	items := make([]*order.Item, len(d.items))
 	for i, item := range d.items {

@@ -58,13 +58,17 @@ func (d *drain) explainStuck(result *sim.Result) []finding.Finding {
 			causes[key] = stuck
 		}
 	}
+	homeless := map[*snapshot.Pod]*sim.Replacement{}
+	for _, r := range result.Homeless {
+		homeless[r.Original] = r
+	}
 	var findings []finding.Finding
 	for key, pods := range grouped.all() {
 		stuck := causes[key]
 		if len(stuck.Budgets) < 2 {
 			f := d.whyShut(stuck, pods)
 			if findings = append(findings, f); f.Rule == finding.ZeroBudget {
-				findings = append(findings, d.behindShut(result, stuck.Budgets[0], pods)...)
+				findings = append(findings, d.behindShut(homeless, stuck.Budgets[0], pods)...)
 			}
 			continue
 		}
@@ -79,11 +83,8 @@ func (d *drain) explainStuck(result *sim.Result) []finding.Finding {
 }
 
 func (d *drain) whyShut(stuck sim.Stuck, pods []*snapshot.Pod) finding.Finding {
-	if o := stuck.Operator; o != nil && o.GuardsData && len(stuck.Outstanding) == 0 && stuck.Status.Failure == "" {
-		// Some operators' budgets are ordinary ones unless they are set to allow nothing.
-		if !o.OnlyIfShut || d.Budgets.Shut(stuck.Budgets[0]) {
-			return d.operatorHolds(stuck, pods)
-		}
+	if (len(stuck.Budgets) == 0 || stuck.Operator.Holds(d.Budgets.Shut(stuck.Budgets[0]))) && len(stuck.Outstanding) == 0 && stuck.Status.Failure == "" {
+		return d.operatorHolds(stuck, pods)
 	}
 	b := stuck.Budgets[0]
 	switch {
@@ -101,14 +102,19 @@ func (d *drain) whyShut(stuck sim.Stuck, pods []*snapshot.Pod) finding.Finding {
 
 // behindShut reports the hang that a zero budget hides. The last pod may go
 // without a successor, so it takes two replacements that cannot run.
-func (d *drain) behindShut(result *sim.Result, b *budget.Budget, pods []*snapshot.Pod) []finding.Finding {
-	homeless := slices.DeleteFunc(slices.Clone(result.Homeless), func(r *sim.Replacement) bool { return !r.Original.Ready || !slices.Contains(pods, r.Original) })
-	if len(homeless) < 2 {
+func (d *drain) behindShut(homeless map[*snapshot.Pod]*sim.Replacement, b *budget.Budget, pods []*snapshot.Pod) []finding.Finding {
+	var outstanding []*sim.Replacement
+	for _, pod := range healthy(pods) {
+		if r := homeless[pod]; r != nil {
+			outstanding = append(outstanding, r)
+		}
+	}
+	if len(outstanding) < 2 {
 		return nil
 	}
 	f := d.onBudgets(finding.NeverRefills, pods, b)
 	f.Message = fmt.Sprintf("Even if PDB %s allowed an eviction, it would never refill: ", b.Ref.Name)
-	d.explainHomeless(&f, homeless)
+	d.explainHomeless(&f, outstanding)
 	return []finding.Finding{f}
 }
 

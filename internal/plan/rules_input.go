@@ -19,7 +19,7 @@ func (d *drain) unread() {
 		d.unknown = d.unknown || matters
 		d.report(Unreadable(unread, matters))
 	}
-	if d.Snap.AutoscalerUnread != "" && slices.ContainsFunc(d.result.Waits, func(w sim.Wait) bool { return w.Growth != nil && w.Growth.Guessed }) {
+	if d.Snap.AutoscalerUnread != "" && d.result.Guessed {
 		d.unknown = true
 		d.report(finding.Finding{
 			Rule: finding.Permission, Severity: finding.Blocker,

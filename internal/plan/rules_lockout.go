@@ -30,8 +30,7 @@ func (d *drain) lockouts() {
 			once(backend, d.lastBackendHeld(backend))
 		}
 	}
-	servesWebhook := func(item *order.Item) bool { return item.Goes() && len(d.Webhooks.ServedBy(item.Pod.Cohort)) > 0 }
-	if d.Quick || d.WholeCluster || !slices.ContainsFunc(d.items, servesWebhook) {
+	if d.Quick || d.WholeCluster || !slices.ContainsFunc(d.items, d.movesBackend) {
 		return
 	}
 	could := func(result *sim.Result, blocks bool, condition string) {
@@ -51,6 +50,10 @@ func (d *drain) lockouts() {
 	if !d.Teardown {
 		could(d.carelessly(false), false, "drainguard drain moves the backends one at a time. If another tool evicts them together: ")
 	}
+}
+
+func (d *drain) movesBackend(item *order.Item) bool {
+	return item.Goes() && len(d.Webhooks.ServedBy(item.Pod.Cohort)) > 0
 }
 
 func (d *drain) guardedBy(guard *order.Guard) *admission.Backend {

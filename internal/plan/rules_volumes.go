@@ -23,27 +23,20 @@ type localVolume struct {
 func (d *drain) strandedVolumes() {
 	if !d.WholeCluster {
 		d.findings = append(d.findings, d.Stranded(d.Targets)...)
-		d.strandedReplicas()
-	}
-}
-
-// strandedReplicas does not count on Longhorn's PDB, which a setting or a fix may have lifted.
-func (d *drain) strandedReplicas() {
-	for _, last := range operator.LastCopies(operator.LonghornCopies(d.Snap), func(node string) bool { return d.targets[node] }) {
-		d.report(finding.Finding{
-			Rule: finding.VolumeStranded, Severity: finding.Blocker, Subject: last.Ref, Objects: []snapshot.Ref{snapshot.NodeRef(last.Node)},
-			Message: fmt.Sprintf("Longhorn volume %s has a replica on %s and no healthy one off the targets, so it is lost with the machines.", last.Volume, last.Node),
-			Now:     []finding.Remedy{finding.Advice("Give it a replica on a node that stays. If the machine will come back, pass --allow=%s.", finding.VolumeStranded)},
-		})
 	}
 }
 
 // Stranded reports the data that lives only on these nodes.
 func (p *Planner) Stranded(targets []string) []finding.Finding {
 	var findings []finding.Finding
+	leaves := func(node string) bool { return slices.Contains(targets, node) }
 	for _, node := range targets {
+		// Longhorn's PDB is not counted on, as a setting or a fix may have lifted it.
+		for _, last := range p.Copies.LastOn(node, leaves) {
+			findings = append(findings, strandedCopy(last))
+		}
 		for _, volume := range p.localVolumesOn(node) {
-			if !slices.ContainsFunc(volume.homes, func(home string) bool { return !slices.Contains(targets, home) }) {
+			if !slices.ContainsFunc(volume.homes, func(home string) bool { return !leaves(home) }) {
 				findings = append(findings, p.stranded(volume))
 			}
 		}
@@ -56,6 +49,14 @@ func (p *Planner) StrandedSince(later *snapshot.Snapshot, targets, allow []strin
 	findings := slices.DeleteFunc(New(later, nil).Stranded(targets), func(f finding.Finding) bool { return p.diesWithPod(f.Subject) })
 	settle(findings, allow)
 	return findings
+}
+
+func strandedCopy(last operator.Copy) finding.Finding {
+	return finding.Finding{
+		Rule: finding.VolumeStranded, Severity: finding.Blocker, Subject: last.Ref, Objects: []snapshot.Ref{snapshot.NodeRef(last.Node)},
+		Message: fmt.Sprintf("Longhorn volume %s has a replica on %s and no healthy one off the targets, so it is lost with the machines.", last.Volume, last.Node),
+		Now:     []finding.Remedy{finding.Advice("Give it a replica on a node that stays. If the machine will come back, pass --allow=%s.", finding.VolumeStranded)},
+	}
 }
 
 func (p *Planner) stranded(volume localVolume) finding.Finding {

@@ -135,6 +135,10 @@ func (b *Builder) job(job *batchv1.Job) *Workload {
 // onDisruption is what a Job does about an evicted pod. By default it counts as a failure.
 func onDisruption(policy *batchv1.PodFailurePolicy) batchv1.PodFailurePolicyAction {
 	for _, rule := range ptr.Deref(policy, batchv1.PodFailurePolicy{}).Rules {
+		if rule.OnExitCodes != nil && rule.Action == batchv1.PodFailurePolicyActionIgnore {
+			// The code with which it will stop is not known, and a Job that goes on is the harder case.
+			return rule.Action
+		}
 		for _, condition := range rule.OnPodConditions {
 			if condition.Type == corev1.DisruptionTarget && cmp.Or(condition.Status, corev1.ConditionTrue) == corev1.ConditionTrue {
 				return rule.Action

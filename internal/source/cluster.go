@@ -32,7 +32,7 @@ const pageSize = 2000
 type Cluster struct {
 	Client         *kube.Client
 	StateNamespace string
-	// Only, if set, names the built-in kinds to read.
+	// Only, if set, names the kinds to read.
 	Only []string
 }
 
@@ -67,7 +67,9 @@ func (c Cluster) Read(ctx context.Context, sink Sink) (snapshot.Header, error) {
 	early := []func(context.Context) error{r.discover}
 	late := []func(context.Context) error{r.readAutoscalerStatus}
 	if c.Only != nil {
-		early, late = nil, nil
+		if late = nil; !slices.ContainsFunc(kinds, func(k kind) bool { return k.custom() && slices.Contains(c.Only, k.name) }) {
+			early = nil
+		}
 	}
 	for _, k := range kinds {
 		if c.Only != nil && !slices.Contains(c.Only, k.name) {

@@ -52,6 +52,19 @@ func TestDrainSeesDataInAVolumeThatWasReleasedWhenItPlanned(t *testing.T) {
 	p.end(3).wantCause("volume-stranded")
 }
 
+func TestDrainFailsIfTheOtherLonghornReplicaIsLostMidway(t *testing.T) {
+	r := newDrainRig(t, func(c *lab.Cluster) {
+		longhorn(c, "old-1", "spare")
+		settledWith(lab.Node("spare").Taint("storage", "only"), shopWeb("old-1", "old-1"), shopWebBudget().MaxUnavailable("1"))(c)
+	})
+	p := r.midway("old-1")
+	r.Delete("nodes", "spare")
+
+	r.release()
+
+	p.end(3).wantCause("volume-stranded", "ledger")
+}
+
 func TestDrainThatMayStrandDataSaysWhenItHas(t *testing.T) {
 	r := newDrainRig(t, drainChain())
 	p := r.midway("old-1", "--allow=volume-stranded")

@@ -81,17 +81,19 @@ func Delete(object snapshot.Ref, set map[string]string) Request {
 }
 
 func (ix *Index) covers(w *Webhook, r Request) bool {
-	return w.concerns(r) && w.objects.Matches(r.labels) &&
-		(r.namespace == "" || w.namespaces.Matches(labels.Set(ix.snap.NamespaceLabels(r.namespace))))
+	return w.hasRuleFor(r) && w.objects.Matches(r.labels) &&
+		(r.namespace == "" || w.namespaces.Matches(labels.Set(ix.snap.NamespaceLabels(r.namespace)))) && !w.exempts(r)
 }
 
 // concerns checks a webhook's rules and match conditions, but not its selectors.
-func (w *Webhook) concerns(r Request) bool {
-	if hasRule := w.hasRuleFor(r); !hasRule || len(w.conditions) == 0 {
-		return hasRule
+func (w *Webhook) concerns(r Request) bool { return w.hasRuleFor(r) && !w.exempts(r) }
+
+func (w *Webhook) exempts(r Request) bool {
+	if len(w.conditions) == 0 {
+		return false
 	}
 	excluded, _ := w.conditions.judge(r.variables())
-	return !excluded
+	return excluded
 }
 
 func (w *Webhook) hasRuleFor(r Request) bool {

@@ -176,7 +176,7 @@ var Rules = []Rule{
 	},
 	{
 		Lockout, "The drain removes a webhook's last backend for good",
-		"The backend's replacement has no node, or needs the webhook itself. Losing the last konnectivity agent cuts off every webhook. It is a blocker when the webhook covers pods, nodes or PDBs. It is a warning otherwise, and when it takes an unlucky choice of node or another tool's order of evictions.",
+		"The backend's replacement has no node, or needs the webhook itself. Losing the last konnectivity agent cuts off every webhook. It is a blocker when the webhook covers pods, nodes or PDBs. It is a warning otherwise, and when it takes an unlucky choice of node or another tool's order of evictions; under fix, that order blocks if one node's drain is enough.",
 		"A one-replica policy engine whose webhook covers its own namespace.",
 		"Run a second replica on another node, and exempt the backend's namespace from the webhook.",
 	},

@@ -14,36 +14,40 @@ type Copy struct {
 	Volume, Node string
 }
 
-// LonghornCopies lists the replicas that hold data.
-func LonghornCopies(s *snapshot.Snapshot) []Copy {
-	var copies []Copy
+// Copies indexes Longhorn's replicas.
+type Copies struct {
+	snap             *snapshot.Snapshot
+	onNode, ofVolume map[string][]Copy
+}
+
+// NewCopies reads the replicas that hold data.
+func NewCopies(s *snapshot.Snapshot) *Copies {
+	all := &Copies{snap: s, onNode: map[string][]Copy{}, ofVolume: map[string][]Copy{}}
 	for _, replica := range s.Custom[snapshot.KindLonghornReplica] {
 		spec := func(field string) string { return snapshot.Text(replica.Object, "spec", field) }
 		// One that is new or being rebuilt has this field empty. Files may lack it.
 		neverHealthy := snapshot.Field(replica.Object, "spec", "healthyAt") == ""
 		if spec("nodeID") != "" && spec("failedAt") == "" && !neverHealthy {
-			ref := snapshot.Ref{Kind: snapshot.KindLonghornReplica, Namespace: replica.GetNamespace(), Name: replica.GetName()}
-			copies = append(copies, Copy{ref, spec("volumeName"), spec("nodeID")})
+			c := Copy{snapshot.Ref{Kind: snapshot.KindLonghornReplica, Namespace: replica.GetNamespace(), Name: replica.GetName()}, spec("volumeName"), spec("nodeID")}
+			all.onNode[c.Node], all.ofVolume[c.Volume] = append(all.onNode[c.Node], c), append(all.ofVolume[c.Volume], c)
 		}
 	}
-	return copies
+	return all
 }
 
-// LastCopies keeps the copies of the volumes that have none on a node that stays.
-func LastCopies(copies []Copy, leaves func(node string) bool) []Copy {
-	safe := map[string]bool{}
-	for _, c := range copies {
-		safe[c.Volume] = safe[c.Volume] || !leaves(c.Node)
+// LastOn lists a node's copies of the volumes that have none on a node that answers and stays.
+func (all *Copies) LastOn(name string, leaves func(node string) bool) []Copy {
+	survives := func(c Copy) bool {
+		node := all.snap.Node(c.Node)
+		return node != nil && !snapshot.Unreachable(node) && !leaves(c.Node)
 	}
-	return slices.DeleteFunc(slices.Clone(copies), func(c Copy) bool { return safe[c.Volume] })
+	return slices.DeleteFunc(slices.Clone(all.onNode[name]), func(c Copy) bool { return slices.ContainsFunc(all.ofVolume[c.Volume], survives) })
 }
 
 func lastReplica(d Drain, pod *snapshot.Pod) string {
 	var volumes []string
-	for _, c := range LastCopies(LonghornCopies(d.Snapshot), d.closed) {
-		if c.Node == pod.Node {
-			volumes = append(volumes, c.Volume)
-		}
+	for _, c := range d.Copies.LastOn(pod.Node, d.closed) {
+		volumes = append(volumes, c.Volume)
 	}
 	if len(volumes) == 0 {
 		return ""

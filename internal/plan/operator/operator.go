@@ -3,7 +3,6 @@
 package operator
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -21,11 +20,11 @@ type Operator struct {
 	Does string
 	// AllAtOnce is set when it lets all of a node's pods go together.
 	AllAtOnce bool
-	// OnlyIfShut is set when its budget is an ordinary one unless it allows nothing.
-	OnlyIfShut bool
 	// Advice is the lasting fix for when it does not open.
 	Advice string
 
+	// onlyIfShut is set when its budget is an ordinary one unless it allows nothing.
+	onlyIfShut bool
 	// runsAs are the endings of its Deployment's usual names.
 	runsAs []string
 	owns   func(pdb *policyv1.PodDisruptionBudget) bool
@@ -39,6 +38,7 @@ type Operator struct {
 type Drain struct {
 	*snapshot.Snapshot
 	Targets map[string]bool
+	Copies  *Copies
 	// HasRoomFor reports whether a second such pod could be placed.
 	HasRoomFor func(*snapshot.Pod) bool
 }
@@ -112,7 +112,7 @@ var table = []*Operator{
 		obstacle:   notMigratable,
 	},
 	{
-		Name: "Strimzi", GuardsData: true, Does: "rolls the pod when Drain Cleaner sees an eviction attempt", OnlyIfShut: true,
+		Name: "Strimzi", GuardsData: true, Does: "rolls the pod when Drain Cleaner sees an eviction attempt", onlyIfShut: true,
 		runsAs: []string{"strimzi-cluster-operator"},
 		Advice: "Install Strimzi Drain Cleaner, or set the Kafka resource's maxUnavailable to 1.",
 		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
@@ -156,12 +156,19 @@ func find(wanted func(*Operator) bool) *Operator {
 	return nil
 }
 
+// Holds reports whether a budget that allows nothing now is the operator's doing.
+// shut says that it would allow nothing even with every pod healthy.
+func (o *Operator) Holds(shut bool) bool { return o != nil && o.GuardsData && (shut || !o.onlyIfShut) }
+
 // Obstacle says why the operator will not let this pod go; empty if it will.
 func (o *Operator) Obstacle(d Drain, pod *snapshot.Pod) string {
 	if o.obstacle == nil {
 		return "it does not move pods for a drain"
 	}
-	return cmp.Or(o.obstacle(d, pod), o.absence(d))
+	if obstacle := o.obstacle(d, pod); obstacle != "" || o.runsAs == nil {
+		return obstacle
+	}
+	return o.absence(d)
 }
 
 // absence names its Deployment, if that is in sight and has no Ready pod.

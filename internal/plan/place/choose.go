@@ -139,7 +139,7 @@ func (c *Cluster) preempt(d *demand, taste Taste) Choice {
 	var options []Choice
 	for _, source := range slices.Concat(c.candidatesFor(d), c.addedNodes) {
 		if n := c.node(source.Name); len(options) < enoughNodes && !c.cordoned[n.Name] && d.lasting(n).Cause == Fits {
-			if victims := c.victimsOn(n, pod, taste); victims != nil {
+			if victims := c.victimsOn(c.editable(n.Name), pod, taste); victims != nil {
 				options = append(options, Choice{Node: n.Name, Victims: victims})
 			}
 		}

@@ -21,12 +21,14 @@ type Index struct {
 	signatures map[*snapshot.Shape]string
 	domains    map[string]int
 	lowestRank int32
+	// pristine holds the nodes as the snapshot has them, which simulations share.
+	pristine map[string]*node
 }
 
 // NewIndex indexes a snapshot's nodes and pods.
 func NewIndex(s *snapshot.Snapshot) *Index {
 	ix := &Index{
-		snap: s, repellers: newRepellers(),
+		snap: s, repellers: newRepellers(), pristine: map[string]*node{},
 		candidates: map[string][]*corev1.Node{}, signatures: map[*snapshot.Shape]string{}, domains: map[string]int{},
 	}
 	for _, pod := range s.Pods {
@@ -80,25 +82,45 @@ func (ix *Index) NewCluster(cordoned map[string]bool) *Cluster {
 	}
 }
 
-func (c *Cluster) node(name string) *node {
-	if n, known := c.nodes[name]; known {
+func (ix *Index) pristineNode(name string) *node {
+	if n, known := ix.pristine[name]; known {
 		return n
 	}
-	source := c.snap.Node(name)
+	source := ix.snap.Node(name)
 	if source == nil {
 		return nil
 	}
-	n := &node{
-		Node: source, cordoned: source.Spec.Unschedulable || c.cordoned[name], like: name,
-		allocatable: snapshot.ResourcesOf(source.Status.Allocatable), requested: snapshot.Resources{},
-	}
-	for _, pod := range c.snap.PodsOn(name) {
+	n := &node{Node: source, cordoned: source.Spec.Unschedulable, like: name, allocatable: snapshot.ResourcesOf(source.Status.Allocatable), requested: snapshot.Resources{}}
+	for _, pod := range ix.snap.PodsOn(name) {
 		if occupies(pod) {
 			n.take(pod)
 		}
 	}
-	c.nodes[name] = n
+	ix.pristine[name] = n
 	return n
+}
+
+// node returns a node to read; nil if there is none.
+func (c *Cluster) node(name string) *node {
+	if c.nodes[name] != nil || c.cordoned[name] {
+		return c.editable(name)
+	}
+	return c.pristineNode(name)
+}
+
+// editable returns this simulation's own copy of a node; nil if there is none.
+func (c *Cluster) editable(name string) *node {
+	if n := c.nodes[name]; n != nil {
+		return n
+	}
+	shared := c.pristineNode(name)
+	if shared == nil {
+		return nil
+	}
+	n := *shared
+	n.cordoned, n.requested, n.pods = n.cordoned || c.cordoned[name], maps.Clone(n.requested), slices.Clone(n.pods)
+	c.nodes[name] = &n
+	return &n
 }
 
 func (n *node) take(pod *snapshot.Pod) {
@@ -136,7 +158,7 @@ func (c *Cluster) Add(pod *snapshot.Pod) {
 // Bind places a pod that Add has put in the cluster.
 func (c *Cluster) Bind(pod *snapshot.Pod, name string) {
 	pod.Node = name
-	if n := c.node(name); n != nil && occupies(pod) {
+	if n := c.editable(name); n != nil && occupies(pod) {
 		n.take(pod)
 		c.repelling.add(c.snap, pod)
 		for _, claim := range pod.Claims() {
@@ -155,14 +177,14 @@ func (c *Cluster) Remove(pod *snapshot.Pod) {
 
 func (c *Cluster) takeOut(pod *snapshot.Pod) {
 	c.removed[pod] = true
-	if n := c.node(pod.Node); n != nil {
+	if n := c.editable(pod.Node); n != nil {
 		n.release(pod)
 	}
 }
 
 func (c *Cluster) putBack(pod *snapshot.Pod) {
 	delete(c.removed, pod)
-	c.node(pod.Node).take(pod)
+	c.editable(pod.Node).take(pod)
 }
 
 // Removed reports whether a pod has been taken out.

@@ -35,7 +35,7 @@ func (s *sim) hope() bool {
 }
 
 func (s *sim) drain() operator.Drain {
-	return operator.Drain{Snapshot: s.Snap, Targets: s.Targets, HasRoomFor: func(pod *snapshot.Pod) bool {
+	return operator.Drain{Snapshot: s.Snap, Targets: s.Targets, Copies: s.Copies, HasRoomFor: func(pod *snapshot.Pod) bool {
 		twin := *pod
 		twin.Node = ""
 		return s.cluster.Choose(&twin, place.Taste{}).Node != "" || len(s.liveGrowths()) > 0
@@ -123,6 +123,7 @@ func (s *sim) addNodeFor(r *Replacement, growths []*operator.Growth) string {
 			if s.cluster.FitsOn(r.Pod, name) {
 				growth.Room--
 				s.result.Waits = append(s.result.Waits, Wait{Pod: r.Original, Growth: growth})
+				s.result.Guessed = s.result.Guessed || (growth.Guessed && len(s.queue)+len(s.down) > 0)
 				return name
 			}
 			s.cluster.DropLastNode()

@@ -29,6 +29,8 @@ type Result struct {
 	Waves map[snapshot.Ref]int
 	// Chose is set when the scheduler had a choice of nodes, or of which pod to place first.
 	Chose bool
+	// Guessed is set when the drain hangs on a new node in a pool whose maximum is not known.
+	Guessed bool
 	// Interlocked is set when a pod could go only after one of a later tier.
 	Interlocked bool
 }

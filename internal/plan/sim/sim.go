@@ -20,6 +20,7 @@ type Model struct {
 	Budgets  *budget.Index
 	Webhooks *admission.Index
 	Places   *place.Index
+	Copies   *operator.Copies
 	// leaving are the terminating pods that will be gone before they matter.
 	leaving []*snapshot.Pod
 	// missing are the pods that owners want and have not been able to create.
@@ -29,7 +30,7 @@ type Model struct {
 
 // NewModel indexes a snapshot.
 func NewModel(s *snapshot.Snapshot) *Model {
-	m := &Model{Snap: s, Budgets: budget.NewIndex(s), Webhooks: admission.NewIndex(s), Places: place.NewIndex(s), shapes: map[shapeKey]*snapshot.Shape{}}
+	m := &Model{Snap: s, Budgets: budget.NewIndex(s), Webhooks: admission.NewIndex(s), Places: place.NewIndex(s), Copies: operator.NewCopies(s), shapes: map[shapeKey]*snapshot.Shape{}}
 	for _, pod := range s.Pods {
 		if pod.Deleted != nil && !Overdue(s, pod) && !m.unreachable(pod) {
 			m.leaving = append(m.leaving, pod)
