@@ -40,7 +40,7 @@ func (r *run) dispatch() {
 	}
 	detaching := turn == order.Storage && r.detaching()
 	for _, p := range queue {
-		if !r.awaits(p) || p.inFlight {
+		if !r.awaits(p) || p.inFlight || r.failure != nil {
 			continue
 		}
 		var b *budgetState

@@ -148,7 +148,10 @@ func TestDrainStopsChasingAPodThatAlwaysLandsBack(t *testing.T) {
 	e := r.drain(3, "old-1", "--stall-timeout=1s")
 
 	e.wantEarly()
-	e.wantPods("remaining", e.Remaining, lab.Key(r.PodOn("shop/web", "old-1")))
+	// Its predecessor may still have been stopping.
+	r.Settle()
+	running := slices.DeleteFunc(e.Remaining, func(pod drainPodRef) bool { return pod.Reason == "terminating" || pod.Reason == "being evicted" })
+	e.wantPods("remaining", running, lab.Key(r.PodOn("shop/web", "old-1")))
 	if evicted := len(r.removals().Succeeded()); evicted < 2 || evicted > 10 {
 		t.Errorf("%d evictions, want a few", evicted)
 	}
