@@ -13,12 +13,7 @@ import (
 
 // otherInstances lists the other members of a database cluster, at this point of the drain.
 func otherInstances(d Drain, primary *snapshot.Pod, clusterLabel string) []*snapshot.Pod {
-	members := d.workloadNow(primary.Workload)
-	if cluster := primary.Labels[clusterLabel]; cluster != "" {
-		selector := labels.SelectorFromValidatedSet(labels.Set{clusterLabel: cluster})
-		members = slices.Clone(d.podsNow(primary.Namespace, selector))
-	}
-	return slices.DeleteFunc(members, func(pod *snapshot.Pod) bool {
+	return slices.DeleteFunc(d.membersNow(primary, clusterLabel), func(pod *snapshot.Pod) bool {
 		// Poolers and backup jobs carry the cluster's label, but have other owners.
 		return pod == primary || pod.Finished() || (pod.Owner != nil && pod.Workload != primary.Workload)
 	})
@@ -148,34 +143,4 @@ func otherDomainDown(d Drain, osd *snapshot.Pod) string {
 		}
 	}
 	return ""
-}
-
-func noDrainCleaner(d Drain, broker *snapshot.Pod) string {
-	for _, other := range d.workloadNow(broker.Workload) {
-		if other != broker && other.Active() && !other.Ready {
-			return other.Name + " is not Ready, so it rolls no other pod"
-		}
-	}
-	for _, config := range d.Validating {
-		for _, webhook := range config.Webhooks {
-			if !strings.Contains(webhook.Name, "strimzi-drain-cleaner") {
-				continue
-			}
-			if to := webhook.ClientConfig.Service; to != nil && hasNoReadyPod(d, to.Namespace, to.Name) {
-				return "Drain Cleaner has no Ready pod"
-			}
-			return ""
-		}
-	}
-	return "Drain Cleaner is not installed"
-}
-
-func hasNoReadyPod(d Drain, namespace, serviceName string) bool {
-	ref := snapshot.Ref{Kind: snapshot.KindService, Namespace: namespace, Name: serviceName}
-	service := snapshot.Lookup[corev1.Service](d.Snapshot, ref)
-	if service == nil || len(service.Spec.Selector) == 0 {
-		return false
-	}
-	backends := d.podsNow(namespace, labels.SelectorFromValidatedSet(service.Spec.Selector))
-	return !slices.ContainsFunc(backends, (*snapshot.Pod).Serving)
 }

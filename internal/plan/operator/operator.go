@@ -66,6 +66,15 @@ func (d Drain) workloadNow(workload snapshot.Ref) []*snapshot.Pod {
 	return slices.DeleteFunc(pods, func(pod *snapshot.Pod) bool { return pod.Workload != workload })
 }
 
+// membersNow lists the pods that have a pod's value for a label. If it has none, they are those of its workload.
+func (d Drain) membersNow(pod *snapshot.Pod, label string) []*snapshot.Pod {
+	value := pod.Labels[label]
+	if value == "" {
+		return d.workloadNow(pod.Workload)
+	}
+	return slices.Clone(d.podsNow(pod.Namespace, labels.SelectorFromValidatedSet(labels.Set{label: value})))
+}
+
 // cordoned reports whether a node is unschedulable once the drain has begun.
 func (d Drain) cordoned(name string) bool {
 	node := d.Node(name)

@@ -107,18 +107,17 @@ var table = []*Operator{
 		obstacle:   notMigratable,
 	},
 	{
+		// strimzi/strimzi-kafka-operator: cluster-operator/src/main/java/io/strimzi/operator/cluster/model/PodDisruptionBudgetUtils.java
 		// strimzi/drain-cleaner: src/main/java/io/strimzi/ValidatingWebhook.java
-		Name:               "Strimzi",
+		Name:               strimzi,
 		GuardsData:         true,
 		Does:               "rolls the pod when Drain Cleaner sees an eviction attempt",
 		onlyIfNeverAllows:  true,
 		deploymentSuffixes: []string{"strimzi-cluster-operator"},
-		Advice:             "Install Strimzi Drain Cleaner, or set the Kafka resource's maxUnavailable to 1.",
-		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
-			mayBlock := pdb.Spec.MinAvailable != nil || maxUnavailableIs(pdb, "0")
-			return mayBlock && (pdb.Labels["strimzi.io/kind"] == "Kafka" || selects(pdb, "strimzi.io/kind", "Kafka"))
-		},
-		obstacle: noDrainCleaner,
+		Advice: "Get the Kafka pods, the operator and Strimzi Drain Cleaner Ready. " +
+			"Without Drain Cleaner, set the Kafka resource's maxUnavailable to 1.",
+		owns:     guardsKafka,
+		obstacle: cannotRoll,
 	},
 	{
 		// elastic/cloud-on-k8s: pkg/controller/elasticsearch/pdb/reconcile_with_roles.go

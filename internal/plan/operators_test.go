@@ -1,0 +1,80 @@
+package plan_test
+
+import (
+	"testing"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/snapshot"
+	build "github.com/drainguard/drainguard/internal/snapshot/snapshottest"
+)
+
+func operatorBlocks(objects []snapshot.Object, words string) planCase {
+	return planCase{objects: objects, verdict: plan.Blocked, want: "blocker pdb-operator-managed: " + words}
+}
+
+func operatorActs(objects []snapshot.Object, words string) planCase {
+	return planCase{objects: objects, verdict: plan.Waits, want: "note pdb-operator-managed: " + words}
+}
+
+func noOperator(objects []snapshot.Object) planCase {
+	return planCase{objects: objects, verdict: plan.Drainable, never: finding.OperatorManaged}
+}
+
+func drainCleaner(state build.PodOption, namespaces *metav1.LabelSelector) []snapshot.Object {
+	service := &corev1.Service{ObjectMeta: build.Meta(snapshot.KindService, "cleaner")}
+	service.Spec.Selector = map[string]string{"app": "cleaner"}
+	config := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "strimzi-drain-cleaner"}}
+	config.Webhooks = []admissionv1.ValidatingWebhook{{
+		Name:              "strimzi-drain-cleaner.strimzi.io",
+		ClientConfig:      admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Namespace: build.Namespace, Name: "cleaner"}},
+		FailurePolicy:     new(admissionv1.Ignore),
+		NamespaceSelector: namespaces,
+	}}
+	return with(nil, service, config, build.Pod("cleaner", "new", state))
+}
+
+func TestStrimzisDrainCleaner(t *testing.T) {
+	member := func(component, role string) build.PodOption {
+		return func(pod *corev1.Pod) {
+			pod.Labels["strimzi.io/kind"] = "Kafka"
+			pod.Labels["strimzi.io/name"] = component
+			pod.Labels["strimzi.io/"+role+"-role"] = "true"
+		}
+	}
+	pods := func(component, minAvailable string, more ...snapshot.Object) []snapshot.Object {
+		pdb := build.MinAvailable("web", minAvailable)
+		pdb.Spec.Selector.MatchLabels = map[string]string{"strimzi.io/kind": "Kafka", "strimzi.io/name": component}
+		return with(with(web(member(component, "broker"), "old", "new", "new"), pdb), more...)
+	}
+	cleaner := drainCleaner(plain, nil)
+	elsewhere := drainCleaner(plain, build.Selector("other"))
+	downInAnotherPool := func(role string) []snapshot.Object {
+		return with(cleaner, build.Pod("far", "new", member("bus-kafka", role), build.Unready))
+	}
+	strimzi := func(state build.PodOption) []snapshot.Object {
+		return with(cleaner, build.Replicas("strimzi-cluster-operator", 1, "new", state)...)
+	}
+	deletes := noOperator(pods("bus-kafka", "2", cleaner...))
+	deletes.options = func(o *plan.Options) { o.DisableEviction = true }
+	runPlans(t, map[string]planCase{
+		"the PDB allows it":              operatorActs(pods("bus-kafka", "2", strimzi(plain)...), "rolls the pod"),
+		"the PDB does not":               operatorActs(pods("bus-kafka", "3", cleaner...), "rolls the pod"),
+		"the operator is down":           operatorBlocks(pods("bus-kafka", "2", strimzi(build.Unready)...), "has no Ready pod"),
+		"another pool's broker is down":  operatorBlocks(pods("bus-kafka", "2", downInAnotherPool("broker")...), "far is not Ready"),
+		"a controller is down":           operatorActs(pods("bus-kafka", "2", downInAnotherPool("controller")...), "rolls the pod"),
+		"no Drain Cleaner":               noOperator(pods("bus-kafka", "2")),
+		"it is down, and fails open":     noOperator(pods("bus-kafka", "2", drainCleaner(build.Unready, nil)...)),
+		"it looks elsewhere":             noOperator(pods("bus-kafka", "2", elsewhere...)),
+		"it looks elsewhere, PDB blocks": operatorBlocks(pods("bus-kafka", "3", elsewhere...), "leaves out namespace shop"),
+		"pods are deleted":               deletes,
+		"the exporter":                   noOperator(pods("bus-kafka-exporter", "2", cleaner...)),
+		"the exporter's PDB blocks": {
+			objects: pods("bus-kafka-exporter", "3", cleaner...), verdict: plan.Blocked, never: finding.OperatorManaged,
+		},
+	})
+}
