@@ -78,3 +78,23 @@ func TestStrimzisDrainCleaner(t *testing.T) {
 		},
 	})
 }
+
+func TestKubeVirtsEvictions(t *testing.T) {
+	const kind = snapshot.KindVirtualMachine
+	machine := func(strategy string, labels map[string]string) []snapshot.Object {
+		instance := custom(kind, build.Namespace, "erp", map[string]any{"evictionStrategy": strategy})
+		instance.SetLabels(labels)
+		return with(nil, instance, build.Pod("erp", "old", build.Label("kubevirt.io", "virt-launcher"), ownedBy("kubevirt.io/v1", kind, "erp")))
+	}
+	withHelper := func(label string) []snapshot.Object {
+		helper := build.Pod("hp-volume", "old", onlyOnOld, build.Label("kubevirt.io", label), ownedBy("v1", "Pod", "erp"))
+		return with(machine("LiveMigrate", nil), helper)
+	}
+	clusterAPI := map[string]string{"capk.cluster.x-k8s.io/kubevirt-machine-name": "erp"}
+	runPlans(t, map[string]planCase{
+		"External":                   operatorBlocks(machine("External", nil), "External"),
+		"External, with Cluster API": operatorActs(machine("External", clusterAPI), "evacuates"),
+		"a hotplugged disk":          operatorActs(withHelper("hotplug-disk"), "evacuates"),
+		"another pinned pod":         {objects: withHelper("other"), verdict: plan.Blocked, want: "blocker workload-outage"},
+	})
+}

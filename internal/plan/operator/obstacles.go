@@ -69,6 +69,12 @@ func machineIn(s *snapshot.Snapshot, pod *snapshot.Pod) *unstructured.Unstructur
 	return snapshot.Lookup[unstructured.Unstructured](s, pod.Workload)
 }
 
+// AttachesDisk reports whether a pod attaches hotplugged disks for a virtual machine's pod, which owns it.
+// KubeVirt denies its eviction while the machine runs.
+func AttachesDisk(pod *snapshot.Pod) bool {
+	return pod.Labels["kubevirt.io"] == "hotplug-disk" && pod.Owner != nil && pod.Owner.Kind == snapshot.KindPod
+}
+
 func evictionStrategy(machine *unstructured.Unstructured) string {
 	return snapshot.Text(machine.Object, "spec", "evictionStrategy")
 }
@@ -80,7 +86,7 @@ func liveMigratable(machine *unstructured.Unstructured) bool {
 }
 
 // StopsMachine reports whether KubeVirt lets a pod's eviction through, which stops its virtual machine.
-// KubeVirt copies the cluster's default strategy into each machine, so one with none has none.
+// A machine without a strategy has none, as pkg/defaults/defaults.go in kubevirt/kubevirt fills in the cluster's default.
 func StopsMachine(s *snapshot.Snapshot, pod *snapshot.Pod) bool {
 	machine := machineIn(s, pod)
 	if machine == nil || Intercepting(pod) == nil {
@@ -90,10 +96,18 @@ func StopsMachine(s *snapshot.Snapshot, pod *snapshot.Pod) bool {
 	return strategy == "" || strategy == "None" || (strategy == "LiveMigrateIfPossible" && !liveMigratable(machine))
 }
 
-func notMigratable(d Drain, pod *snapshot.Pod) string {
+// clusterAPIMachine labels a machine that Cluster API drains and deletes once KubeVirt has marked it for evacuation.
+// See pkg/kubevirt/machine.go in kubernetes-sigs/cluster-api-provider-kubevirt.
+const clusterAPIMachine = "capk.cluster.x-k8s.io/kubevirt-machine-name"
+
+func cannotEvacuate(d Drain, pod *snapshot.Pod) string {
 	machine := machineIn(d.Snapshot, pod)
 	switch {
-	case machine == nil || !strings.HasPrefix(evictionStrategy(machine), "LiveMigrate"):
+	case machine == nil:
+		return ""
+	case evictionStrategy(machine) == "External" && machine.GetLabels()[clusterAPIMachine] == "":
+		return "its machine's evictionStrategy is External, and no known controller acts on that"
+	case !strings.HasPrefix(evictionStrategy(machine), "LiveMigrate"):
 		return ""
 	case !liveMigratable(machine):
 		return "its machine must be live-migrated, and cannot be"

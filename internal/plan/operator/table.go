@@ -98,13 +98,14 @@ var table = []*Operator{
 	},
 	{
 		// kubevirt/kubevirt: pkg/virt-api/webhooks/validating-webhook/admitters/pod-eviction-admitter.go
+		// Only older releases make PDBs.
 		Name:       "KubeVirt",
 		GuardsData: true,
-		Does:       "live-migrates the machine on an eviction attempt",
-		Advice:     "Make the machine live-migratable, or stop it before the drain.",
+		Does:       "evacuates the machine on an eviction attempt",
+		Advice:     "Make the machine live-migratable, with evictionStrategy LiveMigrate, or stop it before the drain.",
 		owns:       func(pdb *policyv1.PodDisruptionBudget) bool { return selectsKey(pdb, "kubevirt.io/created-by") },
 		intercepts: func(pod *snapshot.Pod) bool { return pod.Labels["kubevirt.io"] == "virt-launcher" },
-		obstacle:   notMigratable,
+		obstacle:   cannotEvacuate,
 	},
 	{
 		// strimzi/strimzi-kafka-operator: cluster-operator/src/main/java/io/strimzi/operator/cluster/model/PodDisruptionBudgetUtils.java

@@ -11,6 +11,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/mode"
+	"github.com/drainguard/drainguard/internal/plan/operator"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -125,6 +126,8 @@ func (s *Sorter) filter(pod *snapshot.Pod, now time.Time) *Item {
 		item.leaveUndisrupted(Keep, "labelled "+clusterAPIDrainLabel+"=skip")
 	case o.Mode == mode.WholeTeardown && !o.EvictWebhooks && s.neededByWebhooks(pod):
 		item.leave(Keep, "a fail-closed webhook needs it")
+	case operator.AttachesDisk(pod):
+		item.leave(Await, "attaches a virtual machine's disks, and goes with the machine")
 	case s.snap.NamespaceTerminating(pod.Namespace):
 		// The API server refuses evictions there, and the namespace controller deletes pods whatever their PDB says.
 		item.leaveUndisrupted(Await, "in a namespace that is being deleted")
