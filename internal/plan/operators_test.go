@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"slices"
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -96,5 +97,27 @@ func TestKubeVirtsEvictions(t *testing.T) {
 		"External, with Cluster API": operatorActs(machine("External", clusterAPI), "evacuates"),
 		"a hotplugged disk":          operatorActs(withHelper("hotplug-disk"), "evacuates"),
 		"another pinned pod":         {objects: withHelper("other"), verdict: plan.Blocked, want: "blocker workload-outage"},
+	})
+}
+
+func TestRookWithAnOSDThatIsDown(t *testing.T) {
+	osd := func(id, node string, options ...build.PodOption) []snapshot.Object {
+		deployment, set := build.Deployment("osd-"+id, 1, append(options, build.Label("osd", id), build.Label("app", "rook-ceph-osd"))...)
+		return with(nil, deployment, set, build.PodOf(set, "osd-"+id, node, options...))
+	}
+	ceph := func(leftOut string, cordoned bool) []snapshot.Object {
+		pdb := build.MaxUnavailable("rook-ceph-osd", "1")
+		pdb.Spec.Selector.MatchExpressions = []metav1.LabelSelectorRequirement{
+			{Key: "osd", Operator: metav1.LabelSelectorOpNotIn, Values: []string{leftOut}},
+		}
+		far := build.Node("far")
+		far.Spec.Unschedulable = cordoned
+		osds := slices.Concat(osd("0", "old", onlyOnOld), osd("1", "old", onlyOnOld), osd("2", "new"), osd("3", "far", build.Unready))
+		return with(osds, pdb, build.Node("old"), build.Node("new"), far)
+	}
+	runPlans(t, map[string]planCase{
+		"Ceph has recovered":   operatorActs(ceph("3", false), "Rook"),
+		"it has not":           operatorBlocks(ceph("9", false), "osd-3 is down already"),
+		"its node is cordoned": {objects: ceph("3", true), verdict: plan.Blocked},
 	})
 }

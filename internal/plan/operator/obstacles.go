@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -144,17 +145,27 @@ func cannotSurge(d Drain, pod *snapshot.Pod) string {
 // otherDomainDown treats each node as a failure domain, which is Rook's default.
 // It goes by the state before the drain, as the OSD that the drain took down is what makes Rook act.
 func otherDomainDown(d Drain, osd *snapshot.Pod) string {
-	osds := labels.SelectorFromValidatedSet(labels.Set{"app": "rook-ceph-osd"})
+	osds := labels.SelectorFromValidatedSet(labels.Set{"app": rookOSD})
 	for _, other := range d.Select(osd.Namespace, osds) {
 		if other.Node == osd.Node || other.Finished() {
 			continue
 		}
 		switch {
-		case !other.Healthy():
+		case !other.Healthy() && !recoveredFrom(d, other):
 			return "OSD " + other.Name + " is down already"
 		case d.Targets[other.Node]:
 			return "the targets span more than one failure domain"
+		case !other.Healthy() && (d.Node(other.Node) == nil || d.cordoned(other.Node)):
+			// Of the domains that look drained, Rook opens only the first by name.
+			return "OSD " + other.Name + " is down and has no schedulable node, so its failure domain may be the one that Rook opens"
 		}
 	}
 	return ""
+}
+
+// recoveredFrom reports whether Rook's PDB leaves out an OSD that is down, as it does once the placement groups are clean.
+func recoveredFrom(d Drain, osd *snapshot.Pod) bool {
+	return slices.ContainsFunc(d.Budgets, func(pdb *policyv1.PodDisruptionBudget) bool {
+		return pdb.Namespace == osd.Namespace && pdb.Name == rookOSD && !snapshot.Selector(pdb.Spec.Selector).Matches(osd.Labels)
+	})
 }

@@ -100,8 +100,9 @@ func find(wanted func(*Operator) bool) *Operator {
 
 // TiedToNode reports whether a pod is the one member that an operator runs for its node, in a Deployment
 // of its own. The service as a whole stays up without it.
+// The labels are those of osd/osd.go, mon/mon.go and nodedaemon/add.go under pkg/operator/ceph/cluster in rook/rook.
 func TiedToNode(pod *snapshot.Pod) bool {
-	rookDaemons := []string{"rook-ceph-osd", "rook-ceph-mon", "rook-ceph-crashcollector", "rook-ceph-exporter"}
+	rookDaemons := []string{rookOSD, "rook-ceph-mon", "rook-ceph-crashcollector", "rook-ceph-exporter"}
 	return slices.Contains(rookDaemons, pod.Labels["app"])
 }
 

@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	rookOSD    = "rook-ceph-osd"
 	rookAdvice = "Wait until Ceph's placement groups are active+clean, and drain one failure domain at a time."
 	eckAdvice  = "Get the cluster green, with two or more nodes of each role, " +
 		"or set the Elasticsearch resource's spec.podDisruptionBudget."
@@ -76,7 +77,7 @@ var table = []*Operator{
 		obstacle: lastReplica,
 	},
 	{
-		// rook/rook: pkg/operator/ceph/disruption/clusterdisruption/osd.go, here and in the next row
+		// rook/rook: pkg/operator/ceph/disruption/clusterdisruption/osd.go
 		Name:               "Rook",
 		GuardsData:         true,
 		Does:               "lets the rest of a failure domain go once one of its OSDs is down",
@@ -84,11 +85,13 @@ var table = []*Operator{
 		Advice:             rookAdvice,
 		deploymentSuffixes: []string{"rook-ceph-operator"},
 		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
-			return pdb.Name == "rook-ceph-osd" && maxUnavailableIs(pdb, "1")
+			return pdb.Name == rookOSD && maxUnavailableIs(pdb, "1")
 		},
 		obstacle: otherDomainDown,
 	},
 	{
+		// rook/rook: osd.go and pools.go in pkg/operator/ceph/disruption/clusterdisruption,
+		// and mon/drain.go and mgr/drain.go in pkg/operator/ceph/cluster
 		Name:       "Rook",
 		GuardsData: true,
 		Advice:     rookAdvice,
