@@ -121,3 +121,39 @@ func TestRookWithAnOSDThatIsDown(t *testing.T) {
 		"its node is cordoned": {objects: ceph("3", true), verdict: plan.Blocked},
 	})
 }
+
+func TestECKLooksAtTheWholeCluster(t *testing.T) {
+	const prefix = "elasticsearch.k8s.elastic.co/"
+	nodeSet := func(name, node, role string, state build.PodOption) []snapshot.Object {
+		set := build.StatefulSet(name, 1, build.Label(prefix+"cluster-name", "logs"), build.Label(prefix+"node-"+role, "true"))
+		return with(nil, set, build.PodOf(set, name+"-0", node, state))
+	}
+	cluster := func(pdbName string, others ...[]snapshot.Object) []snapshot.Object {
+		pdb := build.MaxUnavailable(pdbName, "0")
+		pdb.Spec.Selector.MatchLabels = map[string]string{prefix + "cluster-name": "logs", prefix + "node-data_hot": "true"}
+		return with(with(slices.Concat(others...), pdb), nodeSet("a", "old", "data_hot", plain)...)
+	}
+	const forRole = "logs-es-default-data"
+	second := nodeSet("b", "new", "data_hot", plain)
+	runPlans(t, map[string]planCase{
+		"a node set in each zone": operatorActs(cluster(forRole, second), "ECK"),
+		"only a master beside it": operatorBlocks(cluster(forRole, nodeSet("m", "new", "master", plain)), "no second data node"),
+		"a data node is down":     operatorBlocks(cluster(forRole, second, nodeSet("c", "new", "data_warm", build.Unready)), "c-0"),
+		"an ingest node is down":  operatorActs(cluster(forRole, second, nodeSet("c", "new", "ingest", build.Unready)), "ECK"),
+		"a user set the budget":   operatorBlocks(cluster("logs-es-default", second), "spec.podDisruptionBudget"),
+	})
+}
+
+func TestEvictionAutoscalerWithAnUnreadyPod(t *testing.T) {
+	cluster := func(state build.PodOption) []snapshot.Object {
+		objects := web(plain, "old", "new")
+		state(objects[len(objects)-1].(*corev1.Pod))
+		pdb := build.MinAvailable("web", "2")
+		pdb.Annotations = map[string]string{"ownedBy": "EvictionAutoScaler"}
+		return with(objects, pdb)
+	}
+	runPlans(t, map[string]planCase{
+		"all are Ready":         operatorActs(cluster(plain), "adds a replica"),
+		"one that stays is not": operatorBlocks(cluster(build.Unready), "web-b is not Ready"),
+	})
+}

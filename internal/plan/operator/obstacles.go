@@ -119,9 +119,12 @@ func cannotEvacuate(d Drain, pod *snapshot.Pod) string {
 }
 
 func cannotTurnGreen(d Drain, pod *snapshot.Pod) string {
-	members := d.workloadNow(pod.Workload)
+	members := d.membersNow(pod, elasticsearchCluster)
+	if pod.Labels[elasticsearchCluster] != "" {
+		members = slices.DeleteFunc(members, storesNoShards)
+	}
 	if len(members) < 2 {
-		return "no other pod of " + pod.Workload.Name + " could have a copy of its shards"
+		return "no second data node could have a copy of the shards"
 	}
 	for _, member := range members {
 		if member.Active() && !member.Ready {
@@ -129,6 +132,16 @@ func cannotTurnGreen(d Drain, pod *snapshot.Pod) string {
 		}
 	}
 	return ""
+}
+
+// storesNoShards reads the role labels of pkg/controller/elasticsearch/label/label.go in elastic/cloud-on-k8s.
+func storesNoShards(pod *snapshot.Pod) bool {
+	for key, value := range pod.Labels {
+		if strings.HasPrefix(key, "elasticsearch.k8s.elastic.co/node-data") && value == "true" {
+			return false
+		}
+	}
+	return true
 }
 
 func cannotSurge(d Drain, pod *snapshot.Pod) string {
@@ -139,7 +152,16 @@ func cannotSurge(d Drain, pod *snapshot.Pod) string {
 	case d.CanPlaceCopyOf != nil && !d.CanPlaceCopyOf(pod):
 		return "no node has room for the extra replica"
 	}
+	for _, other := range d.workloadNow(pod.Workload) {
+		if runsUnready(other) && !d.cordoned(other.Node) {
+			return "it adds replicas only for the pods on cordoned nodes, and " + other.Name + " is not Ready elsewhere"
+		}
+	}
 	return ""
+}
+
+func runsUnready(pod *snapshot.Pod) bool {
+	return pod.Active() && pod.Phase == corev1.PodRunning && !pod.Ready
 }
 
 // otherDomainDown treats each node as a failure domain, which is Rook's default.

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	rookOSD    = "rook-ceph-osd"
-	rookAdvice = "Wait until Ceph's placement groups are active+clean, and drain one failure domain at a time."
-	eckAdvice  = "Get the cluster green, with two or more nodes of each role, " +
+	elasticsearchCluster = "elasticsearch.k8s.elastic.co/cluster-name"
+	rookOSD              = "rook-ceph-osd"
+	rookAdvice           = "Wait until Ceph's placement groups are active+clean, and drain one failure domain at a time."
+	eckAdvice            = "Get the cluster green, with two or more nodes of each role, " +
 		"or set the Elasticsearch resource's spec.podDisruptionBudget."
 )
 
@@ -129,8 +130,11 @@ var table = []*Operator{
 		GuardsData: true,
 		Does:       "lets one pod of a role go once the cluster is green",
 		Advice:     eckAdvice,
-		owns:       func(pdb *policyv1.PodDisruptionBudget) bool { return ownedByECK(pdb) && maxUnavailableIs(pdb, "0") },
-		obstacle:   cannotTurnGreen,
+		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
+			// The PDB for the whole cluster has a maxUnavailable only if a user set it, and then it never changes.
+			return ownedByECK(pdb) && maxUnavailableIs(pdb, "0") && !strings.HasSuffix(pdb.Name, "-es-default")
+		},
+		obstacle: cannotTurnGreen,
 	},
 	{
 		// elastic/cloud-on-k8s: pkg/controller/elasticsearch/pdb/reconcile_default.go
@@ -143,7 +147,7 @@ var table = []*Operator{
 		// Azure/eviction-autoscaler: pdb_helpers.go and evictionautoscaler_controller.go in internal/controller
 		Name:               "Azure's eviction-autoscaler",
 		Does:               "adds a replica when the node is cordoned",
-		Advice:             "Give the Deployment a maxSurge above 0, and a node with room for one more pod.",
+		Advice:             "Get the Deployment's pods Ready, and give it a maxSurge above 0 and room for one more pod.",
 		onlyIfNeverAllows:  true,
 		deploymentSuffixes: []string{"eviction-autoscaler", "eviction-autoscaler-controller-manager"},
 		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
@@ -194,6 +198,5 @@ func ownedByGroup(pdb *policyv1.PodDisruptionBudget, group string) bool {
 }
 
 func ownedByECK(pdb *policyv1.PodDisruptionBudget) bool {
-	const cluster = "elasticsearch.k8s.elastic.co/cluster-name"
-	return selectsKey(pdb, cluster) || ownedByGroup(pdb, "elasticsearch.k8s.elastic.co")
+	return selectsKey(pdb, elasticsearchCluster) || ownedByGroup(pdb, "elasticsearch.k8s.elastic.co")
 }
