@@ -157,3 +157,66 @@ func TestEvictionAutoscalerWithAnUnreadyPod(t *testing.T) {
 		"one that stays is not": operatorBlocks(cluster(build.Unready), "web-b is not Ready"),
 	})
 }
+
+func TestPostgresSwitchovers(t *testing.T) {
+	instance := func(name, node string, options ...build.PodOption) snapshot.Object {
+		options = append(options, build.Label("cnpg.io/cluster", "pg"), build.Label("cluster-name", "pg"))
+		return build.Pod(name, node, append(options, ownedBy("example.com/v1", "Cluster", "pg"))...)
+	}
+	guarded := func(key, value string, others ...snapshot.Object) []snapshot.Object {
+		pdb := build.MinAvailable("pg", "1")
+		pdb.Spec.Selector.MatchLabels = map[string]string{key: value}
+		return with(others, pdb, instance("pg-1", "old", build.Label(key, value)))
+	}
+	cloudNativePG := func(standbys ...snapshot.Object) []snapshot.Object {
+		return guarded("cnpg.io/instanceRole", "primary", append(standbys, instance("pg-2", "new"))...)
+	}
+	zalando := func(options ...build.PodOption) []snapshot.Object {
+		far := build.Node("far")
+		far.Spec.Unschedulable = true
+		return guarded("spilo-role", "master", instance("pg-2", "far", options...), build.Node("old"), build.Node("new"), far)
+	}
+	onlyOnFar := func(pod *corev1.Pod) { pod.Spec.NodeSelector = map[string]string{corev1.LabelHostname: "far"} }
+	unready := instance("pg-3", "new", build.Unready)
+	kept := instance("pg-3", "old", build.Label("cluster.x-k8s.io/drain", "skip"))
+	runPlans(t, map[string]planCase{
+		"a standby leaves the primary's node": operatorActs(cloudNativePG(instance("pg-3", "old")), "switches over"),
+		"it stays there":                      operatorBlocks(cloudNativePG(kept), "pg-3 is on the primary's node"),
+		"one is unready":                      operatorBlocks(cloudNativePG(unready), "pg-3 runs and is not Ready"),
+		"one is unready, and one Pending":     operatorActs(cloudNativePG(unready, instance("pg-4", "", onlyOnFar)), "switches over"),
+		"Zalando moves a cordoned replica":    operatorActs(zalando(), "moves the master"),
+		"that replica cannot move":            operatorBlocks(zalando(onlyOnFar), "no standby"),
+	})
+}
+
+func TestWhatKeepsLonghornsPDB(t *testing.T) {
+	cluster := func(more ...snapshot.Object) []snapshot.Object {
+		pdb := build.MinAvailable("manager", "1")
+		pdb.Spec.Selector.MatchLabels = map[string]string{"longhorn.io/node": "old"}
+		owner := ownedBy("longhorn.io/v1beta2", "InstanceManager", "manager")
+		return with(more, pdb, build.Pod("manager", "old", build.Label("longhorn.io/node", "old"), owner))
+	}
+	replica := func(node, failedAt string) snapshot.Object {
+		spec := map[string]any{"nodeID": node, "volumeName": "ledger", "failedAt": failedAt}
+		return custom(snapshot.KindLonghornReplica, build.Namespace, "ledger-"+node, spec)
+	}
+	daemonMounts := func(mode corev1.PersistentVolumeAccessMode) []snapshot.Object {
+		volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "ledger"}}
+		volume.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: "driver.longhorn.io"}
+		volume.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{mode}
+		claim := &corev1.PersistentVolumeClaim{ObjectMeta: build.Meta(snapshot.KindClaim, "ledger")}
+		claim.Spec.VolumeName = "ledger"
+		set := build.DaemonSet("agent", onlyOnOld, func(pod *corev1.Pod) {
+			source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "ledger"}}
+			pod.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: source}}
+		})
+		return cluster(volume, claim, set, build.PodOf(set, "agent-a", "old"))
+	}
+	const failed = "2026-01-01T00:00:00Z"
+	runPlans(t, map[string]planCase{
+		"every replica has failed":    operatorBlocks(cluster(replica("old", failed), replica("new", failed)), "volume ledger"),
+		"only the target's has":       operatorActs(cluster(replica("old", failed), replica("new", "")), "Longhorn"),
+		"a DaemonSet mounts a volume": operatorBlocks(daemonMounts(corev1.ReadWriteOnce), "agent-a stays"),
+		"that volume is shared":       operatorActs(daemonMounts(corev1.ReadWriteMany), "Longhorn"),
+	})
+}

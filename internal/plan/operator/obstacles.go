@@ -37,10 +37,16 @@ func cloudNativePGCannotSwitchOver(d Drain, primary *snapshot.Pod) string {
 	if len(standbys) == 0 {
 		return "it has a single instance, so no standby to switch to"
 	}
+	// An instance that is Pending counts as failed, and then it waits for none of the others.
+	if slices.ContainsFunc(standbys, func(pod *snapshot.Pod) bool { return pod.Phase == corev1.PodPending }) {
+		return noReadyStandby(d, standbys)
+	}
 	for _, pod := range standbys {
-		// It goes ahead without an instance that is Pending, which it counts as failed.
-		if pod.Phase == corev1.PodRunning && !pod.Ready {
+		switch {
+		case runsUnready(pod):
 			return "it does not switch over while instance " + pod.Name + " runs and is not Ready"
+		case d.Simulated != nil && !d.Derived && pod.Node == primary.Node:
+			return "it does not switch over while instance " + pod.Name + " is on the primary's node"
 		}
 	}
 	return noReadyStandby(d, standbys)
@@ -57,6 +63,13 @@ func zalandoCannotSwitchOver(d Drain, primary *snapshot.Pod) string {
 	standbys := otherInstances(d, primary, "cluster-name")
 	if len(standbys) == 0 {
 		// It deletes a lone master itself, and the database is down until the pod is back.
+		return ""
+	}
+	// It first moves a replica off a cordoned node. Those on the targets are the drain's to move.
+	movable := func(pod *snapshot.Pod) bool {
+		return pod.Healthy() && !d.Targets[pod.Node] && d.cordoned(pod.Node) && d.CanPlaceCopyOf != nil && d.CanPlaceCopyOf(pod)
+	}
+	if slices.ContainsFunc(standbys, movable) {
 		return ""
 	}
 	return noReadyStandby(d, standbys)

@@ -70,12 +70,12 @@ var table = []*Operator{
 		Name:       "Longhorn",
 		GuardsData: true,
 		Does:       "deletes the PDB after the cordon, once the node has no volume's last replica",
-		Advice: "Give each such volume a replica on another node. " +
+		Advice: "Give each such volume a replica on another node, and stop the pods that keep one attached. " +
 			"Removing the PDB before the machine is destroyed is data loss.",
 		owns: func(pdb *policyv1.PodDisruptionBudget) bool {
 			return selects(pdb, "longhorn.io/component", "instance-manager") || selectsKey(pdb, "longhorn.io/node")
 		},
-		obstacle: lastReplica,
+		obstacle: longhornKeepsPDB,
 	},
 	{
 		// rook/rook: pkg/operator/ceph/disruption/clusterdisruption/osd.go
