@@ -7,6 +7,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
@@ -218,5 +219,30 @@ func TestWhatKeepsLonghornsPDB(t *testing.T) {
 		"only the target's has":       operatorActs(cluster(replica("old", failed), replica("new", "")), "Longhorn"),
 		"a DaemonSet mounts a volume": operatorBlocks(daemonMounts(corev1.ReadWriteOnce), "agent-a stays"),
 		"that volume is shared":       operatorActs(daemonMounts(corev1.ReadWriteMany), "Longhorn"),
+	})
+}
+
+func TestPoolsThatTheAutoscalerPassesOver(t *testing.T) {
+	karpenter := func(ready string, deleted *metav1.Time) []snapshot.Object {
+		pool := custom(snapshot.KindNodePool, "", "general", nil).(*unstructured.Unstructured)
+		pool.Object["status"] = map[string]any{"conditions": []any{map[string]any{"type": "Ready", "status": ready}}}
+		pool.SetDeletionTimestamp(deleted)
+		return with(web(plain, "old"), labelled("old", snapshot.KarpenterPool, "general"), pool)
+	}
+	clusterAutoscaler := func(scaleUp string) []snapshot.Object {
+		status := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: snapshot.AutoscalerStatus}}
+		status.Data = map[string]string{
+			"status": "nodeGroups: [{name: general, health: {cloudProviderTarget: 2, maxSize: 9}, scaleUp: {status: " + scaleUp + "}}]",
+		}
+		return with(web(build.RequestCPU("3"), "old"), status, build.Pod("hog", "new", build.RequestCPU("4")),
+			labelled("old", "agentpool", "general"), labelled("new", "agentpool", "general"))
+	}
+	runPlans(t, map[string]planCase{
+		"a NodePool is Ready":  {objects: karpenter("True", nil), verdict: plan.Waits},
+		"it is not":            {objects: karpenter("False", nil), verdict: plan.Blocked},
+		"it is being deleted":  {objects: karpenter("True", new(metav1.NewTime(build.Now))), verdict: plan.Blocked},
+		"a node group is idle": {objects: clusterAutoscaler("NoActivity"), verdict: plan.Waits},
+		"it is in back-off":    {objects: clusterAutoscaler("Backoff"), verdict: plan.Blocked},
+		"it is unhealthy":      {objects: clusterAutoscaler("Unhealthy"), verdict: plan.Blocked},
 	})
 }

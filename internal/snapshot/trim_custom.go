@@ -14,7 +14,7 @@ var keptPaths = map[string][]string{
 	KindApplication:     {"spec.syncPolicy.automated"},
 	KindHelmRelease:     {"spec.driftDetection.mode"},
 	KindLonghornReplica: {"spec.nodeID", "spec.volumeName", "spec.failedAt", "spec.healthyAt"},
-	KindNodePool:        {"spec.replicas"},
+	KindNodePool:        {"metadata.deletionTimestamp", "spec.replicas", "status.conditions"},
 	KindVirtualMachine:  {"spec.evictionStrategy", "status.conditions"},
 }
 

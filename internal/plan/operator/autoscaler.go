@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -114,8 +115,7 @@ func findAutoscalers(s *snapshot.Snapshot) autoscalers {
 		}
 	}
 	for _, pool := range s.Custom[snapshot.KindNodePool] {
-		// A pool with replicas is static: see pkg/controllers/provisioning/provisioner.go in kubernetes-sigs/karpenter.
-		found.dynamicPools[pool.GetName()] = snapshot.Field(pool.Object, "spec", "replicas") == nil
+		found.dynamicPools[pool.GetName()] = provisions(pool)
 	}
 	for _, configMap := range s.ConfigMaps {
 		if configMap.Name == snapshot.AutoscalerStatus {
@@ -123,6 +123,15 @@ func findAutoscalers(s *snapshot.Snapshot) autoscalers {
 		}
 	}
 	return found
+}
+
+// provisions reports whether Karpenter adds nodes to a NodePool for pending pods. One with replicas is static.
+// It follows pkg/controllers/provisioning/provisioner.go in kubernetes-sigs/karpenter, but a file may omit the status.
+func provisions(pool *unstructured.Unstructured) bool {
+	notReady := slices.ContainsFunc(snapshot.Maps(pool.Object, "status", "conditions"), func(condition map[string]any) bool {
+		return condition["type"] == "Ready" && condition["status"] != "True"
+	})
+	return !notReady && pool.GetDeletionTimestamp() == nil && snapshot.Field(pool.Object, "spec", "replicas") == nil
 }
 
 func (a autoscalers) exist() bool {

@@ -35,6 +35,9 @@ func readStatus(text string, nodes []*corev1.Node) *autoscalerStatus {
 			continue
 		}
 		headroom := max(0, group.maxSize-group.size)
+		if group.stalled {
+			headroom = 0
+		}
 		if pool := poolOfGroup(name, nodes, pools); pool != "" {
 			status.headroom[pool] += headroom
 		} else if headroom > 0 {
@@ -92,8 +95,13 @@ func poolOfGroup(id string, nodes []*corev1.Node, pools []string) string {
 	return ""
 }
 
-// groupStatus is a node group in cluster-autoscaler's status.
-type groupStatus struct{ size, maxSize int }
+// groupStatus is a node group in cluster-autoscaler's status: see pkg/clusterstate/api/types.go
+// in kubernetes-sigs/cluster-autoscaler.
+type groupStatus struct {
+	size, maxSize int
+	// stalled is set while the group is unhealthy, or is passed over after a scale-up that failed.
+	stalled bool
+}
 
 // Before cluster-autoscaler 1.30, the status was plain text and not YAML.
 var groupInPlainText = regexp.MustCompile(
@@ -103,13 +111,18 @@ func readGroups(status string) map[string]groupStatus {
 	groups := map[string]groupStatus{}
 	var structured struct {
 		NodeGroups []struct {
-			Name   string
-			Health struct{ CloudProviderTarget, MaxSize int }
+			Name    string
+			Health  struct{ CloudProviderTarget, MaxSize int }
+			ScaleUp struct{ Status string }
 		}
 	}
 	if yaml.Unmarshal([]byte(status), &structured) == nil {
 		for _, g := range structured.NodeGroups {
-			groups[g.Name] = groupStatus{size: g.Health.CloudProviderTarget, maxSize: g.Health.MaxSize}
+			groups[g.Name] = groupStatus{
+				size:    g.Health.CloudProviderTarget,
+				maxSize: g.Health.MaxSize,
+				stalled: g.ScaleUp.Status == "Backoff" || g.ScaleUp.Status == "Unhealthy",
+			}
 		}
 	}
 	for _, m := range groupInPlainText.FindAllStringSubmatch(status, -1) {
