@@ -246,3 +246,17 @@ func TestPoolsThatTheAutoscalerPassesOver(t *testing.T) {
 		"it is unhealthy":      {objects: clusterAutoscaler("Unhealthy"), verdict: plan.Blocked},
 	})
 }
+
+func TestOtherSpellingsOfTheMarks(t *testing.T) {
+	label := func(value string) []snapshot.Object { return web(build.Label("cluster.x-k8s.io/drain", value), "old") }
+	onCompletion := build.Annotation("cluster-autoscaler.kubernetes.io/safe-to-evict", "on-completion")
+	job := build.Job("report", 6, onCompletion)
+	const refused = "blocker pod-do-not-disrupt"
+	runPlans(t, map[string]planCase{
+		"WaitCompleted":            {objects: label("WaitCompleted"), verdict: plan.Blocked, want: refused},
+		"Skip":                     {objects: label("Skip"), verdict: plan.Drainable, want: "warning pod-do-not-disrupt: skip"},
+		"an unknown value":         {objects: label("wait"), verdict: plan.Drainable, never: finding.DoNotDisrupt},
+		"on-completion, on a Job":  {objects: with(nil, job, build.PodOf(job, "report-a", "old")), verdict: plan.Waits},
+		"on a pod that never ends": {objects: web(onCompletion, "old"), verdict: plan.Blocked, want: refused},
+	})
+}

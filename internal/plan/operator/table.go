@@ -162,7 +162,7 @@ var table = []*Operator{
 		owns:   func(pdb *policyv1.PodDisruptionBudget) bool { return pdb.Labels["app"] == "istiod" },
 	},
 	{
-		// knative/serving: config/core/deployments/webhook-hpa.yaml
+		// knative/serving: activator-hpa.yaml and webhook-hpa.yaml in config/core/deployments
 		Name:   "Knative",
 		Advice: "With the Knative operator, override the budget in spec.podDisruptionBudgets.",
 		owns: func(pdb *policyv1.PodDisruptionBudget) bool {

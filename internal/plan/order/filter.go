@@ -122,7 +122,7 @@ func (s *Sorter) filter(pod *snapshot.Pod, now time.Time) *Item {
 		item.Handling = Evict
 	case o.isSelf(pod):
 		item.leaveUndisrupted(Keep, "drainguard's own pod")
-	case pod.Labels[clusterAPIDrainLabel] == "skip":
+	case drainLabelOf(pod) == "skip":
 		item.leaveUndisrupted(Keep, "labelled "+clusterAPIDrainLabel+"=skip")
 	case o.Mode == mode.WholeTeardown && !o.EvictWebhooks && s.neededByWebhooks(pod):
 		item.leave(Keep, "a fail-closed webhook needs it")

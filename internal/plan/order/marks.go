@@ -20,13 +20,25 @@ const (
 
 var doNotDisruptAnnotations = [...]struct{ key, value string }{
 	{snapshot.KarpenterDoNotDisrupt, "true"},
+	// Karpenter read this one before v1.
 	{"karpenter.sh/do-not-evict", "true"},
 	{safeToEvict, "false"},
+	{safeToEvict, "on-completion"},
+}
+
+// drainLabelOf gives the value of Cluster API's label in its usual spelling. Cluster API ignores case, and
+// the hyphen: see core/reconcilers/machine/drain/filters.go in kubernetes-sigs/cluster-api.
+func drainLabelOf(pod *snapshot.Pod) string {
+	value := strings.ToLower(pod.Labels[clusterAPIDrainLabel])
+	if value == "waitcompleted" {
+		return "wait-completed"
+	}
+	return value
 }
 
 // doNotDisrupt names the label or annotation that asks for a pod not to be evicted, or returns "".
 func doNotDisrupt(pod *snapshot.Pod, now time.Time) (why string, endsByItself bool) {
-	if pod.Labels[clusterAPIDrainLabel] == "wait-completed" {
+	if drainLabelOf(pod) == "wait-completed" {
 		longRunning := pod.Owner.Is(snapshot.KindReplicaSet) || pod.Owner.Is(snapshot.KindStatefulSet)
 		return "labelled " + clusterAPIDrainLabel + "=wait-completed", !longRunning
 	}
@@ -61,7 +73,7 @@ func protectedForATime(pod *snapshot.Pod, now time.Time) (why string) {
 }
 
 // hasLocalData reports whether a pod has an emptyDir on disk that nobody has called disposable.
-// It follows cluster-autoscaler/utils/drain/drain.go in kubernetes/autoscaler.
+// It follows pkg/utils/drain/drain.go in kubernetes-sigs/cluster-autoscaler, except that a hostPath does not count.
 func hasLocalData(pod *snapshot.Pod) bool {
 	if pod.Annotations[safeToEvict] == "true" {
 		return false

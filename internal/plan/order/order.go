@@ -142,7 +142,7 @@ func carriesTraffic(pod *snapshot.Pod) bool {
 
 // servesMount reports whether a pod runs the file system behind other pods' CSI volumes. The labels are those of
 // pkg/podmounter/mppod/creator.go in awslabs/mountpoint-s3-csi-driver and pkg/common/common.go in
-// juicedata/juicefs-csi-driver.
+// juicedata/juicefs-csi-driver. Only older releases of the former have volume-name as a label.
 func servesMount(pod *snapshot.Pod) bool {
 	return pod.Labels["s3.csi.aws.com/volume-name"] != "" ||
 		pod.Labels["s3.csi.aws.com/mountpoint-version"] != "" ||
