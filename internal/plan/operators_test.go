@@ -30,10 +30,11 @@ func noOperator(objects []snapshot.Object) planCase {
 func drainCleaner(state build.PodOption, namespaces *metav1.LabelSelector) []snapshot.Object {
 	service := &corev1.Service{ObjectMeta: build.Meta(snapshot.KindService, "cleaner")}
 	service.Spec.Selector = map[string]string{"app": "cleaner"}
+	to := &admissionv1.ServiceReference{Namespace: build.Namespace, Name: "cleaner"}
 	config := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "strimzi-drain-cleaner"}}
 	config.Webhooks = []admissionv1.ValidatingWebhook{{
 		Name:              "strimzi-drain-cleaner.strimzi.io",
-		ClientConfig:      admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Namespace: build.Namespace, Name: "cleaner"}},
+		ClientConfig:      admissionv1.WebhookClientConfig{Service: to},
 		FailurePolicy:     new(admissionv1.Ignore),
 		NamespaceSelector: namespaces,
 	}}
@@ -86,7 +87,8 @@ func TestKubeVirtsEvictions(t *testing.T) {
 	machine := func(strategy string, labels map[string]string) []snapshot.Object {
 		instance := custom(kind, build.Namespace, "erp", map[string]any{"evictionStrategy": strategy})
 		instance.SetLabels(labels)
-		return with(nil, instance, build.Pod("erp", "old", build.Label("kubevirt.io", "virt-launcher"), ownedBy("kubevirt.io/v1", kind, "erp")))
+		launcher := build.Pod("erp", "old", build.Label("kubevirt.io", "virt-launcher"), ownedBy("kubevirt.io/v1", kind, "erp"))
+		return with(nil, instance, launcher)
 	}
 	withHelper := func(label string) []snapshot.Object {
 		helper := build.Pod("hp-volume", "old", onlyOnOld, build.Label("kubevirt.io", label), ownedBy("v1", "Pod", "erp"))
