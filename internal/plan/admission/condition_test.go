@@ -35,9 +35,9 @@ func TestAConditionExcludesOnlyWhatItSurelyDoes(t *testing.T) {
 	} {
 		got := matches
 		compiled := newConditions([]admissionv1.MatchCondition{{Expression: tc.expression}})
-		if excluded, sure := compiled.judge(tc.request.variables()); excluded {
+		if excluded, doubt := compiled.Judge(tc.request.variables()); excluded {
 			got = excludes
-		} else if !sure {
+		} else if doubt != nil {
 			got = unsure
 		}
 		if got != tc.want {

@@ -31,7 +31,7 @@ func (w *Webhook) exempts(r Request) bool {
 	if len(w.conditions) == 0 {
 		return false
 	}
-	excluded, _ := w.conditions.judge(r.variables())
+	excluded, _ := w.conditions.Judge(r.variables())
 	return excluded
 }
 

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/drainguard/drainguard/internal/plan/celexpr"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -20,7 +21,7 @@ type Webhook struct {
 
 	rules               []admissionv1.RuleWithOperations
 	namespaces, objects labels.Selector
-	conditions          conditions
+	conditions          celexpr.Conditions
 }
 
 // Backend is a Service that fail-closed webhooks call, or the tunnel to all of them.
@@ -89,7 +90,7 @@ func newWebhook(
 		conditions: newConditions(matches),
 	}
 	// A condition that is false without any variable excludes every request.
-	if switchedOff, _ := w.conditions.judge(map[string]any{}); switchedOff {
+	if switchedOff, _ := w.conditions.Judge(map[string]any{}); switchedOff {
 		w.rules = nil
 	}
 	return w
@@ -194,8 +195,8 @@ type Refusal struct {
 // Unsure reports whether the webhook's match conditions depend on something
 // that is not known beforehand, and were assumed to be true.
 func (r Refusal) Unsure() bool {
-	_, sure := r.Webhook.conditions.judge(r.Request.variables())
-	return !sure
+	_, doubt := r.Webhook.conditions.Judge(r.Request.variables())
+	return doubt != nil
 }
 
 // Refusals lists, for each of these backends, the first request that it covers.
