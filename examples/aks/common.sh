@@ -39,6 +39,9 @@ refuse_no_wait() {
   done
 }
 
+# AKS's own drain deletes scratch data too.
+export DRAINGUARD_DELETE_EMPTYDIR_DATA=${DRAINGUARD_DELETE_EMPTYDIR_DATA:-true}
+
 if [[ -n ${DRAINGUARD_DRY_RUN:-}${DRAINGUARD_POD_SELECTOR:-} ]]; then
   refuse "unset DRAINGUARD_DRY_RUN and DRAINGUARD_POD_SELECTOR; to rehearse, run drainguard plan"
 fi

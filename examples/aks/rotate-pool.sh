@@ -23,7 +23,16 @@ if ! exists "$old"; then
   exit 0
 fi
 
+# The pool is known to be in this cluster, so no nodes means that it is empty.
+target=(--pool "$old" --missing-ok)
+stop() {
+  say "$2. Clear the cause and run this again"
+  exit "$1"
+}
+
 if ! exists "$new"; then
+  # The new pool will have other labels, so this finds every blocker but those of placement.
+  drainguard plan "${target[@]}" --assume-replacements || stop $? "$new was not added, and $old was not deleted"
   say "adding $new"
   mode=$(pool_field "$old" mode)
   count=$(pool_field "$old" count)
@@ -33,20 +42,15 @@ fi
 state=$(pool_field "$new" provisioningState)
 [[ $state == Succeeded ]] || refuse "pool $new is in state $state; run this again once it has Succeeded"
 
+drainguard plan "${target[@]}" || stop $? "$old was not deleted"
+
 autoscaled=$(pool_field "$old" enableAutoScaling)
 if [[ $autoscaled == [Tt]rue ]]; then
   say "stopping the autoscaler of $old, which would refill it"
   nodepool update --name "$old" --disable-cluster-autoscaler --output none
 fi
 
-# The pool is known to be in this cluster, so no nodes means that it is empty.
-target=(--pool "$old" --missing-ok)
-stop() {
-  say "$old was not deleted, and its autoscaler is off. Clear the cause and run this again"
-  exit "$1"
-}
-drainguard plan "${target[@]}" || stop $?
-drainguard drain "${target[@]}" --yes || stop $?
+drainguard drain "${target[@]}" --yes || stop $? "$old was not deleted, and its autoscaler is off"
 
 say "deleting $old"
 nodepool delete --name "$old" --output none

@@ -14,5 +14,6 @@ refuse_no_wait "$@"
 use_cluster "$group" "$cluster"
 
 # AKS adds a surge node before it drains an old one, so the plan may count on it.
-exec drainguard fix --pool "$pool" --assume-replacements --yes -- \
+# It may also refuse to start for a PDB on any other pool.
+exec drainguard fix --pool "$pool" --assume-replacements --all-pdbs --yes -- \
   az aks nodepool upgrade --resource-group "$group" --cluster-name "$cluster" --name "$pool" --yes --output none "$@"

@@ -24,6 +24,10 @@ stop() {
 management_kubeconfig=$1 workload_kubeconfig=$2 namespace=$3 deployment=$4
 # drainguard must see the cluster that kubectl checks below.
 unset DRAINGUARD_CONTEXT DRAINGUARD_CLUSTER DRAINGUARD_SERVER
+# Cluster API's own drain deletes scratch data too.
+export DRAINGUARD_DELETE_EMPTYDIR_DATA=${DRAINGUARD_DELETE_EMPTYDIR_DATA:-true}
+rules=$(mktemp)
+trap 'rm -f "$rules"' EXIT
 
 management() { kubectl --kubeconfig="$management_kubeconfig" --namespace="$namespace" "$@"; }
 
@@ -57,12 +61,27 @@ await_replicas() {
   done
 }
 
+# save_rules MACHINE writes the namespace's MachineDrainRules, with the objects that they select by.
+# Cluster API has that kind from v1.9.
+save_rules() {
+  local version kinds
+  version=$(deployment_field .apiVersion)
+  kinds=$(management get --raw "/apis/$version")
+  if [[ $kinds == *'"machinedrainrules"'* ]]; then
+    management get machinedrainrules.cluster.x-k8s.io --output=json >"$rules"
+  else
+    : >"$rules"
+  fi
+  management get "$1" "clusters.cluster.x-k8s.io/$cluster" --output=json >>"$rules"
+}
+
 rotate() {
   local machine=$machines/$1 found node deleting
   found=$(management get "$machine" --ignore-not-found --output='jsonpath={.status.nodeRef.name}/{.metadata.deletionTimestamp}')
   [[ -n $found ]] || return 0
   node=${found%/*} deleting=${found#*/}
-  local target=("$node" --kubeconfig="$workload_kubeconfig" --missing-ok)
+  local target=("$node" --kubeconfig="$workload_kubeconfig" --missing-ok --drain-rules="$rules")
+  save_rules "$machine"
 
   if [[ -z $deleting ]]; then
     await_replicas

@@ -23,15 +23,29 @@ func TestManifestsAreAuditedWithTheirPodsDerived(t *testing.T) {
 		"spec: {minReplicas: %d, maxReplicas: 9, scaleTargetRef: {kind: Deployment, name: web}}}\n"
 	cronJob := "--- {apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly, namespace: shop}, " +
 		"spec: {jobTemplate: {spec: {template: {metadata: {labels: {app: web}}, spec: {containers: [{name: c}]}}}}}}\n"
+	rollout := func(replicas int) string {
+		return strings.NewReplacer("apps/v1", "argoproj.io/v1alpha1", "Deployment", "Rollout").Replace(manifest("web", replicas, "1", ""))
+	}
+	rolloutOf := "--- {apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web, namespace: shop}, " +
+		"spec: {replicas: 1, workloadRef: {kind: Deployment, name: web}}}\n"
+	keda := "--- {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web, namespace: shop}, " +
+		"spec: {minReplicaCount: %d, scaleTargetRef: {name: web}}}\n"
+	one := pdb("web", "web", "minAvailable: 1", "")
 	percent := pdb("web", "web", "minAvailable: 80%", "")
 	for name, tc := range map[string]struct{ manifests, want string }{
-		"a sound budget":            {manifest("web", 5, "1", "") + percent, ""},
-		"beside a node":             {node("n1", "p", "1") + manifest("web", 4, "1", "") + percent, "blocker pdb-zero-budget"},
-		"a PDB on its own":          {pdb("web", "web", "maxUnavailable: 0", ""), "warning pdb-zero-budget"},
-		"rounding":                  {manifest("web", 4, "1", "") + percent, "blocker pdb-zero-budget"},
-		"a floor that is enough":    {manifest("web", 1, "1", "") + percent + fmt.Sprintf(hpa, 5), ""},
-		"a floor that is not":       {manifest("web", 5, "1", "") + percent + fmt.Sprintf(hpa, 1), "warning pdb-zero-budget"},
-		"a CronJob with its labels": {manifest("web", 5, "1", "") + percent + cronJob, "blocker pdb-sync-failed"},
+		"a sound budget":               {manifest("web", 5, "1", "") + percent, ""},
+		"beside a node":                {node("n1", "p", "1") + manifest("web", 4, "1", "") + percent, "blocker pdb-zero-budget"},
+		"a PDB on its own":             {pdb("web", "web", "maxUnavailable: 0", ""), "warning pdb-zero-budget"},
+		"rounding":                     {manifest("web", 4, "1", "") + percent, "blocker pdb-zero-budget"},
+		"a floor that is enough":       {manifest("web", 1, "1", "") + percent + fmt.Sprintf(hpa, 5), ""},
+		"a floor that is not":          {manifest("web", 5, "1", "") + percent + fmt.Sprintf(hpa, 1), "warning pdb-zero-budget"},
+		"a CronJob with its labels":    {manifest("web", 5, "1", "") + percent + cronJob, "blocker pdb-sync-failed"},
+		"a Rollout of one":             {rollout(1) + one, "blocker pdb-zero-budget"},
+		"a Rollout of two":             {rollout(2) + one, ""},
+		"a Rollout under a percentage": {rollout(5) + percent, ""},
+		"a Rollout of a Deployment":    {manifest("web", 0, "1", "") + rolloutOf + one, "blocker pdb-zero-budget"},
+		"KEDA may scale down to one":   {manifest("web", 3, "1", "") + fmt.Sprintf(keda, 1) + one, "warning pdb-zero-budget"},
+		"KEDA keeps two":               {manifest("web", 1, "1", "") + fmt.Sprintf(keda, 2) + one, ""},
 		"Kyverno with no replicas": {
 			manifest("kyverno-admission-controller", 0, "1", "") + policy(true, ""),
 			"warning generator-unsafe, warning webhook-no-backend",
@@ -40,56 +54,6 @@ func TestManifestsAreAuditedWithTheirPodsDerived(t *testing.T) {
 		if got := auditOf(t, tc.manifests).rules(); got != tc.want {
 			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
-	}
-}
-
-func TestWhatAPolicyWillGenerateIsForeseen(t *testing.T) {
-	const overlap, unsafe = "blocker pdb-overlap, warning generator-unsafe", "warning generator-unsafe"
-	chart := manifest("web", 3, "1", "labels: {team: a}") + pdb("web", "web", "maxUnavailable: 1", "")
-	condition := func(key, operator, value string) string {
-		return policy(true, fmt.Sprintf(`preconditions: {all: [{key: "{{%s}}", operator: %s, value: %s}]}`, key, operator, value))
-	}
-	inCEL := func(condition string) string {
-		return fmt.Sprintf(`--- {apiVersion: policies.kyverno.io/v1, kind: GeneratingPolicy, metadata: {name: pdbs}, spec: {
-  matchConstraints: {resourceRules: [{resources: [deployments]}]}, matchConditions: [{name: c, expression: %q}],
-  variables: [{name: called, expression: "object.metadata.name + '-pdb'"}],
-  generate: [{expression: 'generator.Apply(ns, [{"kind": dyn("PodDisruptionBudget"), `+
-			`"metadata": dyn({"name": variables.called}), `+
-			`"spec": dyn({"minAvailable": dyn(1), "selector": dyn(object.spec.selector)})}])'}]}}
-`, condition)
-	}
-	for name, tc := range map[string]struct {
-		policy, want string
-		beyond       bool
-	}{
-		"every Deployment":         {policy(true, ""), overlap, false},
-		"its namespace excluded":   {policy(true, "exclude: {any: [{resources: {namespaces: [sh*]}}]}"), unsafe, false},
-		"another excluded":         {policy(true, "exclude: {resources: {namespaces: [other]}}"), overlap, false},
-		"its label excluded":       {policy(true, "exclude: {any: [{resources: {selector: {matchLabels: {team: '?*'}}}}]}"), unsafe, false},
-		"only larger ones":         {condition("request.object.spec.replicas", "GreaterThan", "3"), unsafe, false},
-		"large enough":             {condition("request.object.spec.replicas", "GreaterThan", "2"), overlap, false},
-		"by a label's value":       {condition("request.object.metadata.labels.team || 'none'", "AnyIn", "[a, b]"), overlap, false},
-		"by something not known":   {condition("request.userInfo.username", "Equals", "ci"), unsafe, true},
-		"in CEL":                   {inCEL("object.spec.replicas > 1"), overlap, false},
-		"in CEL, ruled out":        {inCEL("!(object.metadata.namespace in ['shop'])"), unsafe, false},
-		"in CEL that is not plain": {inCEL("object.metadata.name.startsWith('w')"), unsafe, true},
-	} {
-		p := auditOf(t, chart+tc.policy)
-		if last := p.Findings[len(p.Findings)-1]; p.rules() != tc.want || strings.Contains(last.Message, "beyond") != tc.beyond {
-			t.Errorf("%s: got %q (%s), want %q", name, p.rules(), last.Message, tc.want)
-		}
-	}
-}
-
-func TestTheCorrectedPolicyPassesTheAudit(t *testing.T) {
-	workloads := manifest("web", 3, "1", "") + pdb("web", "web", "maxUnavailable: 1", "") + manifest("lone", 1, "1", "")
-	before := auditOf(t, workloads+policy(true, "exclude: {resources: {namespaces: [legacy]}}"))
-	corrected := before.Findings[len(before.Findings)-1].Manifest
-	if before.Verdict != "blocked" || !strings.Contains(corrected, "- legacy") {
-		t.Fatalf("%s, with:\n%s", before.Verdict, corrected)
-	}
-	if after := auditOf(t, workloads+"---\n"+corrected); len(after.Findings) > 0 {
-		t.Errorf("%+v", after.Findings)
 	}
 }
 

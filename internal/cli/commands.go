@@ -79,8 +79,9 @@ func planCommand() command {
 	return withTargets(command{
 		name:    "plan",
 		summary: "simulate a drain and give the verdict; writes nothing",
-		flags:   slices.Concat(fileFlags(), probeFlags(), pacingFlags(), unlisted(writingFlags()), unlisted(drainingFlags())),
-		run:     (*invocation).plan,
+		flags: slices.Concat(fileFlags(), probeFlags(), upgradeFlags(), pacingFlags(),
+			unlisted(writingFlags()), unlisted(drainingFlags())),
+		run: (*invocation).plan,
 		description: `$ drainguard plan node-1 node-2
 $ drainguard plan --pool old --fix
 $ drainguard plan --from dump.yaml --all-nodes -o json
@@ -128,7 +129,7 @@ func fixCommand() command {
 		name:      "fix",
 		summary:   "clear the way for a drain that someone else runs",
 		arguments: " [-- COMMAND...]",
-		flags: slices.Concat(writingFlags(), probeFlags(), []cli.Flag{
+		flags: slices.Concat(writingFlags(), probeFlags(), upgradeFlags(), []cli.Flag{
 			notifyFlag(),
 			fixes.toggle("keep-fixes", "leave the fixes after the command succeeds"),
 		}),

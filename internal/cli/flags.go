@@ -122,6 +122,7 @@ func podFlags() []cli.Flag {
 		pods.text("pod-selector", "", "only pods that match this `SELECTOR`"),
 		pods.number("skip-wait-for-delete-timeout", 0, "leave pods that have been terminating for more than `SECONDS`"),
 		pods.toggle("disable-eviction", "delete pods directly, which bypasses every PDB"),
+		pods.text("drain-rules", "", "obey the Cluster API MachineDrainRules in `FILE`"),
 	}
 }
 
@@ -142,6 +143,10 @@ func notifyFlag() cli.Flag {
 
 func probeFlags() []cli.Flag {
 	return []cli.Flag{pods.toggle("no-probe", "send no dry-run pod to check that the replacements would be admitted")}
+}
+
+func upgradeFlags() []cli.Flag {
+	return []cli.Flag{targets.toggle("all-pdbs", "block on any PDB in the cluster that allows no eviction, as an AKS upgrade may")}
 }
 
 func pacingFlags() []cli.Flag {

@@ -122,7 +122,7 @@ func (v *invocation) nextCommand(options engine.PlanOptions) []string {
 	losesData := slices.ContainsFunc(needed, func(flag finding.Flag) bool { return !flag.Undoable() })
 	if name == "plan" && !losesData && !v.offline() {
 		name = "drain"
-		if options.AssumeReplacements {
+		if options.AssumeReplacements || options.AllPDBs {
 			name = "fix"
 		}
 	}

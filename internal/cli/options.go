@@ -22,6 +22,7 @@ func (v *invocation) planOptions() (engine.PlanOptions, error) {
 		Pacing:             v.pacing,
 		MissingOK:          f.Bool("missing-ok"),
 		AssumeReplacements: f.Bool("assume-replacements"),
+		AllPDBs:            f.Bool("all-pdbs"),
 		NoProbe:            f.Bool("no-probe"),
 		AssumeNoPDBs:       f.Bool("assume-no-pdbs"),
 	}
@@ -96,6 +97,7 @@ func (f flagValues) pods() (engine.Pods, error) {
 		DisableEviction:  f.Bool("disable-eviction"),
 		Selector:         selector,
 		SkipDeletedAfter: time.Duration(f.Int("skip-wait-for-delete-timeout")) * time.Second,
+		DrainRules:       f.String("drain-rules"),
 		Self:             ownPod(),
 	}
 	if seconds := f.Int("grace-period"); seconds >= 0 {

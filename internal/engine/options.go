@@ -46,6 +46,8 @@ type Pods struct {
 	SkipDeletedAfter time.Duration
 	// Self is the caller's own pod, which is never evicted. Its namespace may be unknown.
 	Self snapshot.Ref
+	// DrainRules is the path of a file of Cluster API's MachineDrainRules, or empty.
+	DrainRules string
 }
 
 // PlanOptions describe a drain.
@@ -55,6 +57,8 @@ type PlanOptions struct {
 	MissingOK bool
 	// AssumeReplacements plans as if each target first gets a fresh copy, as in a surge upgrade.
 	AssumeReplacements bool
+	// AllPDBs requires that no PDB in the cluster rules out every eviction, as AKS may before an upgrade.
+	AllPDBs bool
 	// AssumeNoPDBs accepts files that contain no PDB.
 	AssumeNoPDBs bool
 	// NoProbe sends no dry-run pod.

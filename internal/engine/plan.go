@@ -11,6 +11,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/snapshot"
+	"github.com/drainguard/drainguard/internal/source"
 	"github.com/drainguard/drainguard/internal/status"
 	"github.com/drainguard/drainguard/internal/undo"
 )
@@ -65,6 +66,7 @@ func (c *call) newPlanning(options PlanOptions) *planning {
 			},
 			Selection:          options.Targets,
 			AssumeReplacements: options.AssumeReplacements,
+			AllBudgets:         options.AllPDBs,
 			MaxParallelNodes:   options.Pacing.MaxParallelNodes,
 			Soak:               options.Pacing.Soak,
 			Grace:              pods.GracePeriod,
@@ -84,6 +86,12 @@ func (c *call) newPlanning(options PlanOptions) *planning {
 
 // loadTargets reads the cluster and resolves the targets. It may find that there is nothing to do.
 func (p *planning) loadTargets(ctx context.Context) (*snapshot.Snapshot, error) {
+	if path := p.Pods.DrainRules; path != "" {
+		var err error
+		if p.drain.DrainRules, err = source.ReadDrainRules(path); err != nil {
+			return nil, err
+		}
+	}
 	snap, err := p.load(ctx)
 	if err != nil {
 		return nil, p.excuseIfGone(err)

@@ -170,7 +170,10 @@ func (r *run) refreshStale(ctx context.Context, after *plan.Planner, scope refre
 // isStale leaves out the PDBs that this run has changed, as the controller recomputes those anyway.
 func (r *run) isStale(after *plan.Planner, b *budget.Budget) bool {
 	stored, _ := b.Stored()
-	return stored.Allowed == 0 && !r.hasChanged(b.Ref) && after.Budgets.Computed(b).Allowed > 0
+	if stored.Allowed > 0 || r.hasChanged(b.Ref) {
+		return false
+	}
+	return after.Budgets.Computed(b).Allowed > len(after.Budgets.CountedOut(b))
 }
 
 func (r *run) hasChanged(object snapshot.Ref) bool {

@@ -98,7 +98,7 @@ func (r *run) waitForTurn(p *pod, tier order.Tier, detaching bool) status.Wait {
 	case !n.active || n.schedulable():
 		return waitsForNode
 	case p.Tier > tier:
-		return status.Wait{Reason: status.EarlierTier, Message: "goes after the " + tier.String()}
+		return status.Wait{Reason: status.EarlierTier, Message: "goes after the " + tier.Describe(p.Tier)}
 	case detaching:
 		return waitsForDetach
 	case r.health.Reason != status.NotWaiting:

@@ -134,7 +134,7 @@ func (b *pdb) describe() string {
 	case stored.Stale:
 		return "the controller has yet to process PDB " + name
 	case len(b.PDB.Status.DisruptedPods) > 0 && stored.Allowed == 0:
-		return counts + ", which counts an evicted pod out for up to 2 minutes"
+		return counts + ", which " + b.DescribeCountedOut()
 	case o != nil && o.Does != "":
 		return fmt.Sprintf("PDB %s allows no disruption until %s does its part: it %s", name, o.Name, o.Does)
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/drainguard/drainguard/internal/plan/budget"
@@ -21,7 +20,7 @@ func (c *chooser) changes() []Change {
 	listed := map[string]bool{}
 	for _, ref := range slices.SortedFunc(maps.Keys(c.choices), snapshot.Ref.Compare) {
 		b := c.base.Budgets.Get(ref)
-		protections, _ := c.preventRevert(ref, &b.PDB.ObjectMeta)
+		protections, _ := c.preventRevert(ref, &b.PDB.ObjectMeta, c.deletes(b, c.choices[ref].step))
 		for _, protection := range protections {
 			// One pause serves every PDB of its Kyverno rule.
 			id := fmt.Sprint(protection.Action, protection.Object, protection.After)
@@ -46,7 +45,11 @@ func (c *chooser) budgetChange(b *budget.Budget, chosen choice) Change {
 		Reason:  chosen.reason(),
 		Warning: chosen.warning(c.base.Budgets.Computed(b).Healthy),
 	}
-	if c.deletes(&b.PDB.ObjectMeta) {
+	if change.Warning != "" && !c.coversTarget(b) {
+		// Nothing evicts its pods.
+		change.Warning = ""
+	}
+	if c.deletes(b, chosen.step) {
 		change.Action = Delete
 		return change
 	}
@@ -62,7 +65,15 @@ func (c *chooser) budgetChange(b *budget.Budget, chosen choice) Change {
 
 // deletes reports whether a PDB is deleted, not patched. With a finalizer it
 // would linger, still in force, and that cannot be undone.
-func (c *chooser) deletes(pdb *metav1.ObjectMeta) bool { return c.Delete && len(pdb.Finalizers) == 0 }
+func (c *chooser) deletes(b *budget.Budget, to step) bool {
+	// A suspended PDB expects no pods and allows no disruption, which a check of all PDBs would refuse.
+	wouldReadAsZero := c.options.AllBudgets && to == suspend
+	return (c.Delete || wouldReadAsZero) && len(b.PDB.Finalizers) == 0
+}
+
+func (c *chooser) coversTarget(b *budget.Budget) bool {
+	return slices.ContainsFunc(c.base.Budgets.Pods(b), func(pod *snapshot.Pod) bool { return slices.Contains(c.options.Targets, pod.Node) })
+}
 
 // patch returns the action for a step, and the fields that it sets.
 func (s step) patch() (Action, map[string]any) {

@@ -1,5 +1,5 @@
 // Package fix chooses the smallest changes that let a drain finish, and proves
-// them by planning again. It changes nothing itself; package hold does.
+// them by planning again. It changes nothing itself; package undo does.
 package fix
 
 import (
@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -39,6 +40,8 @@ type Change struct {
 	Warning    string    `json:"warning,omitempty"`
 	APIVersion string    `json:"-"`
 	UID        types.UID `json:"-"`
+	// HoldsOff is set on the fence of a PDB that does not exist, to the spec that it would have.
+	HoldsOff *policyv1.PodDisruptionBudgetSpec `json:"-"`
 }
 
 // Edit is all the changes to one object.
@@ -50,6 +53,8 @@ type Edit struct {
 	Fields map[string]any
 	Delete bool
 	Fence  bool
+	// HoldsOff is as in Change.
+	HoldsOff *policyv1.PodDisruptionBudgetSpec
 }
 
 // Edits merges changes by object, keeping their order.
@@ -67,6 +72,7 @@ func Edits(changes []Change) []Edit {
 		}
 		edit := &edits[position[change.Object]]
 		edit.UID = cmp.Or(edit.UID, change.UID)
+		edit.HoldsOff = cmp.Or(edit.HoldsOff, change.HoldsOff)
 		maps.Copy(edit.Fields, change.After)
 		edit.Delete = edit.Delete || change.Action == Delete
 		edit.Fence = edit.Fence || change.Action == Fence

@@ -182,7 +182,7 @@ func (c *chooser) mayChange(b *budget.Budget) bool {
 	if !allowed && !c.names(b.Ref) {
 		return false
 	}
-	if _, err := c.preventRevert(b.Ref, &b.PDB.ObjectMeta); err != nil {
+	if _, err := c.preventRevert(b.Ref, &b.PDB.ObjectMeta, c.deletes(b, suspend)); err != nil {
 		c.refusals[b.Ref] = err.Error()
 		return false
 	}

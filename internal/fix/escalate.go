@@ -87,7 +87,7 @@ func (c *chooser) unblock(planner *plan.Planner, f finding.Finding) bool {
 	if next > suspend || !c.mayChange(b) {
 		return false
 	}
-	if c.deletes(&b.PDB.ObjectMeta) {
+	if c.deletes(b, next) {
 		next = suspend
 	}
 	c.choices[b.Ref] = choice{step: next, rule: f.Rule}

@@ -16,11 +16,10 @@ const maxReverts = 3
 
 // preventRevert returns the changes that keep a change to an object from being
 // reverted: an opt-out, a fence or a pause of Kyverno's sync. The error says why none can.
-func (c *chooser) preventRevert(ref snapshot.Ref, meta *metav1.ObjectMeta) ([]Change, error) {
+func (c *chooser) preventRevert(ref snapshot.Ref, meta *metav1.ObjectMeta, deletes bool) ([]Change, error) {
 	origin := c.base.Origins.Of(ref.Kind, meta)
 	reverted := c.Reverted[ref]
 	canFence := c.whyNoFence() == ""
-	deletes := c.deletes(meta) && ref.Kind == snapshot.KindBudget
 	// A PDB that is only recreated, never reverted, is fenced if possible, and deleted either way.
 	fenceDeletion := deletes && origin.Recreates && canFence
 	if !origin.Reverts && reverted == 0 && !fenceDeletion {

@@ -1,7 +1,9 @@
 package fix
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/record"
@@ -32,12 +34,40 @@ func (c *chooser) surgeChanges(ref snapshot.Ref, replicas int) (changes []Change
 	hpa := c.base.Snap.AutoscalerOf(ref)
 	switch {
 	case hpa == nil:
-		changes, refusal = c.preventRevert(ref, &w.Meta)
+		changes, refusal = c.preventRevert(ref, &w.Meta, false)
 	case hpa.Min < replicas:
-		changes, refusal = c.preventRevert(hpa.Ref, &hpa.Meta)
+		changes, refusal = c.preventRevert(hpa.Ref, &hpa.Meta, false)
 		changes = append(changes, raiseAutoscaler(hpa, replicas))
 	}
-	return append(changes, raise(ref, record.FieldReplicas, w.Replicas, replicas)), refusal
+	fences, err := c.holdOff(ref, replicas)
+	scaleUp := raise(ref, record.FieldReplicas, w.Replicas, replicas)
+	return slices.Concat(fences, changes, []Change{scaleUp}), cmp.Or(refusal, err)
+}
+
+// holdOff fences the PDBs that a surge would have a policy generate, so that they are never created.
+func (c *chooser) holdOff(workload snapshot.Ref, replicas int) ([]Change, error) {
+	var fences []Change
+	for _, woken := range c.base.WokenBy(workload, replicas) {
+		ref := snapshot.BudgetRef(woken.PDB)
+		cause := fmt.Sprintf("at %d replicas %s gives it a second PDB, %s", replicas, woken.By.Title(), ref.Name)
+		switch {
+		case !c.Generated && !c.names(ref):
+			return nil, fmt.Errorf("%s, and a pod under two cannot be evicted; --fix holds that PDB off", cause)
+		case c.whyNoFence() != "":
+			return nil, fmt.Errorf("%s, which only a fence could hold off, and %s", cause, c.whyNoFence())
+		}
+		fence := Change{
+			Action:   Fence,
+			Object:   ref,
+			Reason:   fmt.Sprintf("%s would generate it when %s is scaled up, and it would overlap", woken.By.Title(), workload.Name),
+			HoldsOff: &woken.PDB.Spec,
+		}
+		if woken.Stays {
+			fence.Warning = "the policy wants this PDB at any size, and may generate it once the fence is gone"
+		}
+		fences = append(fences, fence)
+	}
+	return fences, nil
 }
 
 func raiseAutoscaler(hpa *snapshot.Autoscaler, replicas int) Change {

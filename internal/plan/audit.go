@@ -96,7 +96,10 @@ func addGeneratedBudgets(s *snapshot.Snapshot) map[string]error {
 	shipped := budget.NewIndex(s)
 	for _, g := range kyverno.Generators(s) {
 		for _, w := range s.Workloads {
-			pdb, err := g.Generate(s, w)
+			pdb, err := g.Generate(s, kyverno.Create, w)
+			if pdb == nil && err == nil {
+				pdb, err = g.Generate(s, kyverno.Update, w)
+			}
 			if err != nil {
 				generatorErrors[generatorKey(g)] = err
 			}

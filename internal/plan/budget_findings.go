@@ -67,9 +67,12 @@ func (p *Planner) overlap(budgets []*budget.Budget, pods []*snapshot.Pod) findin
 		"PDBs %s select %s, and Kubernetes refuses to evict a pod under more than one, however long you wait.",
 		finding.List(names), podNames(pods))
 	spare := p.Spare(budgets, guardsNoData)
+	narrowed := p.adviseNarrowerSelector(&f, budgets, pods)
 	for _, b := range spare {
 		p.adviseTemporaryFix(&f, b, suspends)
-		p.advisePermanentFix(&f, b, "Stop %s from making %s for this workload.")
+		if !narrowed || p.OriginOf(b).Generated {
+			p.advisePermanentFix(&f, b, "Stop %s from making %s for this workload.")
+		}
 	}
 	if len(spare) < len(budgets)-1 {
 		f.Permanent = append(f.Permanent,
@@ -104,12 +107,17 @@ func (p *Planner) zeroBudget(b *budget.Budget, pods []*snapshot.Pod) finding.Fin
 	if hpa != nil {
 		f.Objects = append(f.Objects, hpa.Ref)
 	}
-	if _, err := p.SurgeSize(b, f.Subject); err == nil && !p.Snap.Derived {
+	if replicas, err := p.SurgeSize(b, f.Subject); err == nil && !p.Snap.Derived {
 		f.Immediate = append(f.Immediate, finding.Remedy{
 			Text: "--surge adds replicas for the length of the drain, with no downtime.",
 			Flag: finding.FlagSurge,
 		})
 		f.Flags = append(f.Flags, finding.FlagSurge)
+		for _, woken := range p.WokenBy(f.Subject, replicas) {
+			f.Immediate[0].Text += fmt.Sprintf(" It needs --fix too, to hold off %s, which %s would then generate.",
+				woken.PDB.Name, woken.By.Title())
+			f.Flags = append(f.Flags, finding.FlagFix)
+		}
 	}
 	p.adviseTemporaryFix(&f, b, relaxes)
 	p.advisePermanentFix(&f, b, "Have %s give %s maxUnavailable: 1.")
@@ -119,7 +127,7 @@ func (p *Planner) zeroBudget(b *budget.Budget, pods []*snapshot.Pod) finding.Fin
 		f.Details = append(f.Details, "this is not rate limiting, and more replicas do not help")
 	case hpa != nil:
 		f.Permanent = append(f.Permanent, finding.Advice(
-			"Or raise minReplicas of HPA %s from %d to %d; it would undo a manual scale-up.", hpa.Name, hpa.Min, size))
+			"Or raise %s from %d to %d; it would undo a manual scale-up.", hpa.Floor(), hpa.Min, size))
 	default:
 		f.Permanent = append(f.Permanent, finding.Advice("Or run at least %d replicas.", size))
 	}

@@ -31,6 +31,8 @@ type Options struct {
 	// Selection is how the targets were chosen. The zero value stands for their names.
 	Selection          snapshot.Targets
 	AssumeReplacements bool
+	// AllBudgets makes a blocker of each PDB in the cluster that never allows an eviction, as AKS may before an upgrade.
+	AllBudgets bool
 	// Namespaces, if set, and Excluded narrow which budgets a teardown clears.
 	Namespaces, Excluded []string
 	Allow                []finding.RuleID
@@ -113,6 +115,11 @@ func (p *Planner) Plan(options Options) *Plan {
 	sorter := d.simulate()
 	if d.result.Interlocked {
 		d.IgnoreTiers = true
+		sorter = d.simulate()
+	}
+	if d.result.Interlocked {
+		// Only the order of MachineDrainRules can have caused this.
+		d.IgnoreRuleOrder = true
 		sorter = d.simulate()
 	}
 	d.probeChoices()

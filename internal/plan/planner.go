@@ -24,6 +24,7 @@ type Planner struct {
 	suspended          []*budget.Budget
 	suspendedSelectors *snapshot.Selectors[bool]
 	cronJobs           map[*budget.Budget]*snapshot.Workload
+	dependents         map[*budget.Budget]dependents
 }
 
 // New returns a planner. PDBs that match a generatedBy selector count as generated.
@@ -35,6 +36,7 @@ func New(s *snapshot.Snapshot, generatedBy []labels.Selector) *Planner {
 		State:   record.ReadState(s.ConfigMaps),
 	}
 	p.actual = p
+	p.dependents = map[*budget.Budget]dependents{}
 	for _, r := range p.State.Records {
 		_, selectorChanged := r.Fields[record.FieldSelector]
 		if r.Budget != nil && (selectorChanged || r.Deleted) {
@@ -51,6 +53,7 @@ func (p *Planner) With(changed *snapshot.Snapshot, suspended []*budget.Budget) *
 	with.suspended = slices.Concat(p.suspended, suspended)
 	// These caches depend on the budgets, so they are built again on first use.
 	with.cronJobs = nil
+	with.dependents = map[*budget.Budget]dependents{}
 	with.suspendedSelectors = nil
 	return &with
 }

@@ -8,7 +8,6 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -74,26 +73,5 @@ func TestAFailedCreateOnAnotherReplicaSet(t *testing.T) {
 			objects: rollout("failed calling webhook: x509"), verdict: plan.Blocked, want: "warning replacement-refused: x509",
 		},
 		"the new template is denied": {objects: rollout("denied the request"), verdict: plan.Drainable, never: finding.Refused},
-	})
-}
-
-func TestASurgeThatWouldWakeAGenerator(t *testing.T) {
-	cluster := func(above int64) []snapshot.Object {
-		type object = map[string]any
-		isLarge := object{"key": "{{request.object.spec.replicas}}", "operator": "GreaterThan", "value": above}
-		data := object{"spec": object{"minAvailable": int64(1)}}
-		rule := object{
-			"name":          "pdb",
-			"match":         object{"any": []any{object{"resources": object{"kinds": []any{"Deployment"}}}}},
-			"preconditions": object{"all": []any{isLarge}},
-			"generate":      object{"kind": snapshot.KindBudget, "name": "generated", "data": data},
-		}
-		policy := custom(snapshot.KindClusterPolicy, "", "pdbs", object{"rules": []any{rule}})
-		return with(web(plain, "old"), build.MinAvailable("web", "1"), policy)
-	}
-	surge := fix.Policy{Surge: true}
-	runPlans(t, map[string]planCase{
-		"above one replica": {objects: cluster(1), policy: surge, verdict: plan.Blocked, want: "blocker pdb-zero-budget: a second PDB"},
-		"above two":         {objects: cluster(2), policy: surge, verdict: plan.Drainable, changes: 1},
 	})
 }

@@ -30,6 +30,8 @@ var drainRules = []rule{
 	newRule((*drain).waits, movesPods),
 	newRule((*drain).budgetsAtRisk, movesPods),
 	newRule((*drain).filters, movesPods),
+	newRule((*drain).impossibleOrder, drainguardEvicts),
+	newRule((*drain).zeroBudgetsAnywhere, keepsAvailability),
 	newRule((*drain).stopping, movesPods),
 	newRule((*drain).outlastsTimeout, drainguardEvicts),
 	newRule((*drain).unreachableNodes, movesPods),

@@ -73,9 +73,17 @@ func policyReplacementSteps(g *kyverno.Generator) []finding.Remedy {
 		deletePolicy = append(deletePolicy, scope)
 	}
 	selector := "--selector=" + kyverno.PolicyLabel + "=" + g.Policy.Name
+	apply := finding.Advice("3. Apply the corrected policy, %s, with the roles that it needs.", g.CorrectedName())
+	if names := g.ContextToCopy(); len(names) > 0 {
+		apply.Text += fmt.Sprintf(" First copy into it the old policy's context entries: %s.", finding.List(names))
+	}
+	cure := "delete the generated one then, and it stays away."
+	if g.Rule == "" {
+		cure = "annotate the workload then, and Kyverno deletes the generated one."
+	}
 	return []finding.Remedy{
 		{
-			Text: "Replace the policy, as its exclude block cannot be edited in place. " +
+			Text: "Replace the policy, as its conditions cannot be edited in place. " +
 				"Do it when no drain is running: the workloads are briefly without these PDBs. " +
 				"1. Delete it, after moving out any other rules that it has:",
 			Command: deletePolicy,
@@ -84,6 +92,8 @@ func policyReplacementSteps(g *kyverno.Generator) []finding.Remedy {
 			Text:    "2. Delete what it left:",
 			Command: []string{"kubectl", "delete", "pdb", scope, selector},
 		},
-		finding.Advice("3. Let Kyverno list PDBs, and apply the corrected policy, %s.", g.CorrectedName()),
+		apply,
+		finding.Advice("4. Apply each team's PDB before its workload, as Helm does. One that comes later overlaps "+
+			"the generated PDB: %s", cure),
 	}
 }

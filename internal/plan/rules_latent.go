@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/finding"
@@ -84,6 +83,11 @@ func (p *Planner) staleStatus(b *budget.Budget, pods []*snapshot.Pod) []finding.
 	}
 	f := p.latentFinding(finding.StatusStale, b, pods)
 	f.Severity = finding.Note
+	if out := p.actual.Budgets.CountedOut(actual); len(out) > 0 {
+		f.Message = fmt.Sprintf("PDB %s %s, although a pod of that name is Ready again. A drain waits for that.",
+			b.Ref.Name, actual.DescribeCountedOut())
+		return []finding.Finding{f}
+	}
 	f.Message = fmt.Sprintf("PDB %s disagrees with its pods: %s. The plan goes by the pods.", b.Ref.Name, difference)
 	f.Permanent = []finding.Remedy{{
 		Text: "If it lasts, any write makes the controller recompute it:",
@@ -107,38 +111,9 @@ func (p *Planner) zeroBudgetAtMinReplicas(b *budget.Budget, pods []*snapshot.Pod
 	}
 	f := p.latentFinding(finding.ZeroBudget, b, pods, hpa.Ref)
 	f.Message = fmt.Sprintf(
-		"PDB %s allows a disruption today, but HPA %s may scale down to %d, where %s allows nothing.",
-		b.Ref.Name, hpa.Name, hpa.Min, b.Rule())
-	f.Permanent = onlyAdvice("Raise minReplicas of HPA %s to %d, or use maxUnavailable: 1.",
-		hpa.Name, budget.SmallestSize(b.PDB.Spec, minPods))
+		"PDB %s allows a disruption today, but %s may scale down to %d, where %s allows nothing.",
+		b.Ref.Name, hpa.Title(), hpa.Min, b.Rule())
+	f.Permanent = onlyAdvice("Raise %s to %d, or use maxUnavailable: 1.",
+		hpa.Floor(), budget.SmallestSize(b.PDB.Spec, minPods))
 	return []finding.Finding{f}
-}
-
-// budgetsElsewhere notes the zero budgets that this drain does not meet, since
-// AKS checks every PDB in the cluster before it upgrades one pool.
-func (d *drain) budgetsElsewhere() {
-	onAKS := func(name string) bool { return d.Snap.Node(name).Labels["kubernetes.azure.com/agentpool"] != "" }
-	if !slices.ContainsFunc(d.Targets, onAKS) {
-		return
-	}
-	f := finding.Finding{Rule: finding.ZeroBudget, Severity: finding.Note}
-	var names []string
-	for _, b := range d.Budgets.All {
-		if d.Budgets.Computed(b).Allowed > 0 {
-			continue
-		}
-		pods := d.Budgets.Pods(b)
-		if len(pods) > 0 && d.Budgets.NeverAllows(b) && !d.anyOnTarget(pods) {
-			f.Objects = append(f.Objects, b.Ref)
-			names = append(names, b.Ref.Path())
-		}
-	}
-	if len(names) == 0 {
-		return
-	}
-	f.Message = fmt.Sprintf("Away from the targets, no eviction is allowed by %s. That does not stop this drain, "+
-		"but AKS's own check looks at every PDB and may refuse an upgrade; fix --all-nodes covers them too.",
-		finding.List(names))
-	f.Permanent = []finding.Remedy{{Text: "See them all:", Command: []string{"drainguard", "audit"}}}
-	d.report(f)
 }

@@ -55,6 +55,22 @@ func (d *drain) filters() {
 	}
 }
 
+// impossibleOrder reports MachineDrainRules that put a pod ahead of one whose move it waits for.
+func (d *drain) impossibleOrder() {
+	if !d.IgnoreRuleOrder {
+		return
+	}
+	flag := finding.AllowFlag(finding.DoNotDisrupt)
+	d.report(finding.Finding{
+		Rule:      finding.DoNotDisrupt,
+		Severity:  finding.Blocker,
+		Message:   "The order of the MachineDrainRules cannot be kept: a pod can only leave after one of a higher order has.",
+		Immediate: onlyAdvice("%s drains without that order.", flag),
+		Permanent: onlyAdvice("Give the pods that depend on each other the same order."),
+		Flags:     []finding.Flag{flag},
+	})
+}
+
 func (d *drain) concernFinding(concern order.Concern, pods []*snapshot.Pod) finding.Finding {
 	if concern.Rule == finding.JobInterrupted {
 		return interruptedJob(concern, pods)

@@ -61,7 +61,8 @@ func (d *drain) doubtfulStarts() {
 			f.Permanent = onlyAdvice("Give it a node selector or an affinity for the nodes that can run it.")
 			d.report(f)
 		}
-		// Vault keeps this label on its own pod. Whether it unseals itself is in its configuration, which is not read.
+		// Vault keeps this label on its own pod: see serviceregistration/kubernetes/service_registration.go
+		// in hashicorp/vault. Whether it unseals itself is in its configuration, which is not read.
 		if _, isVault := pods[0].Labels["vault-sealed"]; isVault && d.Mode.KeepsAvailability() {
 			f.Message = fmt.Sprintf("Unless Vault unseals itself, the replacement of %s starts sealed, "+
 				"and is not Ready until someone unseals it.", podNames(pods))

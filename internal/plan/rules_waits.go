@@ -2,12 +2,10 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/operator"
-	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/plan/sim"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -19,9 +17,7 @@ func (d *drain) waits() {
 		wait     sim.Wait
 	}
 	var grouped groups[cause]
-	rolled, denied := d.deniedByDrainCleaner()
-	d.report(d.explainStuck(&sim.Result{Stuck: denied})...)
-	for _, wait := range slices.Concat(d.result.Waits, rolled) {
+	for _, wait := range d.result.Waits {
 		pod := wait.Pod
 		d.waiting[pod] = true
 		// Without its pod, the wait is a key that the workload's pods share.
@@ -38,36 +34,6 @@ func (d *drain) waits() {
 			d.report(d.waitForReady(wait.Budget, pods))
 		}
 	}
-}
-
-// deniedByDrainCleaner finds the Kafka pods that no PDB kept, and that still leave only if Strimzi rolls them.
-func (d *drain) deniedByDrainCleaner() (rolled []sim.Wait, stuck []sim.Stuck) {
-	if d.DisableEviction {
-		return nil, nil
-	}
-	before := operator.Drain{Snapshot: d.Snap, Targets: d.targets}
-	for _, item := range d.items {
-		pod := item.Pod
-		if item.Handling != order.Evict || !pod.Active() {
-			continue
-		}
-		o := operator.DrainCleanerDenies(before, pod)
-		if o == nil || d.waitedOrStuck(pod) {
-			continue
-		}
-		if obstacle := o.Obstacle(before, pod); obstacle != "" {
-			stuck = append(stuck, sim.Stuck{Pod: pod, Operator: o, Obstacle: obstacle})
-		} else {
-			rolled = append(rolled, sim.Wait{Pod: pod, Operator: o})
-		}
-	}
-	return rolled, stuck
-}
-
-// waitedOrStuck reports whether the simulation has a pod wait for its operator, or never gets it past a PDB.
-func (d *drain) waitedOrStuck(pod *snapshot.Pod) bool {
-	return slices.ContainsFunc(d.result.Waits, func(w sim.Wait) bool { return w.Pod == pod && w.Operator != nil }) ||
-		slices.ContainsFunc(d.result.Stuck, func(s sim.Stuck) bool { return s.Pod == pod && len(s.Budgets) > 0 })
 }
 
 func waitForScaleUp(group *operator.NodeGroup, pods []*snapshot.Pod) finding.Finding {

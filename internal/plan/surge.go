@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/kyverno"
@@ -30,29 +31,52 @@ func (p *Planner) SurgeSize(b *budget.Budget, workload snapshot.Ref) (replicas i
 	}
 	status := p.Budgets.Computed(b)
 	for extra := 1; extra <= maxExtraReplicas && status.Failure == ""; extra++ {
-		if status.Healthy+extra > budget.Desired(b.PDB.Spec, status.Expected+extra) {
-			replicas = p.Snap.Replicas(w) + extra
-			if g := p.wokenGenerator(w, replicas); g != nil {
-				return 0, fmt.Errorf("at %d replicas %s gives it a second PDB, and a pod under two cannot be evicted", replicas, g.Title())
-			}
+		replicas = p.Snap.Replicas(w) + extra
+		if status.Healthy+extra > budget.Desired(p.specAt(b, w, replicas), status.Expected+extra) {
 			return replicas, nil
 		}
 	}
 	return 0, errors.New("no number of extra replicas makes the PDB allow a disruption")
 }
 
-// wokenGenerator finds a policy that would give a workload a further PDB once it has so many replicas, or returns nil.
-func (p *Planner) wokenGenerator(w *snapshot.Workload, replicas int) *kyverno.Generator {
-	surged := *w
-	surged.Replicas = replicas
-	for _, g := range p.Origins.Generators {
-		before, _ := g.Generate(p.Snap, w)
-		after, _ := g.Generate(p.Snap, &surged)
-		if before == nil && after != nil && !g.SkipsCovered && p.actual.Budgets.Get(snapshot.BudgetRef(after)) == nil {
-			return g
+// specAt is a budget's spec once the workload has so many replicas. A synchronized policy may compute it from them.
+func (p *Planner) specAt(b *budget.Budget, w *snapshot.Workload, replicas int) policyv1.PodDisruptionBudgetSpec {
+	if g := p.OriginOf(b).Generator; g != nil && g.Synchronize {
+		if pdb := p.generatedAt(g, w, replicas); pdb != nil && pdb.Name == b.Ref.Name {
+			return pdb.Spec
 		}
 	}
-	return nil
+	return b.PDB.Spec
+}
+
+func (p *Planner) generatedAt(g *kyverno.Generator, w *snapshot.Workload, replicas int) *policyv1.PodDisruptionBudget {
+	surged := *w
+	surged.Replicas = replicas
+	// A policy that cannot be evaluated is reported under generator-unsafe.
+	pdb, _ := g.Generate(p.Snap, kyverno.Update, &surged)
+	return pdb
+}
+
+// Woken is a PDB that does not exist, and that a policy would generate in answer to a surge.
+type Woken struct {
+	PDB *policyv1.PodDisruptionBudget
+	By  *kyverno.Generator
+	// Stays is set if the policy wants the PDB at the present size too.
+	Stays bool
+}
+
+// WokenBy lists the PDBs that would come to overlap a workload's own if it were scaled to so many replicas.
+func (p *Planner) WokenBy(workload snapshot.Ref, replicas int) []Woken {
+	w := snapshot.Lookup[snapshot.Workload](p.Snap, workload)
+	var all []Woken
+	for _, g := range p.Origins.Generators {
+		pdb := p.generatedAt(g, w, replicas)
+		if pdb == nil || g.SkipsCovered || p.actual.Budgets.Get(snapshot.BudgetRef(pdb)) != nil {
+			continue
+		}
+		all = append(all, Woken{PDB: pdb, By: g, Stays: p.generatedAt(g, w, w.Replicas) != nil})
+	}
+	return all
 }
 
 func (p *Planner) mountsOnManyNodes(namespace, claimName string) bool {

@@ -19,8 +19,9 @@ import (
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
-// FormatVersion is the newest format that this release reads, and the one it writes.
-const FormatVersion = 1
+// FormatVersion is the newest format that this release reads. Each record is written in the oldest
+// format that can express it, so that older releases can go on restoring it.
+const FormatVersion = 2
 
 // The values of snapshot.StateLabel.
 const (
@@ -41,7 +42,7 @@ type Record struct {
 	UID        types.UID `json:"uid"`
 	// Fields has each changed field under the name that fields.go gives it.
 	Fields map[string]Change `json:"fields,omitempty"`
-	// Budget is the whole of a PDB as it was; Deleted is set if we removed it.
+	// Budget is the whole of a PDB as it was, or would be if it were not held off. Deleted is set if we removed it.
 	Budget  *policyv1.PodDisruptionBudget `json:"budget,omitempty"`
 	Deleted bool                          `json:"deleted,omitempty"`
 	Fenced  bool                          `json:"fenced,omitempty"`
@@ -79,7 +80,10 @@ func Labels(state string) map[string]string {
 
 // ConfigMap encodes the record.
 func (r *Record) ConfigMap() (*corev1.ConfigMap, error) {
-	r.FormatVersion = FormatVersion
+	r.FormatVersion = 1
+	if r.HeldOff() {
+		r.FormatVersion = 2
+	}
 	encoded, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return nil, fmt.Errorf("encode the record of %s: %w", r.Object, err)
@@ -144,7 +148,7 @@ func (r *Record) validate(configMapName string) error {
 		return errors.New("it has no format version")
 	case Name(r.Object) != configMapName:
 		return fmt.Errorf("its name does not fit %s", r.Object)
-	case len(r.Fields) == 0 && !r.Deleted:
+	case len(r.Fields) == 0 && !r.Deleted && !r.HeldOff():
 		return errors.New("it lists no change")
 	case r.Deleted && (r.Object.Kind != snapshot.KindBudget || r.Budget == nil):
 		return errors.New("it lacks the deleted PDB")
@@ -157,6 +161,11 @@ func (r *Record) validate(configMapName string) error {
 	return nil
 }
 
+// HeldOff reports whether the record is only of a fence, which keeps a PDB from being created.
+func (r *Record) HeldOff() bool {
+	return r.Object.Kind == snapshot.KindBudget && r.Budget != nil && r.Fenced && len(r.Fields) == 0 && !r.Deleted
+}
+
 // HeldBy reports whether a run holds the record.
 func (r *Record) HeldBy(run string) bool {
 	return slices.ContainsFunc(r.Holds, func(h Hold) bool { return h.Run == run })
@@ -164,6 +173,9 @@ func (r *Record) HeldBy(run string) bool {
 
 // Summary says in a few words what was changed.
 func (r *Record) Summary() string {
+	if r.HeldOff() {
+		return "held off by a fence"
+	}
 	if r.Fenced {
 		return r.describeChange() + " and fenced"
 	}

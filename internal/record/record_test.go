@@ -13,10 +13,10 @@ import (
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
-// The samples were written in the lab by the first release. Never regenerate them.
-func samples(t *testing.T) []*corev1.ConfigMap {
+// The samples were written in the lab by the first release of each format. Never regenerate them.
+func samples(t *testing.T, version int) []*corev1.ConfigMap {
 	t.Helper()
-	text, err := os.ReadFile("testdata/records-v1.yaml")
+	text, err := os.ReadFile(fmt.Sprintf("testdata/records-v%d.yaml", version))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,9 +31,9 @@ func samples(t *testing.T) []*corev1.ConfigMap {
 	return all
 }
 
-func TestRecordsOfFormatOneOpenWhole(t *testing.T) {
+func TestRecordsOfEveryFormatOpenWhole(t *testing.T) {
 	var got []string
-	for _, sample := range samples(t) {
+	for _, sample := range append(samples(t, 1), samples(t, 2)...) {
 		r, err := Decode(sample)
 		if err != nil {
 			t.Fatal(err)
@@ -48,7 +48,8 @@ func TestRecordsOfFormatOneOpenWhole(t *testing.T) {
 HorizontalPodAutoscaler shop/checkout: floor raised map[spec.maxReplicas:{1 [2]} spec.minReplicas:{1 [2]}], 2 holds
 Node old-1: cordoned map[spec.unschedulable:{<nil> [true]}], 1 holds
 PDB shop/checkout-pdb: suspended and fenced map[spec.selector:{map[matchLabels:map[app:checkout]] [<nil>]}], 1 holds
-PDB kong/kong-kong-pdb: deleted and fenced map[], 2 holds`
+PDB kong/kong-kong-pdb: deleted and fenced map[], 2 holds
+PDB w/lone-auto: held off by a fence map[], 1 holds`
 	if joined := strings.Join(got, "\n"); joined != want {
 		t.Errorf("got:\n%s", joined)
 	}
@@ -81,8 +82,8 @@ func TestARecordCannotAskForMoreThanDrainguardChanges(t *testing.T) {
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
-	sample := samples(t)[0]
-	sample.Data[snapshot.RecordKey] = `{"formatVersion": 2, "object": ["in a new shape"]}`
+	sample := samples(t, 1)[0]
+	sample.Data[snapshot.RecordKey] = `{"formatVersion": 99, "object": ["in a new shape"]}`
 	if _, err := Decode(sample); !errors.Is(err, ErrNewerFormat) {
 		t.Error(err)
 	}

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"strconv"
 	"strings"
 	"time"
 
@@ -32,7 +31,7 @@ func (r Run) ConfigMap() *corev1.ConfigMap {
 	return &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: RunName(r.ID), Labels: Labels(StateRun)},
 		Data: map[string]string{
-			"formatVersion": strconv.Itoa(FormatVersion),
+			"formatVersion": "1",
 			"renewed":       r.Renewed.UTC().Format(time.RFC3339Nano),
 			"every":         r.Every.String(),
 		},

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,9 @@ const maxDerivedPods = 150_000
 func (s *Snapshot) DerivePods() error {
 	s.Derived = true
 	s.replicas = map[Ref]int{}
+	if err := cmp.Or(s.addRollouts(), s.addScaledObjects()); err != nil {
+		return err
+	}
 	for _, w := range s.Workloads {
 		if s.Controller(w.Owner) != nil {
 			continue
@@ -44,13 +48,15 @@ func (s *Snapshot) DerivePods() error {
 	return nil
 }
 
-// workloadGroup returns the API group of a built-in workload kind.
+// workloadGroup returns the API group of a workload kind.
 func workloadGroup(kind string) string {
 	switch kind {
 	case KindJob, KindCronJob:
 		return "batch"
 	case KindReplicationController:
 		return ""
+	case KindRollout:
+		return "argoproj.io"
 	}
 	return "apps"
 }

@@ -38,6 +38,8 @@ const (
 	KindLonghornReplica            = "Replica"
 	KindVirtualMachine             = "VirtualMachineInstance"
 	KindNodePool                   = "NodePool"
+	KindRollout                    = "Rollout"
+	KindScaledObject               = "ScaledObject"
 )
 
 // PolicyKinds are Kyverno's kinds that can generate objects.

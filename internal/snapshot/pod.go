@@ -84,7 +84,8 @@ func (o *Owner) Builtin() bool {
 func (o *Owner) Is(kind string) bool { return o != nil && o.Kind == kind && o.Builtin() }
 
 // IsDaemon reports whether the owner runs one pod on each node: a DaemonSet of Kubernetes or of OpenKruise,
-// or Datadog's ExtendedDaemonSet.
+// or Datadog's ExtendedDaemonSet. See pkg/controller/daemonset/daemonset_controller.go in openkruise/kruise
+// and pkg/controller/utils/pod/create.go in DataDog/extendeddaemonset.
 func (o *Owner) IsDaemon() bool {
 	return o != nil && (o.Kind == KindDaemonSet || o.Kind == "ExtendedDaemonSetReplicaSet")
 }

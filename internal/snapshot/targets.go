@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,13 +23,21 @@ var poolLabels = []string{
 	"cloud.google.com/gke-nodepool", KarpenterPool, "karpenter.sh/provisioner-name", "agentpool",
 }
 
+// machineSetSuffix is the random part that a MachineDeployment adds to its own name. Nodes name only the MachineSet.
+// In kubernetes-sigs/cluster-api, see core/reconcilers/machinedeployment/machinedeployment_sync.go.
+var machineSetSuffix = regexp.MustCompile(`-[bcdfghjklmnpqrstvwxz2456789]{5,10}$`)
+
 // Pools lists the names that a node's pool goes by, the best known first.
 func Pools(node *corev1.Node) []string {
 	var names []string
 	for _, key := range poolLabels {
 		names = append(names, node.Labels[key])
 	}
-	names = append(names, node.Annotations["cluster.x-k8s.io/owner-name"])
+	owner := node.Annotations["cluster.x-k8s.io/owner-name"]
+	names = append(names, owner)
+	if node.Annotations["cluster.x-k8s.io/owner-kind"] == "MachineSet" {
+		names = append(names, machineSetSuffix.ReplaceAllString(owner, ""))
+	}
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
 	return slices.Compact(names)
 }

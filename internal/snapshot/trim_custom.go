@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,6 +17,11 @@ var keptPaths = map[string][]string{
 	KindLonghornReplica: {"spec.nodeID", "spec.volumeName", "spec.failedAt", "spec.healthyAt"},
 	KindNodePool:        {"metadata.deletionTimestamp", "spec.replicas", "status.conditions"},
 	KindVirtualMachine:  {"spec.evictionStrategy", "status.conditions"},
+	KindScaledObject:    {"spec.scaleTargetRef", "spec.minReplicaCount", "spec.maxReplicaCount"},
+	KindRollout: {
+		"spec.replicas", "spec.selector", "spec.workloadRef", "spec.template.metadata.labels",
+		"spec.template.spec.affinity", "spec.template.spec.topologySpreadConstraints",
+	},
 }
 
 func trimCustom(object *unstructured.Unstructured) {
@@ -32,7 +38,18 @@ func trimCustom(object *unstructured.Unstructured) {
 	if rules := budgetRules(object); rules != nil {
 		setPath(trimmed.Object, rules, "spec", "rules")
 	}
+	dropSecrets(trimmed.Object)
 	object.Object = trimmed.Object
+}
+
+// dropSecrets takes out the variables and generate entries of a GeneratingPolicy that may contain a Secret's data.
+func dropSecrets(policy map[string]any) {
+	for _, field := range []string{"variables", "generate"} {
+		if entries, isList := Field(policy, "spec", field).([]any); isList {
+			mentionsSecret := func(entry any) bool { return strings.Contains(fmt.Sprint(entry), KindSecret) }
+			setPath(policy, slices.DeleteFunc(slices.Clone(entries), mentionsSecret), "spec", field)
+		}
+	}
 }
 
 func mentionsPDB(policy *unstructured.Unstructured) bool {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Workload is any of Kubernetes' own kinds that create pods.
+// Workload is any of Kubernetes' own kinds that create pods or, in manifests, an Argo Rollout.
 type Workload struct {
 	Ref
 	Meta     metav1.ObjectMeta
@@ -39,12 +39,28 @@ type Workload struct {
 	CreateFailure string
 }
 
-// Autoscaler is a HorizontalPodAutoscaler.
+// Autoscaler is a HorizontalPodAutoscaler or, in manifests, a KEDA ScaledObject.
 type Autoscaler struct {
 	Ref
 	Meta     metav1.ObjectMeta
 	Target   Ref
 	Min, Max int
+}
+
+// Title names the autoscaler with its kind.
+func (a *Autoscaler) Title() string {
+	if a.Kind == KindScaledObject {
+		return "ScaledObject " + a.Name
+	}
+	return "HPA " + a.Name
+}
+
+// Floor names the field that sets its least number of replicas.
+func (a *Autoscaler) Floor() string {
+	if a.Kind == KindScaledObject {
+		return "minReplicaCount of " + a.Title()
+	}
+	return "minReplicas of " + a.Title()
 }
 
 // Controller resolves an owner reference. It is nil for a custom kind, and for

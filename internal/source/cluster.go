@@ -101,7 +101,9 @@ func (r *clusterReader) stages() [][]readFunc {
 	return [][]readFunc{early, late}
 }
 
-func (r *clusterReader) wants(k kind) bool { return r.Only == nil || slices.Contains(r.Only, k.name) }
+func (r *clusterReader) wants(k kind) bool {
+	return !k.manifestsOnly && (r.Only == nil || slices.Contains(r.Only, k.name))
+}
 
 func (r *clusterReader) readKind(ctx context.Context, k kind) error {
 	resource := k.resource

@@ -27,6 +27,8 @@ type kind struct {
 	make        func() snapshot.Object
 	// afterPods kinds are listed second, so that no pod or PDB is newer than its owner or record.
 	afterPods bool
+	// manifestsOnly kinds are not listed in a cluster, where their pods and HPAs say enough.
+	manifestsOnly bool
 }
 
 func (k kind) custom() bool { return k.resource.Version == "" }
@@ -58,7 +60,13 @@ func (k kind) late() kind {
 	return k
 }
 
-// kinds is everything that the planner reads. examples/rbac must list the same.
+// inManifests marks a kind as read only from files.
+func (k kind) inManifests() kind {
+	k.manifestsOnly = true
+	return k
+}
+
+// kinds is everything that the planner reads. examples/rbac must list those that it reads from a cluster.
 var kinds = []kind{
 	typed[corev1.Pod](snapshot.KindPod, corev1.SchemeGroupVersion, "pods"),
 	typed[corev1.Node](snapshot.KindNode, corev1.SchemeGroupVersion, "nodes").wide(),
@@ -97,4 +105,6 @@ var kinds = []kind{
 	custom(snapshot.KindLonghornReplica, "longhorn.io", "replicas").late(),
 	custom(snapshot.KindVirtualMachine, "kubevirt.io", "virtualmachineinstances").late(),
 	custom(snapshot.KindNodePool, "karpenter.sh", "nodepools").wide().late(),
+	custom(snapshot.KindRollout, "argoproj.io", "rollouts").inManifests(),
+	custom(snapshot.KindScaledObject, "keda.sh", "scaledobjects").inManifests(),
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/drainguard/drainguard/internal/fix"
@@ -24,8 +25,8 @@ func (h *Holder) acquire(ctx context.Context, edit fix.Edit) (*stored, *unstruct
 	if err != nil {
 		return nil, nil, err
 	}
-	if object != nil && edit.UID != "" && edit.UID != object.GetUID() {
-		// It was re-created since the plan, perhaps by someone else. The next plan decides.
+	if object != nil && (edit.HoldsOff != nil || (edit.UID != "" && edit.UID != object.GetUID())) {
+		// It was created anew since the plan, perhaps by someone else. The next plan decides.
 		return nil, nil, nil
 	}
 	s, err := h.load(ctx, edit.Object)
@@ -33,10 +34,10 @@ func (h *Holder) acquire(ctx context.Context, edit fix.Edit) (*stored, *unstruct
 		return nil, nil, err
 	}
 	if s == nil {
-		if object == nil || !changes(edit, object) {
-			return nil, nil, nil
-		}
 		s = &stored{Record: newRecord(edit)}
+	}
+	if s.version == "" && !s.HeldOff() && (object == nil || !changes(edit, object)) {
+		return nil, nil, nil
 	}
 	if err := h.awaitRestorer(ctx, s.Record); err != nil {
 		return nil, nil, err
@@ -48,7 +49,7 @@ func (h *Holder) acquire(ctx context.Context, edit fix.Edit) (*stored, *unstruct
 			return nil, nil, err
 		}
 	}
-	if len(s.Fields) == 0 && !s.Deleted {
+	if len(s.Fields) == 0 && !s.Deleted && !s.HeldOff() {
 		return nil, nil, nil
 	}
 	// A fence goes up for an object that is gone too, as its manager may bring it back.
@@ -63,7 +64,12 @@ func (h *Holder) acquire(ctx context.Context, edit fix.Edit) (*stored, *unstruct
 }
 
 func newRecord(edit fix.Edit) *record.Record {
-	return &record.Record{Object: edit.Object, APIVersion: edit.APIVersion, Fields: map[string]record.Change{}}
+	r := &record.Record{Object: edit.Object, APIVersion: edit.APIVersion, Fields: map[string]record.Change{}}
+	if edit.HoldsOff != nil {
+		r.Budget = recreatable(r, &policyv1.PodDisruptionBudget{Spec: *edit.HoldsOff})
+		r.Fenced = true
+	}
+	return r
 }
 
 func (h *Holder) saveIfChanged(ctx context.Context, s *stored, before *corev1.ConfigMap) error {

@@ -48,7 +48,7 @@ func (h *Holder) DryRun(ctx context.Context, edits []fix.Edit) error {
 func (h *Holder) dryRunEdit(ctx context.Context, edit fix.Edit) error {
 	r := newRecord(edit)
 	object, err := h.fetch(ctx, r)
-	if object == nil {
+	if err != nil || (object == nil && !r.HeldOff()) {
 		return err
 	}
 	// A damaged record would stop the real edit.
@@ -59,6 +59,9 @@ func (h *Holder) dryRunEdit(ctx context.Context, edit fix.Edit) error {
 		if err := h.applyFence(ctx, edit, dryRun); err != nil {
 			return err
 		}
+	}
+	if r.HeldOff() {
+		return nil
 	}
 	err = h.write(ctx, r, object, edit, dryRun)
 	if stoppedByFence(err, r) {
@@ -137,6 +140,9 @@ func (h *Holder) recordAndFence(ctx context.Context, edit fix.Edit) error {
 func (h *Holder) change(ctx context.Context, edit fix.Edit) error {
 	h.setAdopted(edit.Object, false)
 	s, object, err := h.acquire(ctx, edit)
+	if s != nil && edit.HoldsOff != nil {
+		return h.awaitHeldOff(ctx, s.Record)
+	}
 	if s == nil || object == nil {
 		return err
 	}
@@ -160,6 +166,14 @@ func (h *Holder) change(ctx context.Context, edit fix.Edit) error {
 	}
 	if err == nil {
 		h.Log.Info().Func(LogField(edit.Object)).Msgf("%s: %s", edit.Object, s.Summary())
+	}
+	return err
+}
+
+func (h *Holder) awaitHeldOff(ctx context.Context, r *record.Record) error {
+	err := h.awaitFence(ctx, r, nil)
+	if err == nil {
+		h.Log.Info().Func(LogField(r.Object)).Msgf("%s: %s", r.Object, r.Summary())
 	}
 	return err
 }

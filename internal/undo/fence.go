@@ -119,15 +119,10 @@ func (h *Holder) awaitFence(ctx context.Context, r *record.Record, object *unstr
 func (h *Holder) probeDeletedFence(ctx context.Context, r *record.Record, object *unstructured.Unstructured) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	var err error
-	switch {
-	case !r.Fenced:
+	if !r.Fenced || (object == nil && r.Budget == nil) {
 		return nil
-	case object != nil:
-		err = h.dryRunRevert(ctx, r, object)
-	case r.Budget != nil:
-		err = h.createBudget(ctx, r, dryRun)
 	}
+	err := h.dryRunRevert(ctx, r, object)
 	if stoppedByFence(err, r) || kube.Pending(err) {
 		return err
 	}
@@ -136,6 +131,9 @@ func (h *Holder) probeDeletedFence(ctx context.Context, r *record.Record, object
 
 // dryRunRevert tries the write that a fence is there to refuse.
 func (h *Holder) dryRunRevert(ctx context.Context, r *record.Record, object *unstructured.Unstructured) error {
+	if object == nil {
+		return h.createBudget(ctx, r, dryRun)
+	}
 	originals := map[string]any{}
 	for field, change := range r.Fields {
 		originals[field] = change.Original

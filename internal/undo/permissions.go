@@ -28,6 +28,10 @@ func EditPermissions(edits []fix.Edit) []kube.Permission {
 	var permissions []kube.Permission
 	for _, edit := range edits {
 		permissions = append(permissions, objectPermissions(edit.Object, edit.Delete, edit.Fence)...)
+		if edit.HoldsOff != nil {
+			// Only a dry-run create shows that the fence is in force.
+			permissions = append(permissions, kube.Permissions("poddisruptionbudgets.policy", edit.Object.Namespace, "create")...)
+		}
 	}
 	return permissions
 }

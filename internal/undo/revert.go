@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,12 +20,18 @@ import (
 
 // restoreOrder has nodes first, since a webhook that admits the rest may need
 // somewhere to run, and policies last, so that they resume on the original PDBs.
+// A surge ends before the fence that holds off the PDB of its extra replicas.
 var restoreOrder = [][]string{
 	{snapshot.KindNode},
 	{snapshot.KindAutoscaler},
-	{snapshot.KindBudget, snapshot.KindDeployment},
+	{snapshot.KindDeployment},
+	{snapshot.KindBudget},
 	snapshot.PolicyKinds,
 }
+
+// generatorRetries is how long a fence that holds off a PDB outlasts the surge. Kyverno tries a refused
+// write again for a second or two, with the replicas that it saw at first.
+const generatorRetries = 5 * time.Second
 
 func (p *pass) restore(ctx context.Context, refs []snapshot.Ref) {
 	for _, kinds := range restoreOrder {
@@ -61,6 +68,9 @@ func (p *pass) claim(ctx context.Context, ref snapshot.Ref) error {
 	uncordonAnyway := ref.Kind == snapshot.KindNode && kube.WebhookDown(err)
 	if err != nil && !uncordonAnyway {
 		return err
+	}
+	if s.HeldOff() {
+		kube.Sleep(ctx, p.Clock, generatorRetries)
 	}
 	if s.Fenced {
 		return p.deleteFence(ctx, s.Record)
@@ -114,6 +124,10 @@ func (p *pass) revert(ctx context.Context, r *record.Record) (reverted, error) {
 		return reverted{}, err
 	case object == nil && r.Deleted:
 		return p.recreate(ctx, r)
+	case object == nil && r.HeldOff():
+		return restored, p.probeDeletedFence(ctx, r, nil)
+	case r.HeldOff():
+		return leftAlone("it was generated after all, and may overlap another; delete it if it is not wanted"), nil
 	case object == nil && r.Fenced:
 		const why = "it was deleted meanwhile; if its manager still wants it, it comes back at the next sync"
 		return leftAlone(why), p.probeDeletedFence(ctx, r, nil)

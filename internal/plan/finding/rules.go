@@ -150,10 +150,11 @@ var Rules = []Rule{
 	{
 		ID:      DoNotDisrupt,
 		Summary: "An annotation or label says to leave the pod, or to wait for it",
-		Why: "With Karpenter's do-not-disrupt, for as long as it says, or cluster-autoscaler's safe-to-evict=false, " +
+		Why: "With Karpenter's do-not-disrupt, for as long as it says, or cluster-autoscaler's safe-to-evict=false or on-completion, " +
 			"a pod that ends by itself is waited for, and any other is a blocker. " +
 			"Cluster API's drain=wait-completed is waited for, as is a pod whose namespace is being deleted, " +
-			"and drain=skip is left on the node. So is drainguard's own pod.",
+			"and drain=skip is left on the node. So is drainguard's own pod. " +
+			"The MachineDrainRules of --drain-rules count as that label does, and an order of theirs that cannot be kept is a blocker.",
 		Example: "A long-running Deployment annotated karpenter.sh/do-not-disrupt.",
 		Fix:     "Remove the annotation or label, or pass --allow pod-do-not-disrupt to evict such pods.",
 	},
@@ -321,7 +322,7 @@ var Rules = []Rule{
 			"It is a note when the policy is beyond what drainguard can evaluate.",
 		Example: "A rule that gives every Deployment minAvailable: 1.",
 		Fix: "Replace it with the corrected policy that plan and audit print. " +
-			"A generate rule's exclude cannot be edited in place.",
+			"A generate rule's conditions cannot be edited in place.",
 	},
 	{
 		ID:      CloudOrphan,

@@ -4,132 +4,171 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+
+	"github.com/drainguard/drainguard/internal/plan/celexpr"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
-// A GeneratingPolicy is written in CEL. These patterns recognise its common spellings, with
-// whitespace removed, so that it can be turned into the form of a ClusterPolicy.
-// Anything else is reported in Generator.Beyond.
-var (
-	celVariable = regexp.MustCompile(`variables\.(\w+)`)
-	celBudget   = regexp.MustCompile(`"(minAvailable|maxUnavailable)":(?:dyn\()?(?:(\d+)|"(\d+%)")[,)}]`)
-	celName     = regexp.MustCompile(
-		`"name":(?:dyn\()?(?:"([\w.-]*)"\+)?object\.metadata\.name(?:\+"([\w.-]*)")?[,)}]`)
-	celSelector = regexp.MustCompile(`"selector":(?:dyn\()?` +
-		`(?:object\.spec\.selector|\{"matchLabels":(?:dyn\()?object\.spec\.selector\.matchLabels)[,)}]`)
-	celComparison = regexp.MustCompile(`^(object(?:\.\w+)+)(==|!=|>=|<=|>|<)(?:(\d+)|"([^"]*)")$`)
-	celMembership = regexp.MustCompile(`^(!\()?(object(?:\.\w+)+)in\[([^\]]*)\]\)?$`)
-)
-
-var celOperators = map[string]string{
-	"==": "Equals",
-	"!=": "NotEquals",
-	">":  "GreaterThan",
-	">=": "GreaterThanOrEquals",
-	"<":  "LessThan",
-	"<=": "LessThanOrEquals",
+// celPolicy is a compiled GeneratingPolicy. In kyverno/kyverno, see pkg/cel/policies/gpol/compiler/policy.go.
+type celPolicy struct {
+	conditions  celexpr.Conditions
+	variables   []celVariable
+	expressions []celexpr.Expression
+	templates   []any
 }
 
-var celKinds = map[string]string{
-	"deployments":  snapshot.KindDeployment,
-	"statefulsets": snapshot.KindStatefulSet,
-	"daemonsets":   snapshot.KindDaemonSet,
-	"*":            "*",
+type celVariable struct {
+	name string
+	celexpr.Expression
 }
 
-// celVariables maps each "variables.NAME" of a policy to its expanded expression.
-type celVariables map[string]string
+func compileCEL(spec map[string]any) (*celPolicy, error) {
+	compile := func(item map[string]any) celexpr.Expression {
+		return celexpr.Compile(snapshot.Text(item, "expression"))
+	}
+	p := &celPolicy{}
+	for _, condition := range snapshot.Maps(spec, "matchConditions") {
+		p.conditions = append(p.conditions, compile(condition))
+	}
+	for _, variable := range snapshot.Maps(spec, "variables") {
+		p.variables = append(p.variables, celVariable{snapshot.Text(variable, "name"), compile(variable)})
+	}
+	for _, entry := range snapshot.Maps(spec, "generate") {
+		if entry["template"] == nil {
+			p.expressions = append(p.expressions, compile(entry))
+			continue
+		}
+		documents, err := compileTemplate(entry)
+		if err != nil {
+			return nil, fmt.Errorf("its template cannot be read: %w", err)
+		}
+		p.templates = append(p.templates, documents...)
+	}
+	return p, nil
+}
 
-func readCELVariables(policy map[string]any) celVariables {
-	// The cap keeps variables that double each other from growing without end.
-	const maxLength = 8192
-	variables := celVariables{}
-	for _, variable := range snapshot.Maps(policy, "spec", "variables") {
-		if expanded := variables.expand(variable); len(expanded) < maxLength {
-			variables["variables."+snapshot.Text(variable, "name")] = expanded
+// render returns the PDB that the policy makes on a request, or nil.
+func (p *celPolicy) render(r request) (map[string]any, error) {
+	inputs, err := r.celInputs()
+	if err != nil {
+		return nil, err
+	}
+	if excluded, doubt := p.conditions.Judge(inputs); excluded || doubt != nil {
+		return nil, doubt
+	}
+	made := &generated{}
+	inputs["generator"] = celexpr.Library(made.apply).Value()
+	// A variable that fails does no harm until it is used, as Kyverno evaluates each on demand.
+	variables := map[string]any{}
+	inputs["variables"] = variables
+	for _, variable := range p.variables {
+		variables[variable.name] = variable.Eval(inputs)
+	}
+	var failure error
+	for _, expression := range p.expressions {
+		_, err := celexpr.Native(expression.Eval(inputs))
+		failure = cmp.Or(failure, err)
+	}
+	for _, template := range p.templates {
+		object, err := renderTemplate(template, inputs)
+		failure = cmp.Or(failure, err)
+		if err == nil {
+			made.add(object, snapshot.Text(asMap(object), "metadata", "namespace"))
 		}
 	}
-	return variables
+	if made.pdb != nil {
+		return made.pdb, nil
+	}
+	return nil, failure
 }
 
-// expand returns an item's expression without whitespace, with double quotes, and with variables inlined.
-func (v celVariables) expand(item map[string]any) string {
-	expression := snapshot.Text(item, "expression")
-	expression = strings.Join(strings.Fields(expression), "")
-	expression = strings.ReplaceAll(expression, "'", `"`)
-	return celVariable.ReplaceAllStringFunc(expression, func(use string) string { return cmp.Or(v[use], use) })
+// generated keeps the PDB among the objects that a policy makes.
+type generated struct{ pdb map[string]any }
+
+// apply is generator.Apply(namespace, objects). A NamespacedGeneratingPolicy gives only the objects.
+func (g *generated) apply(method string, arguments []ref.Val) ref.Val {
+	if !strings.EqualFold(method, "apply") || len(arguments) == 0 {
+		return types.NewErr("it calls generator.%s", method)
+	}
+	objects, err := celexpr.Native(arguments[len(arguments)-1])
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	namespace, _ := arguments[0].(types.String)
+	for _, object := range asList(objects) {
+		g.add(object, string(namespace))
+	}
+	return types.True
 }
 
-func (g *Generator) readCEL(policy map[string]any) error {
-	variables := readCELVariables(policy)
-	var output string
-	for _, generate := range snapshot.Maps(policy, "spec", "generate") {
-		output += variables.expand(generate)
+func (g *generated) add(object any, namespace string) {
+	made := asMap(object)
+	metadata := asMap(made["metadata"])
+	if made["kind"] == snapshot.KindBudget && metadata != nil {
+		metadata["namespace"] = namespace
+		g.pdb = made
 	}
-	outputErr := g.readCELOutput(output)
-	constraintsErr := g.readConstraints(policy)
-	if err := cmp.Or(outputErr, constraintsErr); err != nil {
-		return err
-	}
-	return g.readMatchConditions(policy, variables)
 }
 
-func (g *Generator) readMatchConditions(policy map[string]any, variables celVariables) error {
-	var conditions []any
-	for _, item := range snapshot.Maps(policy, "spec", "matchConditions") {
-		for expression := range strings.SplitSeq(variables.expand(item), "&&") {
-			if strings.Contains(expression, "poddisruptionbudgets") {
-				g.SkipsCovered = true
-				break
-			}
-			condition := readCELCondition(expression)
-			if condition == nil {
-				return fmt.Errorf("its match condition %q is not a simple comparison", snapshot.Text(item, "name"))
-			}
-			conditions = append(conditions, condition)
-		}
+// lookUp is Kyverno's resource library. It finds no PDBs: Generator.SkipsCovered stands for what a policy does with them.
+func lookUp(method string, arguments []ref.Val) ref.Val {
+	if strings.EqualFold(method, "list") && len(arguments) > 1 && arguments[1] == types.String(budgetResource) {
+		return types.DefaultTypeAdapter.NativeToValue(map[string]any{"items": []any{}})
 	}
-	g.preconditions = conditions
-	return nil
+	return types.NewErr("it calls resource.%s", method)
 }
 
-func (g *Generator) readCELOutput(output string) error {
-	budget := celBudget.FindStringSubmatch(output)
-	name := celName.FindStringSubmatch(output)
-	if budget == nil || name == nil || !celSelector.MatchString(output) || strings.Contains(output, "?") {
-		return errors.New("its CEL computes the PDB's name, selector or budget")
+// celInputs has only what a snapshot keeps, so that nothing else can read as empty.
+func (r request) celInputs() (map[string]any, error) {
+	w := r.workload
+	var selector any
+	if err := convert(w.Selector, &selector); err != nil {
+		return nil, err
 	}
-	field, number, percentage := budget[1], budget[2], budget[3]
-	spec := map[string]any{"selector": "{{request.object.spec.selector}}", field: percentage}
-	if count, err := strconv.Atoi(number); err == nil {
-		spec[field] = count
+	metadata := fields{"name": w.Name, "namespace": w.Namespace, "uid": string(w.Meta.UID), "labels": orAbsent(w.Meta.Labels)}
+	template := fields{"metadata": celexpr.Partial(fields{"labels": orAbsent(w.PodLabels)})}
+	spec := fields{"replicas": w.Replicas, "selector": selector, "template": celexpr.Partial(template)}
+	object := fields{"apiVersion": "apps/v1", "kind": w.Kind, "metadata": celexpr.Partial(metadata), "spec": celexpr.Partial(spec)}
+	namespace := fields{"name": w.Namespace, "labels": r.namespaceLabels}
+	inputs := fields{
+		"object":          celexpr.Partial(object),
+		"namespaceObject": celexpr.Partial(fields{"metadata": celexpr.Partial(namespace)}),
+		"request":         celexpr.Partial(fields{"operation": string(r.operation), "namespace": w.Namespace, "name": w.Name}),
+		"resource":        celexpr.Library(lookUp).Value(),
 	}
-	if strings.Contains(output, "AlwaysAllow") {
-		spec["unhealthyPodEvictionPolicy"] = "AlwaysAllow"
+	if r.operation == Create {
+		inputs["oldObject"] = nil
 	}
-	prefix, suffix := name[1], name[2]
-	g.spec = spec
-	g.name = prefix + "{{request.object.metadata.name}}" + suffix
-	g.namespace = "{{request.object.metadata.namespace}}"
-	return nil
+	return inputs, nil
+}
+
+func orAbsent(labels map[string]string) any {
+	if len(labels) == 0 {
+		return nil
+	}
+	return labels
 }
 
 // resourceRule is an entry of a GeneratingPolicy's matchConstraints.
-type resourceRule struct{ Resources, ResourceNames []string }
+type resourceRule struct{ Resources, ResourceNames, Operations []string }
 
-func (g *Generator) readConstraints(policy map[string]any) error {
+var kindOfResource = map[string]string{
+	"deployments":  snapshot.KindDeployment,
+	"statefulsets": snapshot.KindStatefulSet,
+	"daemonsets":   snapshot.KindDaemonSet,
+	"rollouts":     snapshot.KindRollout,
+}
+
+func (g *Generator) readConstraints(constraints map[string]any) error {
 	var rules struct{ ResourceRules, ExcludeResourceRules []resourceRule }
 	var selectors resources
-	constraints := snapshot.Field(policy, "spec", "matchConstraints")
-	namespaceSelector := snapshot.Field(policy, "spec", "matchConstraints", "namespaceSelector")
-	objectSelector := snapshot.Field(policy, "spec", "matchConstraints", "objectSelector")
 	if convert(constraints, &rules) != nil ||
-		convert(namespaceSelector, &selectors.NamespaceSelector) != nil ||
-		convert(objectSelector, &selectors.Selector) != nil {
+		convert(constraints["namespaceSelector"], &selectors.NamespaceSelector) != nil ||
+		convert(constraints["objectSelector"], &selectors.Selector) != nil {
 		return errors.New("its matchConstraints have an unknown form")
 	}
 	g.match.Any = blocksOf(rules.ResourceRules, selectors)
@@ -142,30 +181,11 @@ func blocksOf(rules []resourceRule, base resources) []block {
 	var blocks []block
 	for _, rule := range rules {
 		for _, resource := range rule.Resources {
-			base.Kinds = []string{cmp.Or(celKinds[resource], resource)}
+			base.Kinds = []string{cmp.Or(kindOfResource[resource], resource)}
 			base.Names = rule.ResourceNames
+			base.Operations = rule.Operations
 			blocks = append(blocks, block{Resources: base})
 		}
 	}
 	return blocks
-}
-
-// readCELCondition turns a comparison or an "in" test into a precondition. It returns nil for anything else.
-func readCELCondition(expression string) map[string]any {
-	if m := celComparison.FindStringSubmatch(expression); m != nil {
-		return map[string]any{"key": "{{request." + m[1] + "}}", "operator": celOperators[m[2]], "value": m[3] + m[4]}
-	}
-	m := celMembership.FindStringSubmatch(expression)
-	if m == nil {
-		return nil
-	}
-	var values []any
-	for value := range strings.SplitSeq(m[3], ",") {
-		values = append(values, strings.Trim(value, `"`))
-	}
-	operator := "AnyIn"
-	if m[1] != "" {
-		operator = "AnyNotIn"
-	}
-	return map[string]any{"key": "{{request." + m[2] + "}}", "operator": operator, "value": values}
 }

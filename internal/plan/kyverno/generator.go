@@ -3,6 +3,7 @@
 package kyverno
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -32,7 +33,15 @@ type Generator struct {
 	// name, namespace and spec may contain Kyverno variables.
 	name, namespace string
 	labels, spec    any
+	// cel is set for a GeneratingPolicy.
+	cel *celPolicy
+	// source is the rule, or a GeneratingPolicy's spec, as it was written.
+	source map[string]any
+	// rules are all of the policy's rules that make PDBs, this one among them.
+	rules []*Generator
 }
+
+const budgetResource = "poddisruptionbudgets"
 
 // Generators lists every rule in the snapshot that makes PDBs.
 func Generators(s *snapshot.Snapshot) []*Generator {
@@ -53,15 +62,25 @@ func Generators(s *snapshot.Snapshot) []*Generator {
 				all = append(all, readGeneratingPolicy(base, policy))
 				continue
 			}
-			for _, rule := range snapshot.Maps(policy.Object, "spec", "rules") {
-				all = append(all, readRule(base, rule))
-			}
+			all = append(all, readRules(base, policy)...)
 		}
 	}
 	return all
 }
 
+func readRules(base Generator, policy *unstructured.Unstructured) []*Generator {
+	var rules []*Generator
+	for _, rule := range snapshot.Maps(policy.Object, "spec", "rules") {
+		rules = append(rules, readRule(base, rule))
+	}
+	for _, g := range rules {
+		g.rules = rules
+	}
+	return rules
+}
+
 func readRule(g Generator, rule map[string]any) *Generator {
+	g.source = rule
 	g.Rule = snapshot.Text(rule, "name")
 	g.Synchronize = snapshot.Field(rule, "generate", "synchronize") == true
 	g.name = snapshot.Text(rule, "generate", "name")
@@ -71,23 +90,35 @@ func readRule(g Generator, rule map[string]any) *Generator {
 	g.preconditions = rule["preconditions"]
 	for _, source := range snapshot.Maps(rule, "context") {
 		name := snapshot.Text(source, "name")
-		listsPDBs := strings.Contains(snapshot.Text(source, "apiCall", "urlPath"), "poddisruptionbudgets")
+		listsPDBs := strings.Contains(snapshot.Text(source, "apiCall", "urlPath"), budgetResource)
 		if listsPDBs && mentions(g.preconditions, name) {
 			g.SkipsCovered = true
 			g.preconditions = withoutConditionsOn(g.preconditions, name)
 		}
 	}
 	switch {
-	case g.spec == nil:
-		g.Beyond = "it clones its PDBs or makes them in a foreach"
 	case convert(rule["match"], &g.match) != nil || convert(rule["exclude"], &g.exclude) != nil:
 		g.Beyond = "its match or exclude block has an unknown form"
+	case g.spec == nil:
+		g.Beyond = "it clones its PDBs or makes them in a foreach"
 	}
 	return &g
 }
 
 func mentions(value any, word string) bool {
 	return word != "" && strings.Contains(fmt.Sprint(value), word)
+}
+
+type fields = map[string]any
+
+func asMap(value any) fields {
+	object, _ := value.(fields)
+	return object
+}
+
+func asList(value any) []any {
+	list, _ := value.([]any)
+	return list
 }
 
 func convert(from, to any) error {
@@ -145,8 +176,12 @@ func soleLabel(selector *metav1.LabelSelector) (key, value string, single bool) 
 }
 
 func readGeneratingPolicy(g Generator, policy *unstructured.Unstructured) *Generator {
-	g.Synchronize = snapshot.Field(policy.Object, "spec", "evaluation", "synchronize", "enabled") == true
-	if err := g.readCEL(policy.Object); err != nil {
+	g.source = asMap(policy.Object["spec"])
+	g.Synchronize = snapshot.Field(g.source, "evaluation", "synchronize", "enabled") == true
+	g.SkipsCovered = mentions(g.source, budgetResource)
+	var celErr error
+	g.cel, celErr = compileCEL(g.source)
+	if err := cmp.Or(g.readConstraints(asMap(g.source["matchConstraints"])), celErr); err != nil {
 		g.Beyond = err.Error()
 	}
 	return &g

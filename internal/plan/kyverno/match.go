@@ -47,34 +47,29 @@ func (b block) opaque() bool {
 	return len(b.Subjects)+len(b.Roles)+len(b.ClusterRoles)+len(b.Resources.Annotations) > 0
 }
 
-func (f filter) maySelect(w *snapshot.Workload, namespaceLabels map[string]string) bool {
-	return f.selects(w, namespaceLabels, true)
-}
+func (f filter) maySelect(r request) bool { return f.selects(r, true) }
 
-func (f filter) surelySelects(w *snapshot.Workload, namespaceLabels map[string]string) bool {
-	return f.selects(w, namespaceLabels, false)
-}
+func (f filter) surelySelects(r request) bool { return f.selects(r, false) }
 
 // selects evaluates the filter. ifOpaque is the answer to assume for what a snapshot lacks.
-func (f filter) selects(w *snapshot.Workload, namespaceLabels map[string]string, ifOpaque bool) bool {
-	fits := func(b block) bool { return b.Resources.selects(w, namespaceLabels) && (!b.opaque() || ifOpaque) }
+func (f filter) selects(r request, ifOpaque bool) bool {
+	fits := func(b block) bool { return b.Resources.selects(r) && (!b.opaque() || ifOpaque) }
 	if len(f.All) > 0 {
 		return !slices.ContainsFunc(f.All, func(b block) bool { return !fits(b) })
 	}
 	return slices.ContainsFunc(f.blocks(), fits)
 }
 
-func (r resources) selects(w *snapshot.Workload, namespaceLabels map[string]string) bool {
+func (r resources) selects(request request) bool {
+	w := request.workload
 	isKind := func(kind string) bool { return wildcard(kind[strings.LastIndex(kind, "/")+1:], w.Kind) }
-	onWrite := len(r.Operations) == 0 ||
-		slices.Contains(r.Operations, "CREATE") || slices.Contains(r.Operations, "UPDATE")
 	return (len(r.Kinds) == 0 || slices.ContainsFunc(r.Kinds, isKind)) &&
 		(len(r.Names) == 0 || anyWildcard(r.Names, w.Name)) &&
 		(r.Name == "" || wildcard(r.Name, w.Name)) &&
 		(len(r.Namespaces) == 0 || anyWildcard(r.Namespaces, w.Namespace)) &&
-		onWrite &&
+		(len(r.Operations) == 0 || anyWildcard(r.Operations, string(request.operation))) &&
 		selectorMatches(r.Selector, w.Meta.Labels) &&
-		selectorMatches(r.NamespaceSelector, namespaceLabels)
+		selectorMatches(r.NamespaceSelector, request.namespaceLabels)
 }
 
 // selectorMatches allows wildcards in values, as Kyverno does.

@@ -3,21 +3,17 @@ package kyverno
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/jmespath/go-jmespath"
-
-	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 // scope is what a policy's variables can refer to.
 type scope map[string]any
 
-// scopeOf builds the admission request that Kyverno would see when the workload is created.
-func scopeOf(w *snapshot.Workload) (scope, error) {
+func (r request) scope() (scope, error) {
+	w := r.workload
 	object := map[string]any{
 		"kind": w.Kind,
 		"metadata": map[string]any{
@@ -32,9 +28,9 @@ func scopeOf(w *snapshot.Workload) (scope, error) {
 			"template": map[string]any{"metadata": map[string]any{"labels": w.PodLabels}},
 		},
 	}
-	request := map[string]any{"object": object, "operation": "CREATE", "namespace": w.Namespace, "name": w.Name}
+	admission := map[string]any{"object": object, "operation": r.operation, "namespace": w.Namespace, "name": w.Name}
 	var s scope
-	err := convert(map[string]any{"request": request}, &s)
+	err := convert(map[string]any{"request": admission}, &s)
 	return s, err
 }
 
@@ -58,31 +54,20 @@ func (s scope) lookup(expression string) (any, error) {
 // substitute replaces each {{variable}} in a value. A string that is nothing but
 // one variable takes the type of that variable.
 func (s scope) substitute(value any) (any, error) {
-	var failure error
-	each := func(item any) any {
-		substituted, err := s.substitute(item)
-		failure = cmp.Or(failure, err)
-		return substituted
-	}
-	switch v := value.(type) {
-	case map[string]any:
-		result := map[string]any{}
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			result[key] = each(v[key])
+	return mapLeaves(value, func(leaf any) (any, error) {
+		text, isText := leaf.(string)
+		if !isText {
+			return leaf, nil
 		}
-		return result, failure
-	case []any:
-		result := make([]any, len(v))
-		for i := range v {
-			result[i] = each(v[i])
-		}
-		return result, failure
-	case string:
-		if m := variable.FindStringSubmatch(v); m != nil && m[0] == v {
+		if m := variable.FindStringSubmatch(text); m != nil && m[0] == text {
 			return s.lookup(m[1])
 		}
-		text := variable.ReplaceAllStringFunc(v, func(use string) string { return fmt.Sprint(each(use)) })
+		var failure error
+		text = variable.ReplaceAllStringFunc(text, func(use string) string {
+			found, err := s.lookup(use[len("{{") : len(use)-len("}}")])
+			failure = cmp.Or(failure, err)
+			return fmt.Sprint(found)
+		})
 		return text, failure
-	}
-	return value, nil
+	})
 }

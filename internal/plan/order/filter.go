@@ -38,6 +38,9 @@ type Options struct {
 	InterruptJobs bool
 	// IgnoreTiers drops the tiers, for a cluster where an application waits on a dependency's move.
 	IgnoreTiers bool
+	// DrainRules are Cluster API's. IgnoreRuleOrder drops the order that they give.
+	DrainRules      snapshot.DrainRules
+	IgnoreRuleOrder bool
 }
 
 // Handling is what a drain does with a pod.
@@ -102,13 +105,14 @@ func (i *Item) refuseUnless(overridden bool, rule finding.RuleID, why string) {
 	i.Concerns = append(i.Concerns, concern)
 }
 
-// filter applies kubectl's filters, Cluster API's drain label and the autoscalers' do-not-disrupt annotations.
+// filter applies kubectl's filters, Cluster API's drain label and rules, and the autoscalers' do-not-disrupt annotations.
 // kubectl's are in staging/src/k8s.io/kubectl/pkg/drain/filters.go in kubernetes/kubernetes.
 func (s *Sorter) filter(pod *snapshot.Pod, now time.Time) *Item {
 	item := &Item{Pod: pod}
 	o := &s.options
 	_, isMirrorPod := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	isDaemon := pod.Owner.IsDaemon() && !pod.Finished()
+	behavior, askedBy := s.drainBehavior(pod)
 	switch {
 	case isMirrorPod:
 		item.leave(Skip, "a static pod")
@@ -122,8 +126,8 @@ func (s *Sorter) filter(pod *snapshot.Pod, now time.Time) *Item {
 		item.Handling = Evict
 	case o.isSelf(pod):
 		item.leaveUndisrupted(Keep, "drainguard's own pod")
-	case drainLabelOf(pod) == "skip":
-		item.leaveUndisrupted(Keep, "labelled "+clusterAPIDrainLabel+"=skip")
+	case behavior == snapshot.BehaviorSkip:
+		item.leaveUndisrupted(Keep, askedBy)
 	case o.Mode == mode.WholeTeardown && !o.EvictWebhooks && s.neededByWebhooks(pod):
 		item.leave(Keep, "a fail-closed webhook needs it")
 	case operator.AttachesDisk(pod):
@@ -174,7 +178,7 @@ func (s *Sorter) orphanedDaemon(pod *snapshot.Pod) bool {
 func (s *Sorter) addConcerns(item *Item, orphanedDaemon bool, now time.Time) {
 	pod := item.Pod
 	o := &s.options
-	if why, endsByItself := doNotDisrupt(pod, now); why != "" && pod.DeletionTimestamp == nil {
+	if why, endsByItself := s.doNotDisrupt(pod, now); why != "" && pod.DeletionTimestamp == nil {
 		if endsByItself && !o.OverrideDoNotDisrupt {
 			item.leaveUndisrupted(Await, why)
 			return

@@ -26,21 +26,27 @@ var doNotDisruptAnnotations = [...]struct{ key, value string }{
 	{safeToEvict, "on-completion"},
 }
 
-// drainLabelOf gives the value of Cluster API's label in its usual spelling. Cluster API ignores case, and
-// the hyphen: see core/reconcilers/machine/drain/filters.go in kubernetes-sigs/cluster-api.
-func drainLabelOf(pod *snapshot.Pod) string {
-	value := strings.ToLower(pod.Labels[clusterAPIDrainLabel])
-	if value == "waitcompleted" {
-		return "wait-completed"
+// drainBehavior returns what Cluster API is to do with a pod, and what asks for that. The label beats the rules.
+// Its case and hyphen do not matter: see core/reconcilers/machine/drain/filters.go in kubernetes-sigs/cluster-api.
+func (s *Sorter) drainBehavior(pod *snapshot.Pod) (behavior snapshot.DrainBehavior, why string) {
+	switch strings.ToLower(pod.Labels[clusterAPIDrainLabel]) {
+	case "skip":
+		return snapshot.BehaviorSkip, "labelled " + clusterAPIDrainLabel + "=skip"
+	case "wait-completed", "waitcompleted":
+		return snapshot.BehaviorWaitCompleted, "labelled " + clusterAPIDrainLabel + "=wait-completed"
 	}
-	return value
+	rule := s.options.DrainRules.For(s.snap, pod)
+	if rule.Behavior == snapshot.BehaviorDrain {
+		return rule.Behavior, ""
+	}
+	return rule.Behavior, fmt.Sprintf("marked %s by MachineDrainRule %s", rule.Behavior, rule.Name)
 }
 
-// doNotDisrupt names the label or annotation that asks for a pod not to be evicted, or returns "".
-func doNotDisrupt(pod *snapshot.Pod, now time.Time) (why string, endsByItself bool) {
-	if drainLabelOf(pod) == "wait-completed" {
+// doNotDisrupt names the label, rule or annotation that asks for a pod not to be evicted, or returns "".
+func (s *Sorter) doNotDisrupt(pod *snapshot.Pod, now time.Time) (why string, endsByItself bool) {
+	if behavior, why := s.drainBehavior(pod); behavior == snapshot.BehaviorWaitCompleted {
 		longRunning := pod.Owner.Is(snapshot.KindReplicaSet) || pod.Owner.Is(snapshot.KindStatefulSet)
-		return "labelled " + clusterAPIDrainLabel + "=wait-completed", !longRunning
+		return why, !longRunning
 	}
 	for _, annotation := range doNotDisruptAnnotations {
 		if pod.Annotations[annotation.key] == annotation.value {

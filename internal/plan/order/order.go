@@ -24,10 +24,20 @@ const (
 	Storage
 	Webhooks
 	Network
+	// tiersPerOrder is how many tiers each order of the MachineDrainRules has. All of a lower order go first.
+	tiersPerOrder
 )
 
 func (t Tier) String() string {
-	return [...]string{"applications", "critical pods", "storage helpers", "webhook backends", "DNS and tunnels"}[t]
+	return [...]string{"applications", "critical pods", "storage helpers", "webhook backends", "DNS and tunnels"}[t%tiersPerOrder]
+}
+
+// Describe names the pods of this tier, for a pod of a later one that waits for them.
+func (t Tier) Describe(to Tier) string {
+	if t/tiersPerOrder < to/tiersPerOrder {
+		return "pods with a lower drain order"
+	}
+	return t.String()
 }
 
 // systemCritical is the priority of the class system-cluster-critical.
@@ -94,6 +104,9 @@ func (s *Sorter) Item(pod *snapshot.Pod, now time.Time) *Item {
 	item := s.filter(pod, now)
 	if !s.options.IgnoreTiers && pod.Active() {
 		item.Tier = s.tierOf(pod)
+	}
+	if rules := s.options.DrainRules; len(rules) > 0 && !s.options.IgnoreRuleOrder {
+		item.Tier += tiersPerOrder * Tier(rules.Rank(rules.For(s.snap, pod).Order))
 	}
 	return item
 }

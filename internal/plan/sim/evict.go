@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -123,7 +124,7 @@ func (s *sim) obstacle(item *order.Item) (Stuck, bool) {
 		b := budgets[0]
 		return Stuck{Pod: pod, Budgets: budgets, Status: *s.status(b), Operator: operator.Of(b.PDB)}, true
 	}
-	interceptor := operator.Intercepting(pod)
+	interceptor := cmp.Or(operator.Intercepting(pod), operator.DrainCleanerDenies(s.operatorView(), pod))
 	intercepted := interceptor != nil && !s.DisableEviction && !operator.StopsMachine(s.Snap, pod)
 	if intercepted && pod.Active() && !s.releasedByOperator[pod] {
 		return Stuck{Pod: pod, Operator: interceptor}, true

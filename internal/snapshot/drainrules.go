@@ -1,0 +1,60 @@
+package snapshot
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// DrainBehavior is what a MachineDrainRule asks for.
+type DrainBehavior string
+
+// The behaviours.
+const (
+	BehaviorDrain         DrainBehavior = "Drain"
+	BehaviorSkip          DrainBehavior = "Skip"
+	BehaviorWaitCompleted DrainBehavior = "WaitCompleted"
+)
+
+// DrainRule is a MachineDrainRule of Cluster API.
+// In kubernetes-sigs/cluster-api, see core/reconcilers/machine/drain/filters.go.
+type DrainRule struct {
+	Name     string
+	Behavior DrainBehavior
+	Order    int
+	// AllNodes is set if the rule selects every Machine. Otherwise Nodes has those of the Machines that it selects.
+	AllNodes bool
+	Nodes    []string
+	// Pods is empty if the rule selects every pod.
+	Pods []PodSelection
+}
+
+// PodSelection selects pods by their own labels and their namespace's.
+type PodSelection struct{ Pod, Namespace labels.Selector }
+
+// DrainRules are sorted by name, because the first that applies decides.
+type DrainRules []DrainRule
+
+// For returns the rule for a pod. Without one, that is a nameless rule to drain it at order 0.
+func (rules DrainRules) For(s *Snapshot, pod *Pod) DrainRule {
+	selects := func(selection PodSelection) bool {
+		return selection.Pod.Matches(pod.Labels) && selection.Namespace.Matches(labels.Set(s.NamespaceLabels(pod.Namespace)))
+	}
+	for _, rule := range rules {
+		onMachine := rule.AllNodes || slices.Contains(rule.Nodes, pod.Node)
+		if onMachine && (len(rule.Pods) == 0 || slices.ContainsFunc(rule.Pods, selects)) {
+			return rule
+		}
+	}
+	return DrainRule{Behavior: BehaviorDrain}
+}
+
+// Rank counts the orders in use that come before this one.
+func (rules DrainRules) Rank(order int) int {
+	orders := []int{0}
+	for _, rule := range rules {
+		orders = append(orders, rule.Order)
+	}
+	slices.Sort(orders)
+	return slices.Index(slices.Compact(orders), order)
+}

@@ -1,0 +1,148 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+const drainRulesCommand = "kubectl get machinedrainrules,machines,clusters -o yaml"
+
+// clusterAPIObject has the fields that are read of a List, a MachineDrainRule, a Machine or a Cluster.
+type clusterAPIObject struct {
+	Kind     string
+	Items    []clusterAPIObject
+	Metadata metav1.ObjectMeta
+	Spec     struct {
+		ClusterName string
+		Drain       struct {
+			Behavior snapshot.DrainBehavior
+			Order    int
+		}
+		Machines []struct{ Selector, ClusterSelector *metav1.LabelSelector }
+		Pods     []struct{ Selector, NamespaceSelector *metav1.LabelSelector }
+	}
+	Status struct{ NodeRef struct{ Name string } }
+}
+
+// ReadDrainRules reads MachineDrainRules from a file, with the Machines and Clusters that they select by.
+func ReadDrainRules(path string) (snapshot.DrainRules, error) {
+	byKind, err := readClusterAPIObjects(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w; write it with %s", err, drainRulesCommand)
+	}
+	var rules snapshot.DrainRules
+	for _, object := range byKind["MachineDrainRule"] {
+		rule, err := convertDrainRule(object, byKind["Machine"], byKind["Cluster"])
+		if err != nil {
+			return nil, fmt.Errorf("%s: MachineDrainRule %s: %w; write the file with %s", path, object.Metadata.Name, err, drainRulesCommand)
+		}
+		rules = append(rules, rule)
+	}
+	slices.SortFunc(rules, func(a, b snapshot.DrainRule) int { return cmp.Compare(a.Name, b.Name) })
+	return rules, nil
+}
+
+func readClusterAPIObjects(path string) (map[string][]clusterAPIObject, error) {
+	const maxBytes = 64 << 20
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := decodeText(path, file)
+	if err != nil {
+		return nil, err
+	}
+	limited := &io.LimitedReader{R: text, N: maxBytes}
+	decoder := yaml.NewYAMLOrJSONDecoder(limited, headBytes)
+	byKind := map[string][]clusterAPIObject{}
+	for {
+		var document clusterAPIObject
+		err := decoder.Decode(&document)
+		switch {
+		case limited.N == 0:
+			return nil, fmt.Errorf("%s is larger than %d MiB", path, maxBytes>>20)
+		case errors.Is(err, io.EOF) && len(byKind["List"])+len(byKind["MachineDrainRule"]) == 0:
+			return nil, fmt.Errorf("%s has neither a List nor a MachineDrainRule, so it may be cut short", path)
+		case errors.Is(err, io.EOF):
+			return byKind, nil
+		case err != nil:
+			return nil, fmt.Errorf("%s cannot be read: %w", path, err)
+		case document.Kind == "" && len(document.Items) > 0:
+			return nil, fmt.Errorf("%s has a list without a kind, so it may be cut short", path)
+		}
+		for _, object := range append(document.Items, document) {
+			byKind[object.Kind] = append(byKind[object.Kind], object)
+		}
+	}
+}
+
+func convertDrainRule(object clusterAPIObject, machines, clusters []clusterAPIObject) (snapshot.DrainRule, error) {
+	spec := object.Spec
+	rule := snapshot.DrainRule{
+		Name:     object.Metadata.Name,
+		Behavior: spec.Drain.Behavior,
+		Order:    spec.Drain.Order,
+		AllNodes: len(spec.Machines) == 0,
+	}
+	known := []snapshot.DrainBehavior{snapshot.BehaviorDrain, snapshot.BehaviorSkip, snapshot.BehaviorWaitCompleted}
+	if !slices.Contains(known, rule.Behavior) {
+		return rule, fmt.Errorf("its behavior %q is none of %v", rule.Behavior, known)
+	}
+	for _, pods := range spec.Pods {
+		pod, podErr := selectorOrAll(pods.Selector)
+		namespace, namespaceErr := selectorOrAll(pods.NamespaceSelector)
+		if err := cmp.Or(podErr, namespaceErr); err != nil {
+			return rule, err
+		}
+		rule.Pods = append(rule.Pods, snapshot.PodSelection{Pod: pod, Namespace: namespace})
+	}
+	for _, selection := range spec.Machines {
+		nodes, err := nodesOfMachines(selection.Selector, selection.ClusterSelector, machines, clusters)
+		if err != nil {
+			return rule, err
+		}
+		rule.Nodes = append(rule.Nodes, nodes...)
+	}
+	return rule, nil
+}
+
+func nodesOfMachines(byMachine, byCluster *metav1.LabelSelector, machines, clusters []clusterAPIObject) ([]string, error) {
+	machineSelector, machineErr := selectorOrAll(byMachine)
+	clusterSelector, clusterErr := selectorOrAll(byCluster)
+	if err := cmp.Or(machineErr, clusterErr); err != nil {
+		return nil, err
+	}
+	if len(machines) == 0 {
+		return nil, errors.New("it selects Machines, and the file has none")
+	}
+	clusterLabels := map[string]labels.Set{}
+	for _, cluster := range clusters {
+		clusterLabels[cluster.Metadata.Name] = cluster.Metadata.Labels
+	}
+	var nodes []string
+	for _, machine := range machines {
+		ofCluster, known := clusterLabels[machine.Spec.ClusterName]
+		if !known && !clusterSelector.Empty() {
+			return nil, fmt.Errorf("it selects Clusters, and the file lacks Cluster %q", machine.Spec.ClusterName)
+		}
+		if machineSelector.Matches(labels.Set(machine.Metadata.Labels)) && clusterSelector.Matches(ofCluster) {
+			nodes = append(nodes, machine.Status.NodeRef.Name)
+		}
+	}
+	return nodes, nil
+}
+
+func selectorOrAll(selector *metav1.LabelSelector) (labels.Selector, error) {
+	return metav1.LabelSelectorAsSelector(cmp.Or(selector, &metav1.LabelSelector{}))
+}
