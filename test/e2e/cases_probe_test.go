@@ -114,6 +114,29 @@ func TestPlanSendsOneDryRunForEachTemplateIfItMay(t *testing.T) {
 	}
 }
 
+func TestPlanSendsNoMoreRequestsForMorePods(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t)
+	inPools(shopWeb("old-1", "old-1").OnlyOn(corev1.LabelHostname, "old-1"), shopWebBudget().MaxUnavailable("1"))(c)
+	count := func() int {
+		mark := c.Mark()
+		c.Drainguard("plan", "old-1", "--assume-replacements")
+		requests := c.Audit(mark).By(lab.DrainguardUser)
+		if len(requests.Writes()) > 0 || len(requests.DryRuns()) != 1 {
+			t.Errorf("want no write and one dry run, got %v", requests)
+		}
+		return len(requests)
+	}
+
+	few := count()
+	c.Patch("deployments", "shop/web", "{spec: {replicas: 60}}")
+	c.Settle()
+
+	if many := count(); many != few {
+		t.Errorf("%d requests for 2 pods, and %d for 60", few, many)
+	}
+}
+
 // The kubelet stand-in starts a pod whatever it mounts, so no real drain can judge these.
 func TestObjectsThatANewPodNeeds(t *testing.T) {
 	t.Parallel()

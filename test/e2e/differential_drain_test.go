@@ -45,6 +45,15 @@ func (r *diffRun) compareDrain(planner *plan.Planner, own bool) (targets []strin
 		}
 	}
 	r.tally.add("whole drains")
+	if r.hooked {
+		r.tally.add("whole drains with a fail-closed webhook")
+	}
+	if slices.ContainsFunc(planner.Snap.Pods, func(pod *snapshot.Pod) bool { return pod.DeletionTimestamp != nil }) {
+		r.tally.add("whole drains with a terminating pod")
+	}
+	locksOut := says(func(f finding.Finding) bool {
+		return f.Severity == finding.Blocker && (f.Rule == finding.Lockout || f.Rule == finding.NoBackend)
+	})
 	if p.Verdict == plan.Unknown {
 		disagree("nothing was kept from it")
 		return nil
@@ -86,6 +95,8 @@ func (r *diffRun) compareDrain(planner *plan.Planner, own bool) (targets []strin
 		r.tally.add(eitherResult, "whole drains: choice-dependent, "+outcome)
 	case passes && mayReturn && drained.Finished() && !emptied:
 		r.tally.add(eitherResult, "whole drains: choice-dependent, a pod returned")
+	case locksOut && r.CountReady(diffBackend) == 0:
+		r.tally.add("whole drains: locked out, as planned")
 	case passes == emptied:
 		r.tally.add("whole drains: " + outcome + ", as planned")
 	case len(drained.Refused) == 0 && diffOrderExplains(planner, p, drained, emptied):

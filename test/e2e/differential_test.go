@@ -63,8 +63,13 @@ func TestDifferential(t *testing.T) {
 				if round == 0 {
 					r.compareFilters(planner)
 				}
-				cordoned = r.compareDrain(planner, r.odds(0.25))
+				if r.startTermination() {
+					planner = plan.New(r.read(fmt.Sprint("stopping-", round)), nil)
+				}
+				// Only drainguard moves a webhook's backends one at a time, as the plan assumes.
+				cordoned = r.compareDrain(planner, r.odds(0.25) || r.hooked)
 			}
+			r.removeWebhook()
 			r.comparePlacement()
 		})
 	}

@@ -28,6 +28,8 @@ type diffWorld struct {
 	claims []string
 	// fussiness scales the odds of each placement constraint.
 	fussiness float64
+	// hooked is set while a fail-closed webhook, served by diffBackend, covers the creation of pods.
+	hooked bool
 }
 
 type diffApp struct {
@@ -84,7 +86,9 @@ func diffBuild(c *lab.Cluster, seed uint64) *diffWorld {
 	w.awaitLull()
 	w.addBudgets()
 	w.age()
+	w.addStuckPod()
 	c.Quiet()
+	w.addWebhook()
 	return w
 }
 
@@ -143,6 +147,9 @@ func (w *diffWorld) addApp(app diffApp) {
 	}
 	if w.odds(0.05) {
 		b.Health(diffPick(w, lab.NeverReady, lab.OOMKilled))
+	}
+	if w.odds(0.2) {
+		b.StopAfter(300 * time.Millisecond)
 	}
 	switch {
 	case app.kind == "StatefulSet":

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/drainguard/drainguard/test/lab"
 )
 
@@ -115,18 +117,20 @@ func TestRecipeAKSRotationDeletesOnlyADrainedPool(t *testing.T) {
 	t.Parallel()
 	a := newRecipeAzure(t)
 	lab.DaprKyverno(a.Cluster)
+	a.Add(lab.Deployment("kube-system/scratch", 1).On("old-1").EmptyDir())
+	a.Settle()
 	before := foundingState(a.Cluster)
 	const args = "old green --node-vm-size big"
 
 	mark := a.Mark()
 	blocked := a.run("rotate-pool.sh", args).Want(t, 1)
 	recipeSays(t, blocked.Stdout+blocked.Stderr, "pdb-overlap", "old was not deleted")
-	a.wantChanges("add green User big", "pin old")
+	a.wantChanges()
 	a.wantNoWrites(mark)
 
 	relent := a.spoilDrain()
 	a.run("rotate-pool.sh", args, "DRAINGUARD_FIX=true", "DRAINGUARD_STALL_TIMEOUT=1s").Want(t, 3)
-	a.wantChanges()
+	a.wantChanges("add green User big", "pin old")
 	relent()
 
 	a.run("rotate-pool.sh", args, "DRAINGUARD_FIX=true").Want(t, 0)
@@ -135,6 +139,16 @@ func TestRecipeAKSRotationDeletesOnlyADrainedPool(t *testing.T) {
 
 	recipeSays(t, a.run("rotate-pool.sh", args).Want(t, 0).Stderr, "nothing to do")
 	a.wantChanges()
+}
+
+func TestRecipeAKSRotationKeepsTheAutoscalerIfThePodsDoNotFit(t *testing.T) {
+	t.Parallel()
+	a := newRecipeAzure(t)
+	inPools(shopWeb("old-1").OnlyOn(lab.PoolLabel, "old"))(a.Cluster)
+
+	recipeSays(t, a.run("rotate-pool.sh", "old green").Want(t, 1).Stdout, "workload-outage")
+
+	a.wantChanges("add green User ")
 }
 
 func TestRecipeAKSScriptsRefuseBeforeAnyChange(t *testing.T) {
@@ -173,13 +187,29 @@ func TestRecipeAKSUpgradeHoldsFixesWhileAzureDrains(t *testing.T) {
 	a.wantChanges()
 
 	a.Patch("poddisruptionbudgets", "kube-system/pinned", "{spec: {maxUnavailable: 1}}")
+	a.Add(lab.Deployment("kube-system/far", 1).On("new-1"), lab.PDB("kube-system/far").MinAvailable("1"))
+	a.Settle()
+	recipeSays(t, a.run("upgrade-pool.sh", args).Want(t, 1).Stdout, "pdb-zero-budget", "kube-system/far")
+	a.wantChanges()
+
+	a.Delete("poddisruptionbudgets", "kube-system/far")
+	// The policy gives this one a PDB that allows nothing.
+	a.Add(lab.Deployment("shop/lone", 1).On("new-1"))
+	a.Until("its PDB", func() bool {
+		return slices.ContainsFunc(a.List("poddisruptionbudgets"), func(pdb unstructured.Unstructured) bool { return pdb.GetNamespace() == "shop" })
+	})
 	a.Settle()
 	before := foundingState(a.Cluster)
 	a.upgrade = func() int { return 7 }
 	a.run("upgrade-pool.sh", args).Want(t, 7)
-	a.wantState(before)
+	a.wantSpecs(before)
 
 	a.upgrade = func() int {
+		for _, pdb := range a.List("poddisruptionbudgets") {
+			if fixBudget(a.Cluster, lab.Key(&pdb)).Status.DisruptionsAllowed == 0 {
+				t.Errorf("Azure could refuse the upgrade for %s", lab.Key(&pdb))
+			}
+		}
 		a.Add(lab.Node("old-2").Pool("old").Zone("zone-a"))
 		if drained := a.RealDrain([]string{"old-1"}); !drained.Finished() {
 			t.Errorf("Azure's drain did not finish: %+v", drained)
@@ -189,5 +219,14 @@ func TestRecipeAKSUpgradeHoldsFixesWhileAzureDrains(t *testing.T) {
 	a.run("upgrade-pool.sh", args).Want(t, 0)
 	a.wantChanges("upgrade old 1.35", "upgrade old 1.35")
 	a.wantEmpty("old-1")
-	a.wantState(before)
+	a.wantSpecs(before)
+}
+
+// wantSpecs is wantState without the UIDs, as a PDB that was held by deletion is made anew.
+func (a *recipeAzure) wantSpecs(before map[string]string) {
+	a.t.Helper()
+	sameButForUID := func(x, y string) bool { return x[strings.Index(x, " "):] == y[strings.Index(y, " "):] }
+	if after := foundingState(a.Cluster); !maps.EqualFunc(before, after, sameButForUID) {
+		a.t.Errorf("budgets, policy, fences or records differ\nbefore: %v\nafter:  %v", before, after)
+	}
 }

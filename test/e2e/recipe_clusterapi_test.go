@@ -30,7 +30,19 @@ metadata:
   namespace: fleet
   labels: {cluster.x-k8s.io/cluster-name: prod, cluster.x-k8s.io/deployment-name: %s}
   finalizers: [machine.cluster.x-k8s.io]
+spec: {clusterName: prod}
 status: {phase: Running, nodeRef: {name: %s}}`, name, deployment, node)
+}
+
+func recipeDrainRule(app, drain string) string {
+	return fmt.Sprintf(`
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachineDrainRule
+metadata: {name: %[1]s, namespace: fleet}
+spec:
+  drain: %[2]s
+  machines: [{clusterSelector: {matchLabels: {stage: prod}}}]
+  pods: [{selector: {matchLabels: {app: %[1]s}}}]`, app, drain)
 }
 
 func recipeHooked(machine *unstructured.Unstructured) bool {
@@ -100,7 +112,8 @@ func TestRecipeClusterAPIReleasesOnlyDrainedMachines(t *testing.T) {
 	management := lab.New(t, lab.Dedicated())
 	r.Add(lab.Node("old-2").Pool("old").With(func(node *corev1.Node) {
 		node.Annotations = map[string]string{"cluster.x-k8s.io/cluster-namespace": "fleet", "cluster.x-k8s.io/cluster-name": "prod"}
-	}), lab.Deployment("kube-system/dns", 1).On("old-2"))
+	}), lab.Deployment("kube-system/dns", 1).On("old-2").EmptyDir(),
+		lab.Deployment("kube-system/agent", 1).On("old-2"), lab.Deployment("kube-system/last", 1).On("old-2"))
 	lab.DaprKyverno(r.Cluster)
 	before := foundingState(r.Cluster)
 	management.Add(
@@ -108,6 +121,10 @@ func TestRecipeClusterAPIReleasesOnlyDrainedMachines(t *testing.T) {
 		lab.CRDAt("cluster.x-k8s.io", "v1beta2", "MachineDeployment", "machinedeployments", "Namespaced"),
 		`{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineDeployment, metadata: {name: workers, namespace: fleet}, `+
 			`spec: {clusterName: prod, replicas: 2}}`,
+		lab.CRDAt("cluster.x-k8s.io", "v1beta2", "Cluster", "clusters", "Namespaced"),
+		lab.CRDAt("cluster.x-k8s.io", "v1beta2", "MachineDrainRule", "machinedrainrules", "Namespaced"),
+		`{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: prod, namespace: fleet, labels: {stage: prod}}}`,
+		recipeDrainRule("agent", "{behavior: Skip}"), recipeDrainRule("last", "{behavior: Drain, order: 100}"),
 		recipeMachine("a", "workers", "old-1"), recipeMachine("b", "workers", "old-2"), recipeMachine("other", "gpus", "new-2"))
 	released := recipeMachineController(management, r.Cluster)
 	manager := management.KubectlIdentity().Kubeconfig
@@ -132,8 +149,14 @@ func TestRecipeClusterAPIReleasesOnlyDrainedMachines(t *testing.T) {
 	}
 	relent()
 
+	mark := r.Mark()
 	rotate(workload, "DRAINGUARD_FIX=true").Want(t, 0)
-	if got, want := released(), []string{"a with 0 pods", "b with 0 pods"}; !slices.Equal(got, want) {
+	r.PodOn("kube-system/agent", "old-2")
+	evictions := r.Audit(mark).To("pods/eviction").Succeeded()
+	if last := evictions[len(evictions)-1]; !strings.HasPrefix(last.Name, "last-") {
+		t.Errorf("the pod with the highest order did not go last: %v", evictions)
+	}
+	if got, want := released(), []string{"a with 0 pods", "b with 1 pods"}; !slices.Equal(got, want) {
 		t.Errorf("Cluster API went on with %q, want %q", got, want)
 	}
 	r.wantState(before)

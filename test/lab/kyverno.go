@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
@@ -27,13 +28,16 @@ import (
 // kyvernoDelay is how long Kyverno 1.18 was seen to take to revert a change.
 const kyvernoDelay = 100 * time.Millisecond
 
+// kyvernoRetries are as Kyverno 1.19 was seen to make them.
+var kyvernoRetries = wait.Backoff{Steps: 4, Duration: kyvernoDelay}
+
 var clusterPolicies = schema.GroupVersionResource{Group: "kyverno.io", Version: "v1", Resource: "clusterpolicies"}
 
 // Kyverno stands in for Kyverno's background controller, for ClusterPolicies
 // that generate budgets from Deployments. It acts as [KyvernoUser].
 //
-// Like the real one it answers events and does not retry a refused write, so a
-// budget stays as it is after whatever protected it has gone.
+// Like the real one it answers events, and tries a refused creation only a few times in
+// quick succession. So a budget stays as it is after whatever protected it has gone.
 type Kyverno struct {
 	ctx         context.Context
 	client      kubernetes.Interface
@@ -195,8 +199,10 @@ func (k *Kyverno) generate(rule generateRule, trigger *appsv1.Deployment, create
 	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		got, err := budgets.Get(k.ctx, want.Name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) && create {
-			_, err = budgets.Create(k.ctx, want, metav1.CreateOptions{})
-			return k.count(err)
+			return retry.OnError(kyvernoRetries, isRefusal, func() error {
+				_, err := budgets.Create(k.ctx, want, metav1.CreateOptions{})
+				return k.count(err)
+			})
 		}
 		if err != nil || !rule.Generate.Synchronize {
 			return err
@@ -219,8 +225,12 @@ func (k *Kyverno) remove(rule generateRule, trigger *appsv1.Deployment) {
 
 func (k *Kyverno) count(err error) error {
 	k.attempts.Add(1)
-	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsInternalError(err) {
+	if isRefusal(err) {
 		k.refused.Add(1)
 	}
 	return err
+}
+
+func isRefusal(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsInternalError(err)
 }

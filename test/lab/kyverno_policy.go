@@ -48,6 +48,7 @@ type generateRule struct {
 
 	Name           string
 	Match, Exclude resourceFilters
+	Preconditions  struct{ All []precondition }
 	Generate       struct {
 		Kind, Name       string
 		Synchronize      bool
@@ -89,7 +90,20 @@ func rulesOf(object any) []generateRule {
 }
 
 func (r generateRule) covers(trigger *appsv1.Deployment) bool {
-	return r.Match.match(trigger) && !r.Exclude.match(trigger)
+	unmet := func(p precondition) bool { return !p.met(trigger) }
+	return r.Match.match(trigger) && !r.Exclude.match(trigger) && !slices.ContainsFunc(r.Preconditions.All, unmet)
+}
+
+type precondition struct {
+	Key, Operator string
+	Value         any
+}
+
+// met knows only a lower bound on the replicas, and takes any other condition to be met.
+func (p precondition) met(trigger *appsv1.Deployment) bool {
+	bound, isNumber := p.Value.(float64)
+	isBound := isNumber && p.Key == "{{request.object.spec.replicas}}" && p.Operator == "GreaterThan"
+	return !isBound || float64(*trigger.Spec.Replicas) > bound
 }
 
 func (f resourceFilters) match(trigger *appsv1.Deployment) bool {
