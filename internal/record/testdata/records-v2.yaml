@@ -36,3 +36,12 @@ data:
         }
       },
       "fenced": true,
+      "holds": [
+        {
+          "run": "20261226-124130-aqg5or",
+          "command": "fix",
+          "since": "2026-12-26T12:41:30Z",
+          "kept": true
+        }
+      ]
+    }
