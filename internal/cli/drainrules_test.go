@@ -50,6 +50,7 @@ func TestMachineDrainRules(t *testing.T) {
 		"the first by name": {drainRule("b", skip) + drainRule("a", "drain: {behavior: Drain}"), blocked, 1},
 		"a wait for ever":   {drainRule("a", "drain: {behavior: WaitCompleted}"), "marked WaitCompleted", 1},
 		"no Machine given":  {byLabel("machines", "selector", "size: big"), "the file has none", 2},
+		"another's Machine": {byLabel("machines", "selector", "size: big") + strings.Replace(machine, "old-1", "x", 1), "none for node", 2},
 		"no Cluster given":  {byLabel("machines", "clusterSelector", "stage: prod") + machine, "lacks Cluster", 2},
 		"a new behaviour":   {drainRule("a", "drain: {behavior: Later}"), `"Later"`, 2},
 		"an empty file":     {"", "may be cut short", 2},
@@ -72,7 +73,7 @@ func TestADrainOrderThatCannotBeKept(t *testing.T) {
 	if got := planWithRules(t, cluster, order(-1)); got.code != 0 {
 		t.Errorf("with the unready pod first:\n%s%s", got.stdout, got.stderr)
 	}
-	if got := planWithRules(t, cluster, order(1)); got.code != 1 || !strings.Contains(got.stdout, "cannot be kept") {
+	if got := planWithRules(t, cluster, order(1)); got.code != 1 || !strings.Contains(got.stdout, "drain-order-impossible") {
 		t.Errorf("with it last:\n%s%s", got.stdout, got.stderr)
 	}
 }

@@ -41,15 +41,15 @@ func (r *run) reliesOn(snap *snapshot.Snapshot, change *record.Record) bool {
 		// A target's cordon is joined when it is applied.
 		return false
 	case snapshot.KindBudget:
-		if change.Budget == nil {
-			return false
+		if r.drain.AllBudgets || change.Budget == nil {
+			return r.drain.AllBudgets
 		}
 		return r.anyOnTarget(snap.Select(change.Object.Namespace, snapshot.Selector(change.Budget.Spec.Selector)))
 	case snapshot.KindDeployment:
-		return r.anyOnTarget(snap.PodsOf(change.Object))
+		return r.drain.AllBudgets || r.anyOnTarget(snap.PodsOf(change.Object))
 	case snapshot.KindAutoscaler:
 		hpa := snapshot.Lookup[snapshot.Autoscaler](snap, change.Object)
-		return hpa != nil && r.anyOnTarget(snap.PodsOf(hpa.Target))
+		return hpa != nil && (r.drain.AllBudgets || r.anyOnTarget(snap.PodsOf(hpa.Target)))
 	}
 	// A paused policy looks as if it never reverted, so any run that holds a PDB may be counting on the pause.
 	return len(r.chosen.Changes) > 0 || slices.ContainsFunc(r.planner.State.Records, func(other *record.Record) bool {

@@ -107,6 +107,9 @@ func (p *planning) loadTargets(ctx context.Context) (*snapshot.Snapshot, error) 
 	}
 
 	p.drain.Targets, err = p.Targets.Resolve(snap.Nodes)
+	if err := p.drain.DrainRules.Cover(p.drain.Targets); err != nil {
+		return nil, err
+	}
 	missing, isMissing := errors.AsType[*snapshot.NoMatchError](err)
 	if !isMissing || !p.MissingOK {
 		return snap, err

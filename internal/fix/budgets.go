@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -52,6 +53,9 @@ func (c *chooser) budgetChange(b *budget.Budget, chosen choice) Change {
 	if c.deletes(b, chosen.step) {
 		change.Action = Delete
 		return change
+	}
+	if c.options.AllBudgets && chosen.step == suspend {
+		change.Warning = strings.TrimPrefix(change.Warning+"; its finalizer rules out a deletion, so it reads as allowing nothing", "; ")
 	}
 	change.Action, change.After = chosen.step.patch()
 	// A typed PDB always converts.

@@ -39,26 +39,30 @@ func (c *chooser) surgeChanges(ref snapshot.Ref, replicas int) (changes []Change
 		changes, refusal = c.preventRevert(hpa.Ref, &hpa.Meta, false)
 		changes = append(changes, raiseAutoscaler(hpa, replicas))
 	}
-	fences, err := c.holdOff(ref, replicas)
 	scaleUp := raise(ref, record.FieldReplicas, w.Replicas, replicas)
+	fences, err := c.holdOff(&scaleUp, replicas)
 	return slices.Concat(fences, changes, []Change{scaleUp}), cmp.Or(refusal, err)
 }
 
 // holdOff fences the PDBs that a surge would have a policy generate, so that they are never created.
-func (c *chooser) holdOff(workload snapshot.Ref, replicas int) ([]Change, error) {
+// Where such a PDB cannot be foreseen, it puts a warning on the surge.
+func (c *chooser) holdOff(scaleUp *Change, replicas int) ([]Change, error) {
+	workload := scaleUp.Object
 	var fences []Change
 	for _, woken := range c.base.WokenBy(workload, replicas) {
-		ref := snapshot.BudgetRef(woken.PDB)
-		cause := fmt.Sprintf("at %d replicas %s gives it a second PDB, %s", replicas, woken.By.Title(), ref.Name)
+		cause := fmt.Sprintf("at %d replicas %s", replicas, woken)
 		switch {
-		case !c.Generated && !c.names(ref):
-			return nil, fmt.Errorf("%s, and a pod under two cannot be evicted; --fix holds that PDB off", cause)
+		case !c.Generated && (woken.PDB == nil || !c.names(snapshot.BudgetRef(woken.PDB))):
+			return nil, fmt.Errorf("%s, and a pod under two cannot be evicted; --fix deals with that PDB", cause)
+		case woken.PDB == nil:
+			scaleUp.Warning = cause + "; the drain would suspend that PDB, and it may outlast the surge"
+			continue
 		case c.whyNoFence() != "":
 			return nil, fmt.Errorf("%s, which only a fence could hold off, and %s", cause, c.whyNoFence())
 		}
 		fence := Change{
 			Action:   Fence,
-			Object:   ref,
+			Object:   snapshot.BudgetRef(woken.PDB),
 			Reason:   fmt.Sprintf("%s would generate it when %s is scaled up, and it would overlap", woken.By.Title(), workload.Name),
 			HoldsOff: &woken.PDB.Spec,
 		}

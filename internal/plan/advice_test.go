@@ -35,6 +35,7 @@ func TestASurgeThatAGeneratorAnswers(t *testing.T) {
 	generated := build.MinAvailable("web", "1")
 	generated.Name = "generated"
 	generated.Labels = map[string]string{kyverno.PolicyLabel: "pdbs", kyverno.RuleLabel: "pdb"}
+	opaque := with(web(plain, "old"), build.MinAvailable("web", "1"), policy(1, "UPDATE", "{{fromContext}}"))
 	surge, surgeAndFix := fix.Policy{Surge: true}, fix.Policy{Surge: true, Generated: true}
 	const zero = "blocker pdb-zero-budget: "
 	runPlans(t, map[string]planCase{
@@ -44,6 +45,8 @@ func TestASurgeThatAGeneratorAnswers(t *testing.T) {
 		"on any update":     {objects: cluster(0, "UPDATE"), policy: surge, verdict: plan.Blocked, want: zero + "a second PDB"},
 		"only on creation":  {objects: cluster(0, "CREATE"), policy: surge, verdict: plan.Drainable, changes: 1},
 		"above two":         {objects: cluster(2, "UPDATE"), policy: surge, verdict: plan.Drainable, changes: 1},
+		"beyond evaluation": {objects: opaque, policy: surge, verdict: plan.Blocked, want: zero + "may give it a second PDB"},
+		"and with --fix":    {objects: opaque, policy: surgeAndFix, verdict: plan.Drainable, changes: 1},
 		"a budget that grows with the replicas": {
 			objects: with(web(plain, "old"), generated, policy(0, "UPDATE", "{{request.object.spec.replicas}}")),
 			policy:  surge, verdict: plan.Blocked, want: zero + "no number of extra replicas",
@@ -97,9 +100,13 @@ func TestZeroBudgetsAwayFromTheTargets(t *testing.T) {
 	lone := with(web(plain, "new"), build.MinAvailable("web", "1"))
 	pair := with(web(plain, "new", "new"), build.MinAvailable("web", "1"))
 	runPlans(t, map[string]planCase{
-		"not asked":     {objects: lone, verdict: plan.Drainable, never: finding.ZeroBudget},
-		"asked":         {objects: lone, options: all, verdict: plan.Blocked, want: "blocker pdb-zero-budget: AKS may refuse"},
-		"surged":        {objects: lone, options: all, policy: fix.Policy{Surge: true}, verdict: plan.Drainable, changes: 1},
+		"not asked": {objects: lone, verdict: plan.Drainable, never: finding.ZeroBudget},
+		"asked":     {objects: lone, options: all, verdict: plan.Blocked, want: "blocker pdb-zero-budget: AKS may refuse"},
+		"surged":    {objects: lone, options: all, policy: fix.Policy{Surge: true}, verdict: plan.Drainable, changes: 1},
+		"a finished pod on the target": {
+			objects: with(lone, build.Pod("web-old", "old", build.Label("app", "web"), build.Succeeded)),
+			options: all, verdict: plan.Blocked, want: "blocker pdb-zero-budget: AKS may refuse",
+		},
 		"it allows one": {objects: pair, options: all, verdict: plan.Drainable, never: finding.ZeroBudget},
 		"it has no pod": {objects: with(nil, build.MinAvailable("web", "1")), options: all, verdict: plan.Drainable,
 			want: "warning pdb-zero-budget: shop/web"},

@@ -114,8 +114,7 @@ func (p *Planner) zeroBudget(b *budget.Budget, pods []*snapshot.Pod) finding.Fin
 		})
 		f.Flags = append(f.Flags, finding.FlagSurge)
 		for _, woken := range p.WokenBy(f.Subject, replicas) {
-			f.Immediate[0].Text += fmt.Sprintf(" It needs --fix too, to hold off %s, which %s would then generate.",
-				woken.PDB.Name, woken.By.Title())
+			f.Immediate[0].Text += fmt.Sprintf(" It needs --fix too, as %s.", woken)
 			f.Flags = append(f.Flags, finding.FlagFix)
 		}
 	}

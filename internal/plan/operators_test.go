@@ -127,6 +127,8 @@ func TestRookWithAnOSDThatIsDown(t *testing.T) {
 
 func TestECKLooksAtTheWholeCluster(t *testing.T) {
 	const prefix = "elasticsearch.k8s.elastic.co/"
+	plainSet := build.StatefulSet("p", 1, build.Label(prefix+"cluster-name", "logs"))
+	unlabelled := with(nil, plainSet, build.PodOf(plainSet, "p-0", "new"))
 	nodeSet := func(name, node, role string, state build.PodOption) []snapshot.Object {
 		set := build.StatefulSet(name, 1, build.Label(prefix+"cluster-name", "logs"), build.Label(prefix+"node-"+role, "true"))
 		return with(nil, set, build.PodOf(set, name+"-0", node, state))
@@ -139,11 +141,12 @@ func TestECKLooksAtTheWholeCluster(t *testing.T) {
 	const forRole = "logs-es-default-data"
 	second := nodeSet("b", "new", "data_hot", plain)
 	runPlans(t, map[string]planCase{
-		"a node set in each zone": operatorActs(cluster(forRole, second), "ECK"),
-		"only a master beside it": operatorBlocks(cluster(forRole, nodeSet("m", "new", "master", plain)), "no second data node"),
-		"a data node is down":     operatorBlocks(cluster(forRole, second, nodeSet("c", "new", "data_warm", build.Unready)), "c-0"),
-		"an ingest node is down":  operatorActs(cluster(forRole, second, nodeSet("c", "new", "ingest", build.Unready)), "ECK"),
-		"a user set the budget":   operatorBlocks(cluster("logs-es-default", second), "spec.podDisruptionBudget"),
+		"a node set in each zone":   operatorActs(cluster(forRole, second), "ECK"),
+		"a node with no role label": operatorActs(cluster(forRole, unlabelled), "ECK"),
+		"only a master beside it":   operatorBlocks(cluster(forRole, nodeSet("m", "new", "master", plain)), "no second data node"),
+		"a data node is down":       operatorBlocks(cluster(forRole, second, nodeSet("c", "new", "data_warm", build.Unready)), "c-0"),
+		"an ingest node is down":    operatorActs(cluster(forRole, second, nodeSet("c", "new", "ingest", build.Unready)), "ECK"),
+		"a user set the budget":     operatorBlocks(cluster("logs-es-default", second), "spec.podDisruptionBudget"),
 	})
 }
 

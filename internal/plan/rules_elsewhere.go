@@ -7,15 +7,14 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/operator"
+	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 // AKS checks every PDB in the cluster before it upgrades one pool, and may refuse for any that allows nothing.
 
-// closedElsewhere lists the budgets that allow no disruption now, and select no pod on a target.
-func (d *drain) closedElsewhere() []*budget.Budget {
-	return slices.DeleteFunc(slices.Clone(d.Budgets.All), func(b *budget.Budget) bool {
-		return d.Budgets.Computed(b).Allowed > 0 || d.anyOnTarget(d.Budgets.Pods(b))
-	})
+// closed lists the budgets that allow no disruption now.
+func (d *drain) closed() []*budget.Budget {
+	return slices.DeleteFunc(slices.Clone(d.Budgets.All), func(b *budget.Budget) bool { return d.Budgets.Computed(b).Allowed > 0 })
 }
 
 // zeroBudgetsAnywhere blocks on the budgets that leave no replica to evict. For those that are closed for another
@@ -25,14 +24,23 @@ func (d *drain) zeroBudgetsAnywhere() {
 		return
 	}
 	var doubtful []*budget.Budget
-	for _, b := range d.closedElsewhere() {
+	blocking := map[snapshot.Ref]bool{}
+	for _, f := range d.findings {
+		for _, line := range f.Budgets {
+			blocking[line.Object] = blocking[line.Object] || f.Severity == finding.Blocker
+		}
+	}
+	for _, b := range d.closed() {
+		if blocking[b.Ref] {
+			continue
+		}
 		pods := healthy(d.Budgets.Pods(b))
 		if len(pods) == 0 || !d.Budgets.NeverAllows(b) || operator.Of(b.PDB).BlocksOnPurpose(true) {
 			doubtful = append(doubtful, b)
 			continue
 		}
 		f := d.zeroBudget(b, pods)
-		f.Details = append(f.Details, "its pods are not on the targets, but AKS may refuse to start an upgrade because of it")
+		f.Details = append(f.Details, "it does not stop this drain, but AKS may refuse to start an upgrade because of it")
 		d.report(f)
 	}
 	d.reportElsewhere(doubtful, finding.Warning, "AKS may refuse to start an upgrade because of that.")
@@ -43,8 +51,8 @@ func (d *drain) budgetsElsewhere() {
 	if d.AllBudgets || !slices.ContainsFunc(d.Targets, onAKS) {
 		return
 	}
-	zero := slices.DeleteFunc(d.closedElsewhere(), func(b *budget.Budget) bool {
-		return len(d.Budgets.Pods(b)) == 0 || !d.Budgets.NeverAllows(b)
+	zero := slices.DeleteFunc(d.closed(), func(b *budget.Budget) bool {
+		return len(d.Budgets.Pods(b)) == 0 || !d.Budgets.NeverAllows(b) || d.anyOnTarget(d.Budgets.Pods(b))
 	})
 	d.reportElsewhere(zero, finding.Note,
 		"That does not stop this drain, but AKS's own check looks at every PDB and may refuse an upgrade; --all-pdbs covers them too.")
@@ -60,7 +68,7 @@ func (d *drain) reportElsewhere(budgets []*budget.Budget, severity finding.Sever
 		f.Objects = append(f.Objects, b.Ref)
 		names = append(names, b.Ref.Path())
 	}
-	f.Message = fmt.Sprintf("Away from the targets, no eviction is allowed by %s. %s", finding.List(names), consequence)
+	f.Message = fmt.Sprintf("No eviction is allowed by %s. %s", finding.List(names), consequence)
 	f.Permanent = []finding.Remedy{{Text: "See them all:", Command: []string{"drainguard", "audit"}}}
 	d.report(f)
 }

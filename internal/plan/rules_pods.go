@@ -60,9 +60,9 @@ func (d *drain) impossibleOrder() {
 	if !d.IgnoreRuleOrder {
 		return
 	}
-	flag := finding.AllowFlag(finding.DoNotDisrupt)
+	flag := finding.AllowFlag(finding.DrainOrder)
 	d.report(finding.Finding{
-		Rule:      finding.DoNotDisrupt,
+		Rule:      finding.DrainOrder,
 		Severity:  finding.Blocker,
 		Message:   "The order of the MachineDrainRules cannot be kept: a pod can only leave after one of a higher order has.",
 		Immediate: onlyAdvice("%s drains without that order.", flag),

@@ -42,27 +42,34 @@ func (p *Planner) SurgeSize(b *budget.Budget, workload snapshot.Ref) (replicas i
 // specAt is a budget's spec once the workload has so many replicas. A synchronized policy may compute it from them.
 func (p *Planner) specAt(b *budget.Budget, w *snapshot.Workload, replicas int) policyv1.PodDisruptionBudgetSpec {
 	if g := p.OriginOf(b).Generator; g != nil && g.Synchronize {
-		if pdb := p.generatedAt(g, w, replicas); pdb != nil && pdb.Name == b.Ref.Name {
+		if pdb, _ := p.generatedAt(g, w, replicas); pdb != nil && pdb.Name == b.Ref.Name {
 			return pdb.Spec
 		}
 	}
 	return b.PDB.Spec
 }
 
-func (p *Planner) generatedAt(g *kyverno.Generator, w *snapshot.Workload, replicas int) *policyv1.PodDisruptionBudget {
+func (p *Planner) generatedAt(g *kyverno.Generator, w *snapshot.Workload, replicas int) (*policyv1.PodDisruptionBudget, error) {
 	surged := *w
 	surged.Replicas = replicas
-	// A policy that cannot be evaluated is reported under generator-unsafe.
-	pdb, _ := g.Generate(p.Snap, kyverno.Update, &surged)
-	return pdb
+	return g.Generate(p.Snap, kyverno.Update, &surged)
 }
 
 // Woken is a PDB that does not exist, and that a policy would generate in answer to a surge.
 type Woken struct {
-	PDB *policyv1.PodDisruptionBudget
-	By  *kyverno.Generator
+	By *kyverno.Generator
+	// PDB is nil if the policy cannot be evaluated, and Doubt then says why.
+	PDB   *policyv1.PodDisruptionBudget
+	Doubt error
 	// Stays is set if the policy wants the PDB at the present size too.
 	Stays bool
+}
+
+func (w Woken) String() string {
+	if w.PDB == nil {
+		return fmt.Sprintf("%s may give it a second PDB (%v)", w.By.Title(), w.Doubt)
+	}
+	return fmt.Sprintf("%s gives it a second PDB, %s", w.By.Title(), w.PDB.Name)
 }
 
 // WokenBy lists the PDBs that would come to overlap a workload's own if it were scaled to so many replicas.
@@ -70,11 +77,16 @@ func (p *Planner) WokenBy(workload snapshot.Ref, replicas int) []Woken {
 	w := snapshot.Lookup[snapshot.Workload](p.Snap, workload)
 	var all []Woken
 	for _, g := range p.Origins.Generators {
-		pdb := p.generatedAt(g, w, replicas)
-		if pdb == nil || g.SkipsCovered || p.actual.Budgets.Get(snapshot.BudgetRef(pdb)) != nil {
-			continue
+		pdb, doubt := p.generatedAt(g, w, replicas)
+		madeByIt := func(b *budget.Budget) bool { return p.OriginOf(b).Generator == g }
+		switch {
+		case g.SkipsCovered:
+		case pdb != nil && p.actual.Budgets.Get(snapshot.BudgetRef(pdb)) == nil:
+			now, _ := p.generatedAt(g, w, w.Replicas)
+			all = append(all, Woken{By: g, PDB: pdb, Stays: now != nil})
+		case doubt != nil && !slices.ContainsFunc(p.actual.Budgets.Over(templateLabels(w)), madeByIt):
+			all = append(all, Woken{By: g, Doubt: doubt})
 		}
-		all = append(all, Woken{PDB: pdb, By: g, Stays: p.generatedAt(g, w, w.Replicas) != nil})
 	}
 	return all
 }

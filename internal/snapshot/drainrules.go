@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -25,6 +26,8 @@ type DrainRule struct {
 	// AllNodes is set if the rule selects every Machine. Otherwise Nodes has those of the Machines that it selects.
 	AllNodes bool
 	Nodes    []string
+	// KnownNodes are those of all the Machines that were given.
+	KnownNodes []string
 	// Pods is empty if the rule selects every pod.
 	Pods []PodSelection
 }
@@ -47,6 +50,19 @@ func (rules DrainRules) For(s *Snapshot, pod *Pod) DrainRule {
 		}
 	}
 	return DrainRule{Behavior: BehaviorDrain}
+}
+
+// Cover returns an error if it cannot be told whether a rule selects one of these nodes.
+func (rules DrainRules) Cover(nodes []string) error {
+	for _, rule := range rules {
+		for _, node := range nodes {
+			if !rule.AllNodes && !slices.Contains(rule.KnownNodes, node) {
+				const format = "MachineDrainRule %s selects Machines, and --drain-rules has none for node %s; write that file again"
+				return fmt.Errorf(format, rule.Name, node)
+			}
+		}
+	}
+	return nil
 }
 
 // Rank counts the orders in use that come before this one.

@@ -2,7 +2,7 @@ package snapshot
 
 import (
 	"fmt"
-	"slices"
+	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -42,15 +42,24 @@ func trimCustom(object *unstructured.Unstructured) {
 	object.Object = trimmed.Object
 }
 
-// dropSecrets takes out the variables and generate entries of a GeneratingPolicy that may contain a Secret's data.
+// dropSecrets empties the variables and generate entries of a GeneratingPolicy that may contain a Secret's data.
+// An empty one cannot be evaluated, so a PDB that depends on it is unknown, not absent.
 func dropSecrets(policy map[string]any) {
 	for _, field := range []string{"variables", "generate"} {
-		if entries, isList := Field(policy, "spec", field).([]any); isList {
-			mentionsSecret := func(entry any) bool { return strings.Contains(fmt.Sprint(entry), KindSecret) }
-			setPath(policy, slices.DeleteFunc(slices.Clone(entries), mentionsSecret), "spec", field)
+		var kept []any
+		for _, entry := range Maps(policy, "spec", field) {
+			if secretKind.MatchString(fmt.Sprint(entry)) {
+				entry = pick(entry, "name")
+			}
+			kept = append(kept, entry)
+		}
+		if kept != nil {
+			setPath(policy, kept, "spec", field)
 		}
 	}
 }
+
+var secretKind = regexp.MustCompile(`\bSecret\b`)
 
 func mentionsPDB(policy *unstructured.Unstructured) bool {
 	return strings.Contains(fmt.Sprint(policy.Object["spec"]), KindBudget)

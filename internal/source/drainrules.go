@@ -107,6 +107,9 @@ func convertDrainRule(object clusterAPIObject, machines, clusters []clusterAPIOb
 		}
 		rule.Pods = append(rule.Pods, snapshot.PodSelection{Pod: pod, Namespace: namespace})
 	}
+	for _, machine := range machines {
+		rule.KnownNodes = append(rule.KnownNodes, machine.Status.NodeRef.Name)
+	}
 	for _, selection := range spec.Machines {
 		nodes, err := nodesOfMachines(selection.Selector, selection.ClusterSelector, machines, clusters)
 		if err != nil {

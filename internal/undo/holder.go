@@ -58,6 +58,7 @@ type Holder struct {
 	held map[snapshot.Ref]bool
 	// adopted are dead runs' changes that this run has no use for, and so never keeps.
 	adopted map[snapshot.Ref]bool
+	heldOff map[snapshot.Ref]bool
 	dead    map[string]bool
 	// unanswered maps an object to the resourceVersion for which a write got no answer, and may yet land.
 	unanswered map[snapshot.Ref]string
@@ -75,6 +76,7 @@ func New(client Client, options Options) *Holder {
 		retrier:    retrier{clock: options.Clock, timeout: kube.DefaultRetryTimeout},
 		held:       map[snapshot.Ref]bool{},
 		adopted:    map[snapshot.Ref]bool{},
+		heldOff:    map[snapshot.Ref]bool{},
 		dead:       map[string]bool{},
 		unanswered: map[snapshot.Ref]string{},
 	}
@@ -91,10 +93,17 @@ func (h *Holder) addHold(r *record.Record) {
 	h.lock.Lock()
 	defer h.lock.Unlock()
 	h.held[r.Object] = true
+	h.heldOff[r.Object] = r.HeldOff()
 	if !r.HeldBy(h.ID) {
 		since := h.Clock.Now().UTC().Truncate(time.Second)
 		r.Holds = append(r.Holds, record.Hold{Run: h.ID, Command: h.Command, Since: since})
 	}
+}
+
+func (h *Holder) isHeldOff(ref snapshot.Ref) bool {
+	h.lock.Lock()
+	defer h.lock.Unlock()
+	return h.heldOff[ref]
 }
 
 func (h *Holder) setAdopted(ref snapshot.Ref, adopted bool) {

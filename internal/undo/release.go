@@ -64,6 +64,7 @@ func (h *Holder) Restore(ctx context.Context, state record.State, run string) ([
 	var refs []snapshot.Ref
 	for _, r := range records {
 		refs = append(refs, r.Object)
+		h.heldOff[r.Object] = r.HeldOff()
 	}
 	if len(refs) > 0 {
 		if err := h.startHeartbeat(ctx); err != nil {

@@ -36,10 +36,38 @@ const generatorRetries = 5 * time.Second
 func (p *pass) restore(ctx context.Context, refs []snapshot.Ref) {
 	for _, kinds := range restoreOrder {
 		stage := filter(refs, func(ref snapshot.Ref) bool { return slices.Contains(kinds, ref.Kind) })
+		stage = p.outlastSurges(ctx, stage)
 		// All fences are deleted before any is awaited.
 		p.each(ctx, stage, p.claim)
 		p.each(ctx, filter(stage, p.claimed), p.putBack)
 	}
+}
+
+// outlastSurges delays a stage that has a PDB that is held off. It leaves out any whose surge could not be undone.
+func (p *pass) outlastSurges(ctx context.Context, stage []snapshot.Ref) []snapshot.Ref {
+	if !slices.ContainsFunc(stage, p.isHeldOff) {
+		return stage
+	}
+	kube.Sleep(ctx, p.Clock, generatorRetries)
+	return filter(stage, func(ref snapshot.Ref) bool {
+		stillNeeded := p.isHeldOff(ref) && p.surgeFailedIn(ref.Namespace)
+		if stillNeeded {
+			p.fail(ref, errors.New("it stays held off until the surge has been undone"))
+		}
+		return !stillNeeded
+	})
+}
+
+func (p *pass) surgeFailedIn(namespace string) bool {
+	p.resultsLock.Lock()
+	defer p.resultsLock.Unlock()
+	for ref, result := range p.results {
+		scales := ref.Kind == snapshot.KindDeployment || ref.Kind == snapshot.KindAutoscaler
+		if scales && ref.Namespace == namespace && result.Status == record.Failed {
+			return true
+		}
+	}
+	return false
 }
 
 // claim takes this pass's holds off a record. If no other is left, it marks the
@@ -68,9 +96,6 @@ func (p *pass) claim(ctx context.Context, ref snapshot.Ref) error {
 	uncordonAnyway := ref.Kind == snapshot.KindNode && kube.WebhookDown(err)
 	if err != nil && !uncordonAnyway {
 		return err
-	}
-	if s.HeldOff() {
-		kube.Sleep(ctx, p.Clock, generatorRetries)
 	}
 	if s.Fenced {
 		return p.deleteFence(ctx, s.Record)

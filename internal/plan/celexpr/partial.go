@@ -45,7 +45,14 @@ func (p partial) Equal(other ref.Val) ref.Val {
 	if other == types.NullValue {
 		return types.False
 	}
-	return types.NewErr("the whole object is not known beforehand")
+	return notWhole()
+}
+
+func notWhole() ref.Val { return types.NewErr("the whole object is not known beforehand") }
+
+// Iterator gives one key, which is an error, so that no answer rests on the known keys alone.
+func (partial) Iterator() traits.Iterator {
+	return types.NewRefValList(types.DefaultTypeAdapter, []ref.Val{notWhole()}).Iterator()
 }
 
 // Library is a variable with methods, such as Kyverno's generator. The function answers each call.

@@ -17,6 +17,7 @@ const (
 	Unmanaged       RuleID = "pod-unmanaged"
 	LocalStorage    RuleID = "pod-local-storage"
 	DoNotDisrupt    RuleID = "pod-do-not-disrupt"
+	DrainOrder      RuleID = "drain-order-impossible"
 	Returns         RuleID = "pod-returns"
 	StuckStopping   RuleID = "pod-stuck-terminating"
 	SlowStop        RuleID = "pod-slow-stop"
@@ -154,9 +155,16 @@ var Rules = []Rule{
 			"a pod that ends by itself is waited for, and any other is a blocker. " +
 			"Cluster API's drain=wait-completed is waited for, as is a pod whose namespace is being deleted, " +
 			"and drain=skip is left on the node. So is drainguard's own pod. " +
-			"The MachineDrainRules of --drain-rules count as that label does, and an order of theirs that cannot be kept is a blocker.",
+			"The MachineDrainRules of --drain-rules count as that label does.",
 		Example: "A long-running Deployment annotated karpenter.sh/do-not-disrupt.",
 		Fix:     "Remove the annotation or label, or pass --allow pod-do-not-disrupt to evict such pods.",
+	},
+	{
+		ID:      DrainOrder,
+		Summary: "The order of the MachineDrainRules cannot be kept",
+		Why:     "With --drain-rules, pods leave from the lowest order to the highest. The drain would hang if one waits for a later one.",
+		Example: "A PDB over two workloads, where the unready pod that uses it up has the higher order.",
+		Fix:     "Give pods that depend on each other the same order.",
 	},
 	{
 		ID:      Returns,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"cel.dev/cel-go/common/types"
@@ -64,10 +65,12 @@ func (p *celPolicy) render(r request) (map[string]any, error) {
 	inputs["generator"] = celexpr.Library(made.apply).Value()
 	// A variable that fails does no harm until it is used, as Kyverno evaluates each on demand.
 	variables := map[string]any{}
-	inputs["variables"] = variables
 	for _, variable := range p.variables {
+		// With a copy, no variable can come to contain itself.
+		inputs["variables"] = maps.Clone(variables)
 		variables[variable.name] = variable.Eval(inputs)
 	}
+	inputs["variables"] = variables
 	var failure error
 	for _, expression := range p.expressions {
 		_, err := celexpr.Native(expression.Eval(inputs))
@@ -80,14 +83,17 @@ func (p *celPolicy) render(r request) (map[string]any, error) {
 			made.add(object, snapshot.Text(asMap(object), "metadata", "namespace"))
 		}
 	}
-	if made.pdb != nil {
-		return made.pdb, nil
+	switch len(made.pdbs) {
+	case 0:
+		return nil, failure
+	case 1:
+		return made.pdbs[0], nil
 	}
-	return nil, failure
+	return nil, errors.New("it makes several PDBs for one workload")
 }
 
-// generated keeps the PDB among the objects that a policy makes.
-type generated struct{ pdb map[string]any }
+// generated keeps the PDBs among the objects that a policy makes.
+type generated struct{ pdbs []fields }
 
 // apply is generator.Apply(namespace, objects). A NamespacedGeneratingPolicy gives only the objects.
 func (g *generated) apply(method string, arguments []ref.Val) ref.Val {
@@ -110,7 +116,7 @@ func (g *generated) add(object any, namespace string) {
 	metadata := asMap(made["metadata"])
 	if made["kind"] == snapshot.KindBudget && metadata != nil {
 		metadata["namespace"] = namespace
-		g.pdb = made
+		g.pdbs = append(g.pdbs, made)
 	}
 }
 

@@ -188,9 +188,11 @@ func (g *Generator) correctedExclude() any {
 }
 
 func (g *Generator) correctedPreconditions() any {
-	own, grouped := g.preconditions.(fields)
+	// A synchronized rule loses its PDB at the first update that it does not match.
+	conditions := withoutConditionsOn(g.preconditions, "request.operation")
+	own, grouped := conditions.(fields)
 	if !grouped {
-		own = fields{"all": g.preconditions}
+		own = fields{"all": conditions}
 	}
 	if !g.matchesWorkloads() {
 		own = nil
@@ -206,7 +208,8 @@ func (g *Generator) correctedPreconditions() any {
 func (g *Generator) correctedCEL() string {
 	var conditions []any
 	if g.matchesWorkloads() {
-		conditions = asList(g.source["matchConditions"])
+		// As with the operations in its constraints.
+		conditions = asList(withoutConditionsOn(g.source["matchConditions"], "request.operation"))
 	}
 	optedOut := fmt.Sprintf("object.metadata.?labels[?'%s'].orValue('') != '%s'", optOutKey, optOutValue)
 	conditions = slices.Concat(conditions, []any{fields{"name": "not-opted-out", "expression": optedOut}})
@@ -242,5 +245,7 @@ func yamlAt(indent int, value any) string {
 	// Whatever was read from JSON can be written as YAML.
 	encoded, _ := yaml.Marshal(value)
 	newLine := "\n" + strings.Repeat(" ", indent)
-	return newLine + strings.ReplaceAll(strings.TrimSuffix(string(encoded), "\n"), "\n", newLine)
+	// YAML takes the two Unicode separators for line breaks too.
+	indenter := strings.NewReplacer("\n", newLine, "\u2028", "\u2028"+newLine[1:], "\u2029", "\u2029"+newLine[1:])
+	return newLine + indenter.Replace(strings.TrimSuffix(string(encoded), "\n"))
 }

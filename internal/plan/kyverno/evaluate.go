@@ -35,15 +35,16 @@ type request struct {
 // Generate returns the PDB that the rule makes on an operation on a workload, or nil.
 // The error says which part of the policy cannot be evaluated.
 func (g *Generator) Generate(s *snapshot.Snapshot, on Operation, w *snapshot.Workload) (*policyv1.PodDisruptionBudget, error) {
-	if g.Beyond != "" {
-		return nil, errors.New(g.Beyond)
-	}
 	otherNamespace := g.Policy.Namespace != "" && g.Policy.Namespace != w.Namespace
 	if otherNamespace || slices.Contains(filteredNamespaces, w.Namespace) {
 		return nil, nil
 	}
 	r := request{operation: on, workload: w, namespaceLabels: s.NamespaceLabels(w.Namespace)}
 	mayApply := g.match.maySelect(r) && !g.exclude.surelySelects(r)
+	matchIsKnown := len(g.match.blocks()) > 0
+	if g.Beyond != "" && (mayApply || !matchIsKnown) {
+		return nil, errors.New(g.Beyond)
+	}
 	if !mayApply {
 		return nil, nil
 	}

@@ -148,13 +148,17 @@ func cannotTurnGreen(d Drain, pod *snapshot.Pod) string {
 }
 
 // storesNoShards reads the role labels of pkg/controller/elasticsearch/label/label.go in elastic/cloud-on-k8s.
+// A node without any has every role.
 func storesNoShards(pod *snapshot.Pod) bool {
+	hasRoles := false
 	for key, value := range pod.Labels {
-		if strings.HasPrefix(key, "elasticsearch.k8s.elastic.co/node-data") && value == "true" {
+		role, isRole := strings.CutPrefix(key, "elasticsearch.k8s.elastic.co/node-")
+		if isRole && strings.HasPrefix(role, "data") && value == "true" {
 			return false
 		}
+		hasRoles = hasRoles || isRole
 	}
-	return true
+	return hasRoles
 }
 
 func cannotSurge(d Drain, pod *snapshot.Pod) string {
