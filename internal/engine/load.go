@@ -133,7 +133,11 @@ func checkNamespacesExist(snap *snapshot.Snapshot, names []string) error {
 	for _, pod := range snap.Pods {
 		known = append(known, pod.Namespace)
 	}
+	unread := slices.IndexFunc(snap.Unread, func(u snapshot.Unread) bool { return u.Kind == snapshot.KindNamespace })
 	for _, name := range names {
+		if !slices.Contains(known, name) && unread >= 0 {
+			return fmt.Errorf("cannot tell whether namespace %q exists. %s", name, plan.Unreadable(snap.Unread[unread], false).Message)
+		}
 		if !slices.Contains(known, name) {
 			nearest := strings.Join(snapshot.Nearest(name, known), ", ")
 			return fmt.Errorf("there is no namespace %q; did you mean %s?", name, nearest)

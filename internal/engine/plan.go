@@ -137,6 +137,10 @@ func (p *planning) checkDump(snap *snapshot.Snapshot) error {
 		return errors.New("the files contain no PodDisruptionBudgets, so they may have been left out; " +
 			"add them with another --from, or pass --assume-no-pdbs if the cluster has none")
 	}
+	if nodes := snap.NodesLeftOut(); len(nodes) > 0 && len(p.Targets.Names) == 0 {
+		return fmt.Errorf("pods run on nodes that the files lack, and that may be targets: %s; "+
+			"add the output of 'kubectl get nodes -o yaml', or give the targets by name", finding.List(nodes))
+	}
 	return nil
 }
 

@@ -59,7 +59,7 @@ func NewAudit(s *snapshot.Snapshot, options AuditOptions) *Audit {
 		audit.Nodes, audit.Pools = a.simulateNodesAndPools()
 	}
 	inScope := slices.DeleteFunc(a.findings, a.outOfScope)
-	audit.Findings = slices.Concat(inScope, a.leftOver(""), a.absentKinds())
+	audit.Findings = slices.Concat(inScope, a.leftOver(""), a.gapsInFiles())
 	for _, unread := range s.Unread {
 		matters := !slices.Contains(optionalKinds, unread.Kind)
 		audit.Findings = append(audit.Findings, Unreadable(unread, matters))

@@ -30,7 +30,7 @@ func (d *drain) incompleteInput() {
 			Immediate: onlyAdvice("Grant get on configmaps/%s in kube-system.", snapshot.AutoscalerStatus),
 		})
 	}
-	d.report(d.absentKinds()...)
+	d.report(d.gapsInFiles()...)
 	if slices.Contains(d.Snap.Absent, snapshot.KindVolume) && d.anyPod(mountsClaims) {
 		d.report(finding.Finding{
 			Rule:     finding.InputIncomplete,
@@ -45,10 +45,15 @@ func (d *drain) incompleteInput() {
 // Unreadable reports a list that was refused or failed.
 func Unreadable(unread snapshot.Unread, matters bool) finding.Finding {
 	f := finding.Finding{Rule: finding.Permission, Severity: finding.Note}
-	if unread.Forbidden {
+	switch {
+	case unread.File != "":
+		f.Rule = finding.InputIncomplete
+		f.Message = fmt.Sprintf("%s seems meant to have objects of kind %s, but %s.", unread.File, unread.Kind, unread.Error)
+		f.Immediate = onlyAdvice("Make that file again with kubectl get -o yaml, or take it out.")
+	case unread.Forbidden:
 		f.Message = fmt.Sprintf("The permission to list %s is missing.", unread.Resource)
 		f.Immediate = onlyAdvice("Grant list on %s; examples/rbac has a role for each job.", unread.Resource)
-	} else {
+	default:
 		f.Message = fmt.Sprintf("Could not list %s: %s.", unread.Resource, unread.Error)
 		f.Immediate = onlyAdvice("Check the API server, then try again.")
 	}
@@ -57,6 +62,29 @@ func Unreadable(unread snapshot.Unread, matters bool) finding.Finding {
 		f.Message += " The verdict could depend on them."
 	}
 	return f
+}
+
+// gapsInFiles reports what files leave out, and what was left out of them.
+func (p *Planner) gapsInFiles() []finding.Finding {
+	findings := p.absentKinds()
+	if skipped := p.Snap.Skipped; len(skipped) > 0 {
+		f := finding.Finding{Rule: finding.InputIncomplete, Severity: finding.Note}
+		f.Message = fmt.Sprintf("Skipped %s with nothing that the planner reads (-o json lists all): %s.",
+			finding.Plural(len(skipped), "file"), finding.List(skipped))
+		for _, name := range skipped {
+			f.Objects = append(f.Objects, snapshot.Ref{Kind: "File", Name: name})
+		}
+		findings = append(findings, f)
+	}
+	if nodes := p.Snap.NodesLeftOut(); len(nodes) > 0 {
+		findings = append(findings, finding.Finding{
+			Rule:      finding.InputIncomplete,
+			Severity:  finding.Warning,
+			Message:   fmt.Sprintf("Pods run on nodes that the files lack: %s. No pod can be placed there.", finding.List(nodes)),
+			Immediate: onlyAdvice("Add the output of kubectl get nodes -o yaml."),
+		})
+	}
+	return findings
 }
 
 func (p *Planner) absentKinds() []finding.Finding {

@@ -55,6 +55,9 @@ func (b *Builder) Add(kind string, object Object, place Place) error {
 	return nil
 }
 
+// Remove takes an object out again, to make room for a newer copy.
+func (b *Builder) Remove(ref Ref) { delete(b.objects, ref) }
+
 func sameObject(a, b any) bool {
 	if first, isPod := a.(*Pod); isPod {
 		second, _ := b.(*Pod)

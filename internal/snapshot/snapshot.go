@@ -63,6 +63,8 @@ type Unread struct {
 	Resource  string `json:"resource"`
 	Forbidden bool   `json:"forbidden"`
 	Error     string `json:"error"`
+	// File is set in place of Resource, for a file that was meant to have the kind.
+	File string `json:"-"`
 }
 
 // Header is what is known about a cluster beside its objects.
@@ -79,7 +81,9 @@ type Header struct {
 	AutoscalerUnread string `json:"autoscalerUnread,omitempty"`
 	// Absent lists the kinds of which the files contained no object.
 	Absent []string `json:"absent,omitempty"`
-	Probed Probed   `json:"-"`
+	// Skipped lists the files of folders and archives that gave no object.
+	Skipped []string `json:"-"`
+	Probed  Probed   `json:"-"`
 }
 
 // Snapshot is one reading of a cluster. Every list is sorted by Ref.

@@ -63,6 +63,22 @@ func readiness(node *corev1.Node) corev1.ConditionStatus {
 	return corev1.ConditionTrue
 }
 
+// NodesLeftOut lists the nodes that a dump lacks although it has pods that run on them.
+// In a cluster, and so in a snapshot, such a node has really gone.
+func (s *Snapshot) NodesLeftOut() []string {
+	if s.ServerVersion != "" || len(s.Nodes) == 0 {
+		return nil
+	}
+	var names []string
+	for name, pods := range s.podsOnNode {
+		if name != "" && s.Node(name) == nil && slices.ContainsFunc(pods, (*Pod).Active) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // Targets says which nodes to drain. Exactly one of the four fields is set.
 type Targets struct {
 	Names    []string

@@ -15,17 +15,13 @@ import (
 // collector takes the objects that the JSON and YAML readers find.
 type collector struct {
 	sink Sink
+	// remove takes back an object that the sink was given.
+	remove func(snapshot.Ref)
 	// namespace is given to namespaced objects that name none.
 	namespace string
-
-	file string
-	// lenient is set for a file that may contain other data than Kubernetes objects.
-	lenient bool
-	// untyped keeps the items of a typed list until the list's own kind has been read.
-	untyped []rawObject
-	// last is the place of the file's latest object, and lastMissing is what it lacks if it looks cut short.
-	last        snapshot.Place
-	lastMissing missingPart
+	current   openFile
+	// bundle is set inside a folder or an archive, whose files may contain other data than Kubernetes objects.
+	bundle *bundle
 
 	objectCount int
 	seenKinds   map[string]bool
@@ -33,8 +29,27 @@ type collector struct {
 	defaulted map[snapshot.Ref]bool
 	scalable  map[string]bool
 	names     snapshot.Names
+	// partlyNamed are the keys of names to which a file added before it failed.
+	partlyNamed []snapshot.Ref
+	skipped     []string
+	unread      []snapshot.Unread
 	// header is set once a saved snapshot has been read.
 	header *snapshot.Header
+}
+
+// openFile is what is known of the file that is being read.
+type openFile struct {
+	name   string
+	isJSON bool
+	// implied is the type that the file's name gives to objects without one.
+	implied typeName
+	// untyped keeps the items of a typed list until the list's own kind has been read.
+	untyped []rawObject
+	// last is the place of the latest object, and lastMissing is what it lacks if it looks cut short.
+	last          snapshot.Place
+	lastMissing   missingPart
+	hadNeededKind bool
+	named         map[snapshot.Ref]bool
 }
 
 func newCollector(sink Sink, namespace string) *collector {
@@ -48,6 +63,10 @@ func newCollector(sink Sink, namespace string) *collector {
 	}
 }
 
+func (c *collector) startFile(name string, implied typeName) {
+	c.current = openFile{name: name, implied: implied, named: map[snapshot.Ref]bool{}}
+}
+
 type rawObject struct {
 	json []byte
 	line int
@@ -56,14 +75,14 @@ type rawObject struct {
 const crdKind = "CustomResourceDefinition"
 
 func (c *collector) errorAt(line int, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %w", c.file, line, fmt.Errorf(format, args...))
+	return fmt.Errorf("%s:%d: %w", c.current.name, line, fmt.Errorf(format, args...))
 }
 
 // addItem takes one entry of a list, whose type may not be known yet.
 func (c *collector) addItem(item rawObject, list typeName) error {
 	t, _ := peekType(item.json)
 	if t.kind == "" && list.kind == "" {
-		c.untyped = append(c.untyped, rawObject{json: bytes.Clone(item.json), line: item.line})
+		c.current.untyped = append(c.current.untyped, rawObject{json: bytes.Clone(item.json), line: item.line})
 		return nil
 	}
 	if t.kind == "" {
@@ -78,12 +97,19 @@ func (c *collector) addItem(item rawObject, list typeName) error {
 // addDocument takes a top-level value, without the items that addItem has already taken.
 func (c *collector) addDocument(doc rawObject, hadItems bool) error {
 	t, resemblesObject := peekType(doc.json)
-	untyped := c.untyped
-	c.untyped = nil
+	untyped := c.current.untyped
+	c.current.untyped = nil
+	// In YAML, a missing kind may be the only sign of a cut.
+	if implied := c.current.implied; t.kind == "" && c.current.isJSON && implied.kind != "" && (hadItems || resemblesObject) {
+		t = implied
+		if hadItems {
+			t.kind += "List"
+		}
+	}
 	switch {
 	case !t.isList() && hadItems:
 		return c.errorAt(doc.line, "this list has items but no kind, so the file is probably cut short; make it again")
-	case !resemblesObject && c.lenient:
+	case !resemblesObject && c.bundle != nil:
 		return nil
 	case !t.isList():
 		return c.addObject(doc, t)
@@ -119,6 +145,7 @@ func (c *collector) checkFormat(doc rawObject) error {
 		FormatVersion int `json:"formatVersion"`
 	}
 	if json.Unmarshal(doc.json, &envelope) == nil && envelope.FormatVersion > SnapshotFormat {
+		c.current.hadNeededKind = true
 		return c.errorAt(doc.line,
 			"this snapshot has format version %d, and this release reads up to %d; upgrade drainguard",
 			envelope.FormatVersion, SnapshotFormat)
@@ -130,6 +157,7 @@ func (c *collector) takeHeader(doc rawObject) error {
 	var envelope struct {
 		Header *snapshot.Header `json:"header"`
 	}
+	c.current.hadNeededKind = true
 	if err := c.checkFormat(doc); err != nil {
 		return err
 	}
@@ -149,32 +177,36 @@ func (c *collector) addObject(raw rawObject, t typeName) error {
 			"the file may be cut short, or not be rendered yet")
 	}
 	c.objectCount++
-	c.last = snapshot.Place{File: c.file, Line: raw.line}
-	c.lastMissing = missingPart{}
+	c.current.last = snapshot.Place{File: c.current.name, Line: raw.line}
+	c.current.lastMissing = missingPart{}
 	c.noteName(raw, t)
 	k, wanted := t.plannerKind()
 	if !wanted {
 		if err := t.checkSpelling(); err != nil {
+			c.current.hadNeededKind = true
 			return c.errorAt(raw.line, "%w", err)
 		}
 		return c.addOther(raw, t)
 	}
+	c.current.hadNeededKind = c.current.hadNeededKind || k.name != snapshot.KindConfigMap
 	object, err := decode(raw.json, k, t)
 	if err != nil {
 		return c.errorAt(raw.line, "this %s is malformed: %w", t.kind, err)
 	}
 	c.seenKinds[k.name] = true
-	c.lastMissing = partMissingFrom(object)
+	c.current.lastMissing = partMissingFrom(object)
 	if k.clusterWide {
 		object.SetNamespace("")
 	} else if object.GetNamespace() == "" {
 		object.SetNamespace(c.namespace)
 		c.defaulted[snapshot.Ref{Kind: k.name, Namespace: c.namespace, Name: object.GetName()}] = true
 	}
-	if !snapshot.Trim(object) {
+	ref := snapshot.Ref{Kind: k.name, Namespace: object.GetNamespace(), Name: object.GetName()}
+	outdated := c.bundle != nil && !c.bundle.keepNewest(ref, object)
+	if outdated || !snapshot.Trim(object) {
 		return nil
 	}
-	if err := c.sink(k.name, object, c.last); err != nil {
+	if err := c.sink(k.name, object, c.current.last); err != nil {
 		return c.errorAt(raw.line, "%w", err)
 	}
 	return nil
@@ -205,6 +237,7 @@ func (c *collector) noteName(raw rawObject, t typeName) {
 	if t.kind != snapshot.KindRuntimeClass {
 		scope.Namespace = cmp.Or(meta.Namespace, c.namespace)
 	}
+	c.current.named[scope] = true
 	c.names[scope] = append(c.names[scope], meta.Name)
 }
 
@@ -212,7 +245,7 @@ func (c *collector) noteName(raw rawObject, t typeName) {
 func (c *collector) addOther(raw rawObject, t typeName) error {
 	if t.kind != crdKind && t.kind != "Status" {
 		if !bytes.Contains(raw.json, []byte(`"metadata"`)) && t.kind != "Kustomization" {
-			c.lastMissing = missingPart{name: "metadata", optional: true}
+			c.current.lastMissing = missingPart{name: "metadata", optional: true}
 		}
 		return nil
 	}
@@ -222,10 +255,11 @@ func (c *collector) addOther(raw rawObject, t typeName) error {
 		Spec     any            `json:"spec"`
 	}
 	err := json.Unmarshal(raw.json, &object)
-	if t.kind == "Status" || err != nil {
-		cause := cmp.Or(object.Message, any(err))
-		return c.errorAt(raw.line,
-			"this is an error from the API server, not an object (%v); make the file again", cause)
+	if t.kind == "Status" {
+		return c.errorAt(raw.line, "this is an error from the API server, not an object (%v); make the file again", object.Message)
+	}
+	if err != nil {
+		return c.errorAt(raw.line, "this %s is malformed: %w", t.kind, explainDecodeError(err))
 	}
 	spec, _ := object.Spec.(map[string]any)
 	c.noteScaleSubresource(spec)

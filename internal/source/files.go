@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -26,9 +25,12 @@ const (
 	maxDepth       = 200
 	// maxAliasBytes bounds what the aliases of one YAML file may add to it.
 	maxAliasBytes = 32 << 20
+	// maxYAMLValues bounds the parser's memory, which goes by the number of values and not by their size.
+	maxYAMLValues  = 2_000_000
+	maxBundleFiles = 1_000_000
 )
 
-// Files reads files, folders and standard input.
+// Files reads files, folders, archives and standard input.
 type Files struct {
 	Paths []string
 	Stdin io.Reader
@@ -42,16 +44,22 @@ type Files struct {
 func (f Files) Snapshot() (*snapshot.Snapshot, error) {
 	builder := snapshot.NewBuilder()
 	c := newCollector(builder.Add, cmp.Or(f.DefaultNamespace, metav1.NamespaceDefault))
+	c.remove = builder.Remove
 	for _, path := range f.Paths {
+		before := c.objectCount
 		if err := f.readPath(c, path); err != nil {
 			return nil, err
 		}
+		// A command that failed leaves an empty file or pipe, and the other inputs would pass without it.
+		if c.objectCount == before {
+			return nil, fmt.Errorf("no Kubernetes objects in %s; if a command wrote it, see whether that failed. "+
+				"Give YAML or JSON from kubectl get, helm template or drainguard snapshot", Files{Paths: []string{path}}.names())
+		}
 	}
-	if c.objectCount == 0 {
-		return nil, fmt.Errorf("no Kubernetes objects in %s; "+
-			"give YAML or JSON from kubectl get, helm template or drainguard snapshot", f.names())
-	}
-	s := builder.Build(c.buildHeader(f))
+	header := c.buildHeader(f)
+	header.Skipped = c.skipped
+	header.Unread = append(header.Unread, c.unread...)
+	s := builder.Build(header)
 	if f.DefaultNamespace != "" {
 		return s, nil
 	}
@@ -75,6 +83,9 @@ func (c *collector) buildHeader(f Files) snapshot.Header {
 	}
 	header := snapshot.Header{Context: f.names(), TakenAt: f.Now, Scalable: c.scalable}
 	header.Probed.Names = c.names
+	for _, scope := range c.partlyNamed {
+		delete(c.names, scope)
+	}
 	for _, k := range kinds {
 		if !c.seenKinds[k.name] && absenceMatters(k) {
 			header.Absent = append(header.Absent, k.name)
@@ -135,70 +146,22 @@ func ambiguousWorkload(
 
 func (f Files) readPath(c *collector, path string) error {
 	if path == "-" {
-		return c.readStream(standardInput, f.Stdin, namedFile)
+		return c.readInput(standardInput, f.Stdin)
 	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return c.readFile(path, namedFile)
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return c.readFolder(path)
 	}
-	return c.readFolder(path)
+	file, err := os.Open(path)
+	if err != nil {
+		return cannotRead(path, err)
+	}
+	defer func() { _ = file.Close() }()
+	return c.readInput(path, file)
 }
-
-func (c *collector) readFolder(path string) error {
-	// The separator makes WalkDir follow a root that is a link.
-	root := filepath.Clean(path) + string(filepath.Separator)
-	return filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-		hidden := file != root && strings.HasPrefix(filepath.Base(file), ".")
-		switch {
-		case err != nil:
-			return cannotRead(file, err)
-		case hidden && entry.IsDir():
-			return filepath.SkipDir
-		case hidden || entry.IsDir() || entry.Name() == "logs.txt":
-			return nil
-		case !entry.Type().IsRegular() && !linksToFile(file):
-			return fmt.Errorf("%s is neither a file nor a real folder; "+
-				"name it with its own --from, or move it away", file)
-		case hasDataExtension(file):
-			return c.readFile(file, dataFile)
-		}
-		return c.readFile(file, otherFile)
-	})
-}
-
-func hasDataExtension(file string) bool {
-	extension := strings.ToLower(filepath.Ext(strings.TrimSuffix(file, ".gz")))
-	return extension == ".yaml" || extension == ".yml" || extension == ".json"
-}
-
-func linksToFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
-// fileClass decides how strictly a file is read.
-type fileClass int
-
-const (
-	// A namedFile was given by the user. It must contain nothing but Kubernetes objects.
-	namedFile fileClass = iota
-	// A dataFile is in a folder and has a YAML or JSON extension. It must parse, but may contain other data.
-	dataFile
-	// An otherFile is any other file in a folder. It is read only if it starts as an object does.
-	otherFile
-)
 
 func cannotRead(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	return fmt.Errorf("cannot read %s: %w; check the path given to --from", path, err)
-}
-
-func (c *collector) readFile(path string, class fileClass) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return cannotRead(path, err)
-	}
-	defer func() { _ = file.Close() }()
-	return c.readStream(path, file, class)
 }

@@ -98,6 +98,11 @@ var sameCluster = map[string]string{
 		strings.Replace(podYAML, "{app: web}", "&labels {app: web}", 1),
 		strings.Replace(pdbYAML, "{app: web}", "{<<: *labels}", 1),
 	),
+	"Helm's chatter":       "Pulled: example.com/a:1\nDigest: sha256:1\n---\n" + podYAML + "Pulled: example.com/b:1\n---\n" + pdbYAML,
+	"a warning above JSON": "Warning: v1beta1 is deprecated: use v1\n" + listJSON,
+	"a warning above YAML": "Warning: v1beta1 is deprecated: use v1\n" + asList(podYAML, pdbYAML),
+	"a redacted value":     bothYAML + "address: ***HIDDEN***\n",
+	"an archive":           zipped(tarOf(map[string]string{"a/pod.yaml": podYAML, "a/pdb.json": pdbJSON, "a/notes": "x"})),
 	"a key repeated alike": bothYAML + "kind: PodDisruptionBudget\n",
 }
 
@@ -156,6 +161,12 @@ func TestBadFilesAreRefusedWithTheirPlace(t *testing.T) {
 		":10: values are nested deeper than":          podYAML + "x: " + deep + "\n",
 		":1: values are nested deeper than the limit": `{"kind":"X","x":` + deep + `}`,
 		"larger than the limit":                       `{"kind":"X","x":"` + strings.Repeat("x", 3*maxObjectBytes) + `"}`,
+		":2: this line is a command's error":          "Warning: old\nError from server (Forbidden): no\n" + listJSON,
+		"kubectl's table":                             "NAME   READY\nweb   1/1\n",
+		":1: this line is longer than":                "a: " + strings.Repeat("x", maxObjectBytes),
+		"more than the limit of 2000000 values":       "a: [" + strings.Repeat("1,", maxYAMLValues) + "]",
+		"this list has items but no kind, so":         "items:\n" + strings.Repeat("# a comment\n", yamlChunkBytes/10) + asItem(podYAML),
+		"this CustomResourceDefinition is malformed":  "{apiVersion: a/v1, kind: CustomResourceDefinition, metadata: 1}",
 		"--default-namespace":                         deployment + "---\n" + pdbYAML,
 		"format version 2":                            newerSnapshot,
 	} {

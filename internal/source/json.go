@@ -51,7 +51,7 @@ func (c *collector) readJSON(from io.Reader, firstLine int) error {
 			return s.malformed(err)
 		case token.Kind() == '{':
 			err = s.readDocument()
-		case !s.isTopLevelBracket(token) && !c.lenient:
+		case !s.isTopLevelBracket(token) && c.bundle == nil:
 			err = c.errorAt(s.line(), "this JSON value is not a Kubernetes object")
 		}
 		if err != nil {

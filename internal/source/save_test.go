@@ -33,7 +33,7 @@ func TestASnapshotContainsNothingThatMayBeSecret(t *testing.T) {
 	var saver Saver
 	c := newCollector(saver.Add, "default")
 	input := undoRecord + "\n--- {" + strings.Join(objects, ", "+meta+"}\n--- {") + ", " + meta + "}\n"
-	if err := c.readStream("test", strings.NewReader(input), namedFile); err != nil {
+	if err := c.readInput("test", strings.NewReader(input)); err != nil {
 		t.Fatal(err)
 	}
 	var saved bytes.Buffer

@@ -38,51 +38,65 @@ type listProgress struct {
 	dash string
 }
 
-func (c *collector) readYAML(from io.Reader) error {
-	s := &yamlStream{collector: c, firstLine: 1}
-	c.lastMissing = missingPart{}
-	scanner := bufio.NewScanner(from)
-	scanner.Buffer(nil, maxObjectBytes)
-	endsWithNewline := true
-	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		advance, line, err := bufio.ScanLines(data, atEOF)
-		if advance > 0 {
-			endsWithNewline = data[advance-1] == '\n'
+func (c *collector) readYAML(from *bufio.Reader, firstLine int) error {
+	s := &yamlStream{collector: c, firstLine: firstLine}
+	var line []byte
+	for number := firstLine; ; {
+		part, err := from.ReadSlice('\n')
+		line = append(line, part...)
+		switch {
+		case len(line) > maxObjectBytes:
+			return c.errorAt(number, "this line is longer than the limit of %d MiB; save the objects as JSON", maxObjectBytes>>20)
+		case errors.Is(err, bufio.ErrBufferFull):
+			continue
+		case err != nil && !errors.Is(err, io.EOF):
+			return c.errorAt(number, "the file is cut short or unreadable: %w; make it again", err)
+		case err != nil:
+			return s.finish(line, number)
 		}
-		return advance, line, err
-	})
-	number := 0
-	for scanner.Scan() {
-		number++
-		if err := s.takeLine(scanner.Bytes(), number); err != nil {
+		if err := s.takeLine(line, number); err != nil {
 			return err
 		}
+		line = line[:0]
+		number++
 	}
-	if err := scanner.Err(); err != nil {
-		return c.errorAt(number+1, "the file is cut short, or has a line over %d MiB: %w; make it again",
-			maxObjectBytes>>20, err)
+}
+
+// finish takes what follows the last newline.
+func (s *yamlStream) finish(rest []byte, number int) error {
+	if len(rest) > 0 {
+		if err := s.takeLine(rest, number); err != nil {
+			return err
+		}
 	}
 	if err := s.readDocument(); err != nil {
 		return err
 	}
-	return c.checkLastObject(endsWithNewline)
+	return s.checkLastObject(len(rest) == 0)
 }
 
 // checkLastObject refuses a YAML file whose last object looks cut short.
 func (c *collector) checkLastObject(endsWithNewline bool) error {
-	missing := c.lastMissing
+	missing := c.current.lastMissing
 	if missing.name == "" || (missing.optional && endsWithNewline) {
 		return nil
 	}
-	return c.errorAt(c.last.Line, "the last object has no %s, so the file looks cut short; "+
+	return c.errorAt(c.current.last.Line, "the last object has no %s, so the file looks cut short; "+
 		"make it again, or complete the object and end the file with a newline", missing.name)
 }
 
+// redacted is what Troubleshoot puts in place of a secret. It adds no quotes, so YAML takes it for an alias.
+var redacted = []byte(" ***HIDDEN***")
+
 func (s *yamlStream) takeLine(line []byte, number int) error {
+	line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
 	// Files joined with cat keep their byte-order marks.
 	line = bytes.TrimPrefix(line, []byte("\ufeff"))
-	if bytes.HasPrefix(line, []byte("%YAML")) {
+	if bytes.HasPrefix(line, []byte("%YAML")) || chatter.Match(line) {
 		line = nil
+	}
+	if bytes.Contains(line, redacted) {
+		line = bytes.ReplaceAll(line, redacted, []byte(" HIDDEN"))
 	}
 	if startsDocument(line) {
 		if err := s.readDocument(); err != nil {
@@ -143,8 +157,11 @@ func (s *yamlStream) readChunk(nextLine int) error {
 	if err != nil {
 		return err
 	}
-	if err := s.readItems(items, typeName{}, offset); err != nil {
-		return err
+	// A chunk may be nothing but comments.
+	if items != nil {
+		if err := s.readItems(items, typeName{}, offset); err != nil {
+			return err
+		}
 	}
 	s.text = s.text[:list.start]
 	list.skipped += nextLine - list.line
@@ -156,6 +173,9 @@ var lineInError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
 // parse returns nil for a document with no content.
 func (s *yamlStream) parse(text []byte, offset int) (*yaml.Node, error) {
+	if countValues(text) > maxYAMLValues {
+		return nil, s.errorAt(offset+1, "one YAML object has more than the limit of %d values; save it as JSON", maxYAMLValues)
+	}
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	err := decoder.Decode(&document)
@@ -172,6 +192,15 @@ func (s *yamlStream) parse(text []byte, offset int) (*yaml.Node, error) {
 		return nil, nil
 	}
 	return document.Content[0], nil
+}
+
+// countValues is an estimate from above, by the signs that can come before a value.
+func countValues(text []byte) int {
+	count := 0
+	for _, sign := range []string{",", ":", "[", "{", "- ", "-\n", "? "} {
+		count += bytes.Count(text, []byte(sign))
+	}
+	return count
 }
 
 // malformed rewords a parser error. The parser gives the line only in its message, and counts from the start of text.
