@@ -57,7 +57,8 @@ func TestWhatAPolicyWillGenerateIsForeseen(t *testing.T) {
 		"two PDBs":               {generatingPolicy("true", celOutput+", "+celOutput), unsafe, true},
 		"with a Secret":          {generatingPolicy("true", strings.Replace(celOutput, "[{", `[{"kind": "Secret"}, {`, 1)), unsafe, true},
 		"a variable of all variables": {
-			strings.Replace(inCEL("true"), `"http.Get('x')"}`, "variables}, {name: b, expression: variables.unused == variables.unused}", 1),
+			strings.Replace(inCEL("true"), `"http.Get('x')"}`,
+				"variables}, {name: b, expression: variables.unused == variables.unused}", 1),
 			overlap, false,
 		},
 		"in broken CEL":     {inCEL("true &&"), unsafe, true},
@@ -91,9 +92,12 @@ func TestTheCorrectedPolicyKeepsTheKindAndScopeAndPassesTheAudit(t *testing.T) {
 			policy(true, `preconditions: [{key: "{{request.object.metadata.name}}", operator: NotEquals, value: legacy}]`),
 			[]string{"value: legacy"},
 		},
-		"two rules":        {policy(true, secondRule), []string{"- Deployment", "- StatefulSet", "- db"}},
-		"a namespace":      {inShop(policy(true, "")), []string{"kind: Policy", "namespace: shop"}},
-		"CEL":              {generatingPolicy("object.metadata.name != 'legacy'", celOutput), []string{"kind: GeneratingPolicy", "legacy", "- UPDATE"}},
+		"two rules":   {policy(true, secondRule), []string{"- Deployment", "- StatefulSet", "- db"}},
+		"a namespace": {inShop(policy(true, "")), []string{"kind: Policy", "namespace: shop"}},
+		"CEL": {
+			generatingPolicy("object.metadata.name != 'legacy'", celOutput),
+			[]string{"kind: GeneratingPolicy", "legacy", "- UPDATE"},
+		},
 		"CEL, a namespace": {inShop(generatingPolicy("true", celOutput)), []string{"kind: NamespacedGeneratingPolicy", "- statefulsets"}},
 	} {
 		before := auditOf(t, workloads+tc.policy)

@@ -57,7 +57,9 @@ func TestMachineDrainRules(t *testing.T) {
 		"a cut List":        {"items:\n- {kind: Machine}\n", "may be cut short", 2},
 		"kubectl's error":   {"error: no such resource\n\tat all", "cannot be read", 2},
 	} {
-		if got := planWithRules(t, web, tc.rules); got.code != tc.code || !strings.Contains(strings.Join(strings.Fields(got.stdout+got.stderr), " "), tc.says) {
+		got := planWithRules(t, web, tc.rules)
+		said := strings.Join(strings.Fields(got.stdout+got.stderr), " ")
+		if got.code != tc.code || !strings.Contains(said, tc.says) {
 			t.Errorf("%s: exit %d, want %d and %q in:\n%s%s", name, got.code, tc.code, tc.says, got.stdout, got.stderr)
 		}
 	}

@@ -93,20 +93,21 @@ func TestAnEmptySelectorFollowsTheServersVersion(t *testing.T) {
 func TestTheSmallestChangesAreChosen(t *testing.T) {
 	web, lone := deployment("web", "100m", "old-1", "new-1"), deployment("web", "100m", "old-1")
 	chart, extra := pdb("chart", "web", "maxUnavailable: 1", ""), pdb("extra", "web", "minAvailable: 1", generated)
+	own := pdb("web-pdb", "web", "minAvailable: 1", generated)
 	old := onServer("v1.29.4", "no such API")
 	for name, tc := range map[string]struct{ cluster, flags, want string }{
-		"an overlap, unsynchronized":              {web + chart + extra + policy(false, ""), "--fix", "suspend extra"},
-		"an overlap, synchronized":                {web + chart + extra + policy(true, ""), "--fix", "fence extra, suspend extra"},
-		"no fence":                                {web + chart + extra + policy(true, "") + old, "--fix", "pause-sync pdbs, suspend extra"},
-		"a policy that is not read":               {web + chart + extra, "--fix", "fence extra, suspend extra"},
-		"by deletion":                             {web + chart + extra + policy(false, ""), "--fix --fix-method=delete", "fence extra, delete extra"},
-		"no marker is not generated":              {web + chart + pdb("other", "web", "minAvailable: 1", ""), "--fix", ""},
-		"a zero budget":                           {lone + extra + policy(false, ""), "--fix", "relax extra"},
-		"a surge comes first":                     {lone + pdb("web-pdb", "web", "minAvailable: 1", generated) + policy(false, ""), "--fix --surge", "surge web"},
-		"a surge makes the policy generate":       {lone + extra + policy(false, ""), "--fix --surge", "fence web-pdb, surge web"},
-		"and there is no fence":                   {lone + extra + policy(false, "") + old, "--fix --surge", "relax extra"},
-		"a suspension that must not read as zero": {web + chart + extra + policy(true, ""), "--fix --all-pdbs", "fence extra, delete extra"},
-		"a zero budget elsewhere":                 {deployment("web", "100m", "new-1") + extra + policy(false, ""), "--fix --all-pdbs", "relax extra"},
+		"an overlap, unsynchronized": {web + chart + extra + policy(false, ""), "--fix", "suspend extra"},
+		"an overlap, synchronized":   {web + chart + extra + policy(true, ""), "--fix", "fence extra, suspend extra"},
+		"no fence":                   {web + chart + extra + policy(true, "") + old, "--fix", "pause-sync pdbs, suspend extra"},
+		"a policy that is not read":  {web + chart + extra, "--fix", "fence extra, suspend extra"},
+		"by deletion":                {web + chart + extra + policy(false, ""), "--fix --fix-method=delete", "fence extra, delete extra"},
+		"no marker is not generated": {web + chart + pdb("other", "web", "minAvailable: 1", ""), "--fix", ""},
+		"a zero budget":              {lone + extra + policy(false, ""), "--fix", "relax extra"},
+		"a surge comes first":        {lone + own + policy(false, ""), "--fix --surge", "surge web"},
+		"a surge triggers a policy":  {lone + extra + policy(false, ""), "--fix --surge", "fence web-pdb, surge web"},
+		"and there is no fence":      {lone + extra + policy(false, "") + old, "--fix --surge", "relax extra"},
+		"none may read as zero":      {web + chart + extra + policy(true, ""), "--fix --all-pdbs", "fence extra, delete extra"},
+		"a zero budget elsewhere":    {deployment("web", "100m", "new-1") + extra + policy(false, ""), "--fix --all-pdbs", "relax extra"},
 		"no room for a surge": {
 			deployment("web", "4", "old-1") + deployment("hog", "1", "new-1") + extra + policy(false, ""),
 			"--surge",

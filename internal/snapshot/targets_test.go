@@ -1,10 +1,9 @@
-package snapshot_test
+package snapshot
 
 import (
 	"testing"
 
-	"github.com/drainguard/drainguard/internal/snapshot"
-	build "github.com/drainguard/drainguard/internal/snapshot/snapshottest"
+	corev1 "k8s.io/api/core/v1"
 )
 
 func TestAPoolMayBeAMachineDeployment(t *testing.T) {
@@ -18,9 +17,9 @@ func TestAPoolMayBeAMachineDeployment(t *testing.T) {
 		{"MachineSet", "workers-large", "workers", false},
 		{"KubeadmControlPlane", "workers-x7k2p", "workers", false},
 	} {
-		node := build.Node("n")
+		node := &corev1.Node{}
 		node.Annotations = map[string]string{"cluster.x-k8s.io/owner-kind": tc.kind, "cluster.x-k8s.io/owner-name": tc.owner}
-		if got := (snapshot.Targets{Pools: []string{tc.pool}}).Includes(node); got != tc.want {
+		if got := (Targets{Pools: []string{tc.pool}}).Includes(node); got != tc.want {
 			t.Errorf("%+v: %t", tc, got)
 		}
 	}

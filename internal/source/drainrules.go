@@ -44,7 +44,8 @@ func ReadDrainRules(path string) (snapshot.DrainRules, error) {
 	for _, object := range byKind["MachineDrainRule"] {
 		rule, err := convertDrainRule(object, byKind["Machine"], byKind["Cluster"])
 		if err != nil {
-			return nil, fmt.Errorf("%s: MachineDrainRule %s: %w; write the file with %s", path, object.Metadata.Name, err, drainRulesCommand)
+			const format = "%s: MachineDrainRule %s: %w; write the file with %s"
+			return nil, fmt.Errorf(format, path, object.Metadata.Name, err, drainRulesCommand)
 		}
 		rules = append(rules, rule)
 	}
