@@ -58,10 +58,16 @@ func allFlags() []cli.Flag {
 	return all
 }
 
-// An unset shell variable must not quietly drop one of these safeguards.
-var neverEmpty = []string{
-	"cluster-uid", "context", "kubeconfig", "server", "state-namespace",
-	"namespace", "exclude-namespace", "generated-by", "selector", "pool", "from",
+// An unset shell variable must not quietly drop one of these. The guards say where a command may write.
+var (
+	guards     = []string{"cluster-uid", "context", "kubeconfig", "server", "state-namespace", "namespace", "exclude-namespace"}
+	neverEmpty = slices.Concat(guards, []string{"generated-by", "selector", "pool", "from", "drain-rules"})
+)
+
+func isBlank(value string) bool { return strings.Trim(value, " ,") == "" }
+
+func (l commandLine) has(name string) bool {
+	return slices.ContainsFunc(l.flags, func(flag string) bool { return flagName(flag) == name })
 }
 
 func parseLine(args []string) (commandLine, error) {
@@ -124,7 +130,7 @@ func (l *commandLine) takeFlag(known []cli.Flag, arg string, rest []string) ([]s
 		hasValue = true
 		rest = rest[1:]
 	}
-	isEmpty := hasValue && strings.Trim(value, " ,") == ""
+	isEmpty := hasValue && isBlank(value)
 	if isEmpty && (slices.Contains(neverEmpty, name) || !takesValue(flag)) {
 		return rest, fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
 	}

@@ -21,6 +21,7 @@ func (v *invocation) runChild(context.Context) error {
 		// Standard output is the report's alone.
 		child.Stdout = v.Stderr
 	}
+	v.messages.flush()
 	if err := child.Start(); err != nil {
 		return fmt.Errorf("start %s: %w", name, err)
 	}

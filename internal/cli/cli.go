@@ -26,6 +26,9 @@ type Process struct {
 	Stderr  io.Writer
 	Signals <-chan os.Signal
 	Version string
+
+	// messages is Stderr behind a queue, for all that drainguard itself writes there.
+	messages *queuedWriter
 }
 
 // exitUndecided is the code of any error that is not an exitError.
@@ -50,6 +53,8 @@ func exit(code int, lines ...string) error {
 
 // Run runs one command line, and returns the exit code.
 func Run(ctx context.Context, process Process) int {
+	process.messages = newQueuedWriter(process.Stderr)
+	defer process.messages.flush()
 	err := dispatch(ctx, process)
 	if err == nil {
 		return 0
@@ -63,7 +68,7 @@ func Run(ctx context.Context, process Process) int {
 		if i == 0 {
 			prefix = "drainguard: "
 		}
-		_, _ = fmt.Fprintln(process.Stderr, prefix+plaintext.Escape(line))
+		_, _ = fmt.Fprintln(process.messages, prefix+plaintext.Escape(line))
 	}
 	return failure.code
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -17,6 +19,8 @@ type connectionSettings struct {
 	kubeconfig     string
 	overrides      clientcmd.ConfigOverrides
 	requestTimeout string
+	// usedFile and usedContext are what KUBECONFIG and the current context chose, once the kubeconfig has been read.
+	usedFile, usedContext string
 }
 
 func (f flagValues) connection() connectionSettings {
@@ -66,6 +70,10 @@ func (v *invocation) newEngine() (*engine.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	if files := filepath.SplitList(os.Getenv(clientcmd.RecommendedConfigPathEnvVar)); len(files) == 1 {
+		v.connection.usedFile = files[0]
+	}
+	v.connection.usedContext = loaded.CurrentContext
 	config.REST = loaded.REST
 	config.REST.UserAgent = "drainguard/" + v.Version
 	config.Context = loaded.Context

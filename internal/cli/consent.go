@@ -19,15 +19,20 @@ func (v *invocation) showPlan(result engine.Result) error {
 	if v.output.format == formatJSON {
 		return nil
 	}
-	if _, err := io.WriteString(v.Stdout, report.Plan(&v.doc, v.style())+"\n"); err != nil {
+	if _, err := io.WriteString(v.reports, report.Plan(&v.doc, v.style())+"\n"); err != nil {
 		return fmt.Errorf("write the plan: %w", err)
 	}
 	return nil
 }
 
 func (v *invocation) approveRun(ctx context.Context, proposal engine.Proposal) error {
+	if proposal.Late {
+		defer v.screen.pause()()
+		_, _ = io.WriteString(v.messages, report.Changes(proposal.Result.Changes))
+		return v.ask(ctx, "also make "+finding.Plural(proposal.Changes, "change")+" for a new blocker")
+	}
 	if v.output.format == formatJSON && isTerminal(v.Stdin) {
-		if _, err := io.WriteString(v.Stderr, report.Plan(&v.doc, report.Style{})); err != nil {
+		if _, err := io.WriteString(v.messages, report.Plan(&v.doc, report.Style{})); err != nil {
 			return fmt.Errorf("write the plan: %w", err)
 		}
 	}
@@ -42,7 +47,7 @@ func (v *invocation) approveRestore(ctx context.Context, proposal engine.Proposa
 	v.setResult(proposal.Result)
 	changes := finding.Plural(proposal.Changes, "change")
 	if isTerminal(v.Stdin) {
-		_, _ = io.WriteString(v.Stderr, report.Records(&v.doc, report.Style{}, "RECORDED", changes+"."))
+		_, _ = io.WriteString(v.messages, report.Records(&v.doc, report.Style{}, "RECORDED", changes+"."))
 	}
 	return v.ask(ctx, "undo "+changes+" in "+proposal.Result.Context)
 }
@@ -54,7 +59,7 @@ func (v *invocation) ask(ctx context.Context, question string) error {
 			"pass --yes, or set %s=true. Nothing was changed"
 		return fmt.Errorf(format, v.line.command, question, envName("yes"))
 	}
-	_, _ = fmt.Fprintf(v.Stderr, "\nMay drainguard %s? [y/N] ", plaintext.Escape(question))
+	_, _ = fmt.Fprintf(v.messages, "\nMay drainguard %s? [y/N] ", plaintext.Escape(question))
 	// The read cannot be cancelled, so it is left to end with the process.
 	agreed := make(chan bool, 1)
 	go func() { agreed <- readYes(v.Stdin) }()

@@ -24,6 +24,8 @@ type invocation struct {
 
 	log    zerolog.Logger
 	screen *screen
+	// reports is Stdout, which cannot hold up a signal or the timeout.
+	reports io.Writer
 	// doc is built up as the command goes; printed is set once it is on stdout.
 	doc     report.Document
 	printed bool
@@ -45,6 +47,13 @@ func (v *invocation) run(ctx context.Context, c command) (err error) {
 	defer stop()
 
 	err = v.readSettings()
+	patience := ctx
+	if v.config.Timeout > 0 {
+		var cancel context.CancelFunc
+		patience, cancel = context.WithTimeout(ctx, v.config.Timeout)
+		defer cancel()
+	}
+	v.reports = &impatientWriter{out: v.Stdout, until: patience.Done(), first: v.messages}
 	if err == nil {
 		err = c.run(v, ctx)
 	}
@@ -88,13 +97,13 @@ func (v *invocation) print(forPeople func(*report.Document, report.Style) string
 	var err error
 	switch v.output.format {
 	case formatJSON:
-		err = report.JSON(v.Stdout, &v.doc)
+		err = report.JSON(v.reports, &v.doc)
 	case formatSARIF:
-		err = report.SARIF(v.Stdout, &v.doc)
+		err = report.SARIF(v.reports, &v.doc)
 	case formatPolicyReport:
-		err = report.PolicyReport(v.Stdout, &v.doc)
+		err = report.PolicyReport(v.reports, &v.doc)
 	default:
-		_, err = io.WriteString(v.Stdout, forPeople(&v.doc, v.style()))
+		_, err = io.WriteString(v.reports, forPeople(&v.doc, v.style()))
 	}
 	if err != nil {
 		return fmt.Errorf("write the report: %w", err)

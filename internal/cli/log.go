@@ -22,7 +22,7 @@ func (v *invocation) startLog() {
 	isText := v.output.logFormat == formatText
 	// The old Windows console prints escape codes as they are.
 	redraws := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
-	v.screen = &screen{out: v.Stderr, live: isText && isTerminal(v.Stderr) && redraws}
+	v.screen = &screen{out: v.messages, terminal: v.Stderr, live: isText && isTerminal(v.Stderr) && redraws}
 	var out io.Writer = v.screen
 	if isText {
 		out = zerolog.ConsoleWriter{

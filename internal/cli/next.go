@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -30,6 +31,11 @@ func (v *invocation) rerun(name string, more ...string) []string {
 		}
 		words = append(words, flag)
 	}
+	for _, flag := range v.clusterFlagsFor("drainguard") {
+		if findFlag(c.flags, flagName(flag)) != nil && !v.line.has(flagName(flag)) {
+			words = append(words, flag)
+		}
+	}
 	for _, word := range more {
 		if !slices.Contains(words, word) {
 			words = append(words, word)
@@ -42,10 +48,10 @@ func withoutFlags(words []string, drop func(name string) bool) []string {
 	return slices.DeleteFunc(words, func(word string) bool { return strings.HasPrefix(word, "--") && drop(flagName(word)) })
 }
 
-// printableServer leaves out the login that the address may contain.
+// printableServer leaves out the login or the token that the address may contain.
 func (c connectionSettings) printableServer() string {
 	server := c.overrides.ClusterInfo.Server
-	if strings.Contains(server, "@") {
+	if strings.ContainsAny(server, "@?#") {
 		return kube.Redact(server)
 	}
 	return server
@@ -77,6 +83,7 @@ func (v *invocation) withClusterFlags(findings []finding.Finding) []finding.Find
 	return findings
 }
 
+// clusterFlagsFor names the cluster that was really used, whether a flag, a variable or the current context chose it.
 func (v *invocation) clusterFlagsFor(program string) []string {
 	var flags []string
 	add := func(name, value string) {
@@ -84,13 +91,17 @@ func (v *invocation) clusterFlagsFor(program string) []string {
 			flags = append(flags, "--"+name+"="+value)
 		}
 	}
-	overrides := v.connection.overrides
-	add("kubeconfig", v.connection.kubeconfig)
-	add("context", overrides.CurrentContext)
-	add("cluster", overrides.Context.Cluster)
-	add("user", overrides.Context.AuthInfo)
+	add("kubeconfig", cmp.Or(v.connection.kubeconfig, v.connection.usedFile))
+	add("context", cmp.Or(v.connection.overrides.CurrentContext, v.connection.usedContext))
 	add("server", v.connection.printableServer())
-	if program != "kubectl" && v.flags.IsSet("state-namespace") {
+	for _, name := range []string{"cluster", "user", "as", "certificate-authority", "tls-server-name"} {
+		add(name, v.flags.String(name))
+	}
+	if program == "kubectl" {
+		return flags
+	}
+	add("cluster-uid", v.config.ClusterUID)
+	if v.flags.IsSet("state-namespace") {
 		add("state-namespace", v.config.StateNamespace)
 	}
 	return flags

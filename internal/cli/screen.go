@@ -19,8 +19,12 @@ import (
 type screen struct {
 	lock sync.Mutex
 	out  io.Writer
-	live bool
-	view []string
+	// terminal is only asked for its size.
+	terminal io.Writer
+	// asking is set while a question waits for its answer, which the live view would draw over.
+	asking bool
+	live   bool
+	view   []string
 	// lastProgress is when progress was last logged, where there is no live view.
 	lastProgress time.Time
 }
@@ -34,8 +38,23 @@ func (s *screen) Write(line []byte) (int, error) {
 func (s *screen) show(view []string) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
+	if s.asking {
+		return
+	}
 	// A progress view that cannot be drawn is no reason to stop a drain.
 	_ = s.draw("", view)
+}
+
+// pause takes the live view away until resume is called.
+func (s *screen) pause() (resume func()) {
+	set := func(asking bool) {
+		s.lock.Lock()
+		defer s.lock.Unlock()
+		s.asking = asking
+		_ = s.draw("", nil)
+	}
+	set(true)
+	return func() { set(false) }
 }
 
 func (s *screen) draw(above string, view []string) error {
@@ -54,7 +73,7 @@ func (s *screen) draw(above string, view []string) error {
 }
 
 func (s *screen) size() (columns, rows int) {
-	if file, isFile := s.out.(*os.File); isFile {
+	if file, isFile := s.terminal.(*os.File); isFile {
 		if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 10 && rows > 4 {
 			return columns, rows
 		}

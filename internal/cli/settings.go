@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -62,7 +63,30 @@ func (v *invocation) readSettings() error {
 	v.config.Log = v.log
 	v.config.Files.Stdin = v.Stdin
 	v.write.Abandon = v.untilSecondSignal.Done()
-	return cmp.Or(configErr, pacingErr, writeErr)
+	v.write.By = whoAndWhere()
+	return cmp.Or(v.checkEnvironment(), configErr, pacingErr, writeErr)
+}
+
+// checkEnvironment refuses a variable that is set and empty, as parseLine does such a flag.
+// Only a command that writes is that strict, and a flag stands in for its variable.
+func (v *invocation) checkEnvironment() error {
+	c, _ := findCommand(v.line.command)
+	if c.name == "plan" || findFlag(c.flags, "yes") == nil {
+		return nil
+	}
+	for _, name := range guards {
+		value, isSet := os.LookupEnv(envName(name))
+		if isSet && isBlank(value) && findFlag(c.flags, name) != nil && !v.line.has(name) {
+			return fmt.Errorf("%s is set and empty: give it a value, or unset it", envName(name))
+		}
+	}
+	return nil
+}
+
+func whoAndWhere() string {
+	name := cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), fmt.Sprint("user ", os.Getuid()))
+	host, _ := os.Hostname()
+	return name + " on " + cmp.Or(host, "an unknown host")
 }
 
 func (f flagValues) config() (engine.Config, error) {

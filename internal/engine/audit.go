@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -32,13 +34,37 @@ func (e *Engine) Audit(ctx context.Context, options AuditOptions) Result {
 		})
 		c.result.Audit = audit
 		c.result.Verdict = audit.Verdict
-		c.result.Findings = audit.Findings
+		c.result.Findings = append(audit.Findings, c.lostFences(ctx, snap)...)
+		finding.Sort(c.result.Findings)
 		for _, node := range snap.Nodes {
 			c.result.Nodes = append(c.result.Nodes, node.Name)
 		}
 		c.result.gate(options.Rules)
 		return nil
 	})
+}
+
+// lostFences reports the fences that have no record, if the user may list fences.
+func (c *call) lostFences(ctx context.Context, snap *snapshot.Snapshot) []finding.Finding {
+	if c.offline() || !snap.Knows(snapshot.KindConfigMap) {
+		return nil
+	}
+	fences, err := c.newHolder("audit", WriteOptions{}, nil).LostFences(ctx, record.ReadState(snap.ConfigMaps))
+	if err != nil {
+		message := fmt.Sprintf("Fences whose record is lost were not looked for: %v.", err)
+		return []finding.Finding{{Rule: finding.LeftOver, Severity: finding.Note, Message: message}}
+	}
+	var findings []finding.Finding
+	for _, lost := range fences {
+		f := finding.Finding{Rule: finding.LeftOver, Severity: finding.Warning, Subject: lost.Fence, Objects: []snapshot.Ref{lost.Fence}}
+		f.Message = "A change may be left: " + lost.Why + "."
+		if lost.Record != nil {
+			f.Message = fmt.Sprintf("%s is %s, and its record is lost. The fence has a copy.", lost.Record.Object, lost.Record.Summary())
+			f.Immediate = []finding.Remedy{{Text: "Put it back:", Command: []string{"drainguard", "restore", "--all"}}}
+		}
+		findings = append(findings, f)
+	}
+	return findings
 }
 
 // derivePods gives manifests the pods that they would run, and refuses a mix of manifests and a dump.

@@ -72,6 +72,8 @@ func (r *run) evict(ctx context.Context, options DrainOptions) error {
 	}
 
 	r.noteEvictions(result)
+	r.recheck = func(ctx context.Context) ([]string, error) { return drain.Recheck(ctx, result) }
+	r.failedWhileAnswered = result.Err != nil && !result.ServerSilent
 	if result.Err != nil {
 		r.recordEvents(result.Nodes, corev1.EventTypeWarning, "DrainFailed", "drainguard did not finish: "+result.Err.Error())
 	} else {
@@ -84,6 +86,12 @@ func (r *run) cordon(ctx context.Context, node string) error {
 	// An outage that an earlier step gave up on may be over.
 	r.holder.SetRetryTimeout(kube.DefaultRetryTimeout)
 	return r.holder.Apply(ctx, undo.Cordons(node))
+}
+
+func (r *run) nodeInUse(ctx context.Context, node string) (bool, error) {
+	drain := evict.Drain{Client: r.client, Clock: r.Clock, Plan: r.chosen.Plan, Snap: r.planner.Snap}
+	pods, err := drain.PodsToMove(ctx, []string{node})
+	return len(pods) > 0, err
 }
 
 // strandedNow looks for local data on the targets as they are now: a node may have

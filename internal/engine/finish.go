@@ -3,9 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -13,7 +15,7 @@ import (
 	"github.com/drainguard/drainguard/internal/undo"
 )
 
-// How long each step of an undo keeps trying. Past the deadline it is brief, so that a run ends near its timeout.
+// How long each step of an undo keeps trying while the server fails. Past the deadline it is brief, so that a run ends near its timeout.
 const (
 	undoRetryTimeout     = 20 * time.Second
 	lateUndoRetryTimeout = 4 * time.Second
@@ -38,6 +40,9 @@ func (r *run) finish(ctx context.Context, failure error) {
 	}
 	wrote := len(r.holder.Held()) > 0 || r.mayHaveEvicted
 	r.release(ctx, failure)
+	if failure == nil && r.recheck != nil && !r.undoFailed() {
+		failure = r.checkLast()
+	}
 
 	if r.mayBeGone(failure) && r.clusterIsGone() {
 		r.settleWithoutCluster(failure)
@@ -88,6 +93,32 @@ func (r *run) release(ctx context.Context, failure error) {
 	}
 	summary := r.result.Run
 	summary.Cordoned = slices.DeleteFunc(summary.Cordoned, func(name string) bool { return uncordoned[name] })
+	for _, result := range r.result.RecordsWith(record.Dropped) {
+		if !slices.Contains(summary.Cordoned, result.Object.Name) {
+			summary.Cordoned = append(summary.Cordoned, result.Object.Name)
+		}
+	}
+}
+
+// errUnconfirmed marks a last check that could not be made.
+var errUnconfirmed = errors.New("could not confirm at the end that the nodes are still empty and cordoned")
+
+// checkLast reads the targets after the undo, which takes time enough for a node to be opened again.
+func (r *run) checkLast() error {
+	ctx, cancel := r.untilAbandoned()
+	defer cancel()
+	var reopened []string
+	retry := kube.Retry{Clock: r.Clock, Timeout: undoRetryTimeout}
+	err := retry.Do(new(kube.Contact).Watch(ctx), func(ctx context.Context) (err error) {
+		reopened, err = r.recheck(ctx)
+		return err
+	})
+	summary := r.result.Run
+	summary.Cordoned = slices.DeleteFunc(summary.Cordoned, func(name string) bool { return slices.Contains(reopened, name) })
+	if _, changed := errors.AsType[*finding.Obstacle](err); err != nil && !changed {
+		return fmt.Errorf("%w: %w", errUnconfirmed, kube.WithoutURL(err))
+	}
+	return err
 }
 
 func (r *run) undoFailed() bool { return len(r.result.RecordsWith(record.Failed)) > 0 }
@@ -98,7 +129,7 @@ func (r *run) mayBeGone(failure error) bool {
 	if _, blocked := errors.AsType[*finding.Obstacle](failure); blocked {
 		return false
 	}
-	return r.undoFailed() || (failure != nil && len(r.result.Records) == 0)
+	return r.undoFailed() || errors.Is(failure, errUnconfirmed) || (failure != nil && len(r.result.Records) == 0)
 }
 
 func (r *run) settle(failure error, wrote bool) {
@@ -124,8 +155,8 @@ func (r *run) settleWithoutCluster(failure error) {
 	r.result.addCaveat(status.CaveatClusterLost,
 		"the cluster stopped answering, and --unreachable-ok takes it to be gone. Nothing was confirmed or put back")
 
-	// Only the command's own failure still counts.
-	if !isCommandError(failure) {
+	// A failure still counts if the cluster's going cannot be its cause.
+	if !isCommandError(failure) && !r.failedWhileAnswered {
 		failure = nil
 	}
 	if r.command != nil && !r.ranCommand {

@@ -85,6 +85,8 @@ const (
 type WriteOptions struct {
 	// RunID names the run in its records. The default is a new one. No two live runs may share one.
 	RunID string
+	// By says in the records who started the run, and on which machine.
+	By string
 	// RenewEvery is the heartbeat's interval. The default is record.DefaultRenewal.
 	RenewEvery time.Duration
 	DryRun     DryRun
@@ -92,7 +94,7 @@ type WriteOptions struct {
 	// Approved gives consent in advance, which also covers fixes that turn out to be needed midway.
 	Approved bool
 	// Approve is asked otherwise, before anything but a cordon or an eviction. An error
-	// refuses, and so does a nil Approve. Its consent covers later fixes too.
+	// refuses, and so does a nil Approve. Its consent covers later fixes too, but for one that has a warning.
 	Approve func(context.Context, Proposal) error
 	// Planned, if set, is given the plan of a run that is about to ask or start. An error stops the run.
 	Planned func(Result) error
@@ -110,6 +112,8 @@ type Proposal struct {
 	Changes int
 	// Nodes counts the nodes to empty.
 	Nodes int
+	// Late is set for changes that turn out to be needed midway. Result then has only those.
+	Late bool
 }
 
 // Pacing sets a drain's pace, and when it gives up.

@@ -119,6 +119,9 @@ func (r *run) applyLateFixes(ctx context.Context, planner *plan.Planner, changes
 	if len(edits) == 0 {
 		return nil
 	}
+	if err := r.approveLate(ctx, changes); err != nil {
+		return err
+	}
 	// An outage that an earlier step gave up on may be over.
 	r.holder.SetRetryTimeout(kube.DefaultRetryTimeout)
 	if err := r.holder.DryRun(ctx, edits); err != nil {
@@ -133,6 +136,35 @@ func (r *run) applyLateFixes(ctx context.Context, planner *plan.Planner, changes
 	}
 	r.noteApplied(changes)
 	return nil
+}
+
+// approveLate asks again before a change whose warning the user has not seen. Consent in advance covers it.
+func (r *run) approveLate(ctx context.Context, changes []fix.Change) error {
+	unseen := slices.DeleteFunc(slices.Clone(changes), func(change fix.Change) bool {
+		return change.Warning == "" || slices.ContainsFunc(r.result.Changes, func(shown fix.Change) bool {
+			return shown.Object == change.Object && shown.Warning == change.Warning
+		})
+	})
+	if len(unseen) == 0 {
+		return nil
+	}
+	first := unseen[0]
+	switch {
+	case r.Approved:
+		for _, change := range unseen {
+			r.Log.Warn().Func(undo.LogField(change.Object)).Msgf("%s %s, as %s; %s", change.Action, change.Object, change.Reason, change.Warning)
+		}
+		return nil
+	case r.command != nil:
+		return fmt.Errorf("the change to %s needs consent (%s), and the command has the terminal", first.Object, first.Warning)
+	case !r.declined[first.Object]:
+		proposal := Proposal{Result: Result{Context: r.result.Context, Changes: changes}, Changes: len(changes), Late: true}
+		if r.approve(ctx, proposal) == nil {
+			return nil
+		}
+		r.declined[first.Object] = true
+	}
+	return fmt.Errorf("no consent was given to %s %s (%s)", first.Action, first.Object, first.Warning)
 }
 
 // refreshScope says which stale PDBs to refresh.

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/plan"
@@ -20,19 +23,23 @@ func (e *Engine) Restore(ctx context.Context, options RestoreOptions) Result {
 		if err := options.Validate(); err != nil {
 			return err
 		}
-		holder := c.newHolder("restore", options.WriteOptions)
+		holder := c.newHolder("restore", options.WriteOptions, nil)
 		state, err := c.readState(ctx, holder)
 		if err != nil {
 			return c.excuseIfGone(err)
 		}
 
+		recovered, unknown := c.findLost(ctx, holder, state)
+		unknown = append(unknown, listUnreadable(state)...)
+		state.Records = append(state.Records, recovered...)
+
 		records := undo.RecordsOf(state, options.Run)
 		c.result.Verdict = plan.Drainable
-		c.result.Records = listRecords(records)
 		if !options.Undoes() {
-			c.result.Records = append(c.result.Records, listUnreadable(state)...)
+			c.result.Records = append(listRecords(records, c.liveness(ctx, holder, records)), unknown...)
 			return nil
 		}
+		c.result.Records = listRecords(records, nil)
 		// --all also removes the heartbeats of dead runs.
 		writes := len(records) > 0 || (options.All && len(state.Runs) > 0)
 		if writes {
@@ -40,8 +47,42 @@ func (e *Engine) Restore(ctx context.Context, options RestoreOptions) Result {
 				return err
 			}
 		}
-		return c.restore(ctx, holder, state, options.Run)
+		for _, r := range undo.RecordsOf(record.State{Records: recovered}, options.Run) {
+			if err := holder.SaveAgain(ctx, r); err != nil {
+				return fmt.Errorf("write the lost record of %s again: %w", r.Object, err)
+			}
+		}
+		return c.restore(ctx, holder, state, options.Run, unknown)
 	})
+}
+
+// findLost returns the lost records of which a fence has a copy, and a result for each fence that has none.
+func (c *call) findLost(ctx context.Context, holder *undo.Holder, state record.State) (recovered []*record.Record, unknown []record.Result) {
+	fences, err := holder.LostFences(ctx, state)
+	if err != nil {
+		c.Log.Warn().Msgf("could not look for fences whose record is lost: %v", err)
+	}
+	for _, lost := range fences {
+		if lost.Record != nil {
+			c.Log.Warn().Func(undo.LogField(lost.Record.Object)).Msgf("the record of %s is lost, but its fence has a copy. "+
+				"Changes of that run that have neither record nor fence cannot be known", lost.Record.Object)
+			recovered = append(recovered, lost.Record)
+		} else {
+			unknown = append(unknown, record.Result{Object: lost.Fence, Status: record.Failed, Detail: lost.Why})
+		}
+	}
+	return recovered, unknown
+}
+
+// liveness returns nil if it takes too long to tell.
+func (c *call) liveness(ctx context.Context, holder *undo.Holder, records []*record.Record) map[string]bool {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	alive, err := holder.Liveness(ctx, records)
+	if err != nil {
+		c.Log.Warn().Msgf("could not tell live runs from dead ones: %v", err)
+	}
+	return alive
 }
 
 // Validate needs no cluster.
@@ -65,7 +106,18 @@ func (c *call) readState(ctx context.Context, holder *undo.Holder) (record.State
 	if kube.Transient(err) || kube.Gone(err) {
 		err = c.client.Explain(err)
 	}
+	if err == nil && len(state.Records)+len(state.Runs)+len(state.Unreadable) == 0 {
+		err = c.checkStateNamespace(ctx)
+	}
 	return state, err
+}
+
+// checkStateNamespace keeps a misspelt namespace from reading as nothing to restore. A user who may not ask is believed.
+func (c *call) checkStateNamespace(ctx context.Context) error {
+	if _, err := c.client.CoreV1().Namespaces().Get(ctx, c.StateNamespace, metav1.GetOptions{}); kube.NotFound(err) {
+		return fmt.Errorf("there is no namespace %q in %s; check --state-namespace and the context", c.StateNamespace, c.client.Context)
+	}
+	return nil
 }
 
 func (c *call) mayRestore(ctx context.Context, options RestoreOptions, records []*record.Record) (bool, error) {
@@ -77,7 +129,7 @@ func (c *call) mayRestore(ctx context.Context, options RestoreOptions, records [
 	return err == nil, err
 }
 
-func (c *call) restore(ctx context.Context, holder *undo.Holder, state record.State, run string) error {
+func (c *call) restore(ctx context.Context, holder *undo.Holder, state record.State, run string, unknown []record.Result) error {
 	retryTimeout := kube.DefaultRetryTimeout
 	if deadline, bounded := ctx.Deadline(); bounded {
 		// One object that keeps failing must leave time for the others.
@@ -89,7 +141,7 @@ func (c *call) restore(ctx context.Context, holder *undo.Holder, state record.St
 	if err != nil {
 		return fmt.Errorf("tell live runs from dead ones: %w. Nothing was changed", err)
 	}
-	c.result.Records = append(results, listUnreadable(state)...)
+	c.result.Records = append(results, unknown...)
 	if len(c.result.RecordsWith(record.Failed)) > 0 {
 		c.result.Verdict = plan.Blocked
 		c.result.Outcome = ChangesLeft
@@ -97,19 +149,36 @@ func (c *call) restore(ctx context.Context, holder *undo.Holder, state record.St
 	return nil
 }
 
-func listRecords(records []*record.Record) []record.Result {
+func listRecords(records []*record.Record, alive map[string]bool) []record.Result {
 	var results []record.Result
 	for _, r := range records {
 		result := record.Result{Object: r.Object, Change: r.Summary(), Status: record.Recorded}
+		var holds []string
 		for _, hold := range r.Holds {
 			result.Runs = append(result.Runs, hold.Run)
-			if hold.Kept {
-				result.Detail = "kept on purpose by " + hold.Command
-			}
+			holds = append(holds, describeHold(hold, alive))
 		}
+		result.Detail = strings.Join(holds, "; ")
 		results = append(results, result)
 	}
 	return results
+}
+
+func describeHold(hold record.Hold, alive map[string]bool) string {
+	state := "held by "
+	switch isAlive, known := alive[hold.Run]; {
+	case hold.Kept:
+		state = "kept on purpose by "
+	case isAlive:
+		state = "held by a live "
+	case known:
+		state = "left by a dead "
+	}
+	who := ""
+	if hold.By != "" {
+		who = " of " + hold.By
+	}
+	return state + hold.Command + who + ", since " + hold.Since.Format(time.RFC3339)
 }
 
 // listUnreadable is part of every restore: such a record does not say whose it is.

@@ -30,8 +30,14 @@ type run struct {
 	// consented is set once changes beyond cordon and evict may be made.
 	consented bool
 	// applied is the last action taken on each object.
-	applied        map[snapshot.Ref]fix.Action
+	applied map[snapshot.Ref]fix.Action
+	// declined are the objects to which the user refused a change in mid-run.
+	declined       map[snapshot.Ref]bool
 	mayHaveEvicted bool
+	// recheck, if set, reads the targets once more, and names those that are no longer cordoned.
+	recheck func(context.Context) (reopened []string, err error)
+	// failedWhileAnswered is set if the server still answered when the work failed.
+	failedWhileAnswered bool
 }
 
 // newRun takes the name by which the run's records say what made them.
@@ -40,19 +46,22 @@ func (c *call) newRun(name string, planOptions PlanOptions, writeOptions WriteOp
 	r := &run{
 		planning:     c.newPlanning(planOptions),
 		WriteOptions: writeOptions,
-		holder:       c.newHolder(name, writeOptions),
+		declined:     map[snapshot.Ref]bool{},
 		onFailure:    restoreAll,
 		applied:      map[snapshot.Ref]fix.Action{},
 	}
+	r.holder = c.newHolder(name, writeOptions, r.nodeInUse)
 	r.drain.RunID = r.holder.ID
 	return r
 }
 
-func (c *call) newHolder(name string, options WriteOptions) *undo.Holder {
+func (c *call) newHolder(name string, options WriteOptions, inUse func(context.Context, string) (bool, error)) *undo.Holder {
 	return undo.New(c.client, undo.Options{
 		ID:         options.RunID,
 		Namespace:  c.StateNamespace,
 		Command:    name,
+		By:         options.By,
+		InUse:      inUse,
 		RenewEvery: options.RenewEvery,
 		Clock:      c.Clock,
 		Log:        c.Log,

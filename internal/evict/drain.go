@@ -28,6 +28,7 @@ type Client interface {
 	PDBs() kube.ListWatcher[*policyv1.PodDisruptionBudgetList]
 	DaemonSets() kube.ListWatcher[*appsv1.DaemonSetList]
 	VolumeAttachments() kube.ListWatcher[*storagev1.VolumeAttachmentList]
+	Claims() kube.ListWatcher[*corev1.PersistentVolumeClaimList]
 	EvictPod(ctx context.Context, pod snapshot.Ref, options *metav1.DeleteOptions) error
 	DeletePod(ctx context.Context, pod snapshot.Ref, options *metav1.DeleteOptions) error
 }

@@ -22,6 +22,8 @@ type implicitBudget struct {
 	listed  bool
 	// forWaitReady marks those that limit no eviction, and only count replacements for --wait-ready.
 	forWaitReady bool
+	// idleSince is since when such a budget has been short with no pod coming or going.
+	idleSince *moment
 
 	// blockingSince is when it began to block with lastReady pods Ready.
 	blockingSince time.Time
@@ -40,7 +42,8 @@ func (r *run) watchImplicitBudgets() {
 	needed := map[*order.ImplicitBudget]bool{}
 	for _, item := range r.Plan.Items {
 		for _, source := range item.ImplicitBudgets {
-			needed[source] = seen[source]
+			// A webhook's other backends may die at any time.
+			needed[source] = seen[source] || source.Critical || source.Subject.Kind == snapshot.KindService
 			seen[source] = true
 		}
 		for _, source := range item.After {

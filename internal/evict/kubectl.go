@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -80,27 +79,14 @@ func (r *run) relistDaemonSets(ctx context.Context, wanted func(snapshot.Ref) bo
 		return nil
 	}
 	all, _, err := kube.ListAll[*appsv1.DaemonSet](ctx, r.Client.DaemonSets(), metav1.ListOptions{})
-	r.failIfStillForbidden(err)
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot tell whether the DaemonSet pods on the targets may stay: %w", err)
 	}
 	r.daemonSets = map[snapshot.Ref]bool{}
 	for _, daemonSet := range all {
 		r.daemonSets[daemonSetRef(daemonSet.Namespace, daemonSet.Name)] = true
 	}
 	return nil
-}
-
-// failIfStillForbidden allows for an API server that refuses everything just after it starts.
-func (r *run) failIfStillForbidden(err error) {
-	switch {
-	case !apierrors.IsForbidden(err):
-		r.daemonSetsForbiddenSince = time.Time{}
-	case r.daemonSetsForbiddenSince.IsZero():
-		r.daemonSetsForbiddenSince = r.now
-	case r.now.Sub(r.daemonSetsForbiddenSince) >= r.StallTimeout:
-		r.block("cannot tell whether the DaemonSet pods on the targets may stay: %v", err)
-	}
 }
 
 func daemonSetRef(namespace, name string) snapshot.Ref {

@@ -42,8 +42,7 @@ type run struct {
 	implicit map[*order.ImplicitBudget]*implicitBudget
 	volumes  volumes
 	// daemonSets are those that the last check found.
-	daemonSets               map[snapshot.Ref]bool
-	daemonSetsForbiddenSince time.Time
+	daemonSets map[snapshot.Ref]bool
 	// watchesAllPods is set when there are too many targets to watch each.
 	watchesAllPods bool
 
@@ -63,11 +62,15 @@ type run struct {
 	health status.Wait
 
 	lastProgress time.Time
+	lastCordon   time.Time
 	nextVerify   time.Time
-	stall        stall
-	shortages    shortages
-	stranded     []finding.Finding
-	failure      error
+	// verifyFailingSince is when the reads of verify began to fail, and binding what the last of them waits for.
+	verifyFailingSince time.Time
+	binding            status.Wait
+	stall              stall
+	shortages          shortages
+	stranded           []finding.Finding
+	failure            error
 }
 
 func newRun(ctx context.Context, d Drain) *run {
@@ -81,6 +84,7 @@ func newRun(ctx context.Context, d Drain) *run {
 		inbox:        make(chan func(), 1024),
 		now:          now,
 		lastProgress: now,
+		lastCordon:   now,
 		nodes:        map[string]*node{},
 		added:        map[string]bool{},
 		pods:         map[types.UID]*pod{},

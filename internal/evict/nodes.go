@@ -131,6 +131,7 @@ func (r *run) cordon(n *node) {
 		r.post(func() {
 			n.cordoning = false
 			n.cordoned = err == nil
+			r.lastCordon = r.now
 			if err != nil {
 				r.fail(err)
 			}

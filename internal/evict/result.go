@@ -19,6 +19,8 @@ type Result struct {
 	// Added are the nodes that Karpenter added to a targeted pool. They were not drained.
 	Added   []string
 	Evicted int
+	// ServerSilent is set if the API server did not answer when the drain ended.
+	ServerSilent bool
 	// MayHaveEvicted counts in the evictions whose answer was lost.
 	MayHaveEvicted bool
 
@@ -87,6 +89,7 @@ func (r *run) result(err error) Result {
 		Evicted:        r.evicted,
 		MayHaveEvicted: r.evicted+len(r.leaving) > 0,
 		Stranded:       r.stranded,
+		ServerSilent:   !r.stall.outageSince.IsZero() || !r.verifyFailingSince.IsZero() || !r.shortages.failingSince.IsZero(),
 	}
 	r.addPodsTo(&result)
 	r.addNodesTo(&result)
@@ -96,6 +99,9 @@ func (r *run) result(err error) Result {
 	}
 	if r.shortages.wait.Reason != status.NotWaiting {
 		result.Waits = append(result.Waits, r.shortages.wait)
+	}
+	if r.binding != notWaiting {
+		result.Waits = append(result.Waits, r.binding)
 	}
 	result.Blockers = r.stall.last.Blockers
 	if wait := r.waitForReady(); wait.Reason != status.NotWaiting && len(result.Waits) == 0 {

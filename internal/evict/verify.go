@@ -2,12 +2,14 @@ package evict
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/internal/kube"
@@ -36,10 +38,13 @@ func (r *run) verify() bool {
 	checked := r.nodeNames()
 	stranded, err := r.Stranded(ctx, checked)
 	if err == nil {
+		r.binding, err = r.waitForBindings(ctx)
+	}
+	if err == nil && r.binding == notWaiting {
 		err = r.relist(ctx)
 	}
-	if err != nil {
-		r.noteContact(err)
+	r.noteVerifyError(err)
+	if err != nil || r.binding != notWaiting {
 		return false
 	}
 
@@ -56,6 +61,24 @@ func (r *run) verify() bool {
 		r.block("%s: %s", stranded[0].Rule, stranded[0].Message)
 	}
 	return r.failure == nil
+}
+
+// noteVerifyError fails the drain on a read that keeps failing, although the watches may work.
+// Even a refusal gets some time, as an API server refuses everything just after it starts.
+func (r *run) noteVerifyError(err error) {
+	failingFor := r.now.Sub(r.verifyFailingSince)
+	switch {
+	case r.ctx.Err() != nil:
+	case err == nil:
+		r.verifyFailingSince = time.Time{}
+	case r.verifyFailingSince.IsZero():
+		r.verifyFailingSince = r.now
+		r.Log.Warn().Msgf("the last check of the nodes failed: %v; will try again", kube.WithoutURL(err))
+	case apierrors.IsForbidden(err) && failingFor >= r.StallTimeout:
+		r.block("the last check of the nodes is refused: %v", err)
+	case failingFor > r.outageTimeout():
+		r.fail(fmt.Errorf("the last check of the nodes has failed for %s: %w", failingFor.Round(time.Second), kube.WithoutURL(err)))
+	}
 }
 
 func (r *run) podMayYetReturn() bool {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -222,4 +223,28 @@ func TestAboveAHundredWorkloadsEachStillKeepsAReplica(t *testing.T) {
 		}
 		r.wantTook(time.Second, time.Second)
 	})
+}
+
+func TestPodWhoseVolumeIsBeingMadeForATargetHoldsTheDrain(t *testing.T) {
+	for node, holds := range map[string]bool{"old-1": true, "new-1": false} {
+		claim := &corev1.PersistentVolumeClaim{ObjectMeta: build.Meta(snapshot.KindClaim, "data")}
+		claim.Annotations = map[string]string{"volume.kubernetes.io/selected-node": node}
+		pod := build.Pod("db", "", build.Pending, func(pod *corev1.Pod) {
+			source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}
+			pod.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: source}}
+			pod.Spec.SchedulerName = corev1.DefaultSchedulerName
+		})
+		simulate(t, []snapshot.Object{claim, pod}, func(t *testing.T, r *rig) {
+			r.start()
+
+			if holds {
+				r.after(2 * time.Minute)
+				r.Remove(pod)
+				r.succeeds()
+				return
+			}
+			r.succeeds()
+			r.wantTook(30*time.Second, 35*time.Second)
+		})
+	}
 }

@@ -1,6 +1,10 @@
 package evict
 
 import (
+	"maps"
+	"slices"
+
+	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/plan/replace"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -29,6 +33,29 @@ func (r *run) addWaitReadyBudgets() {
 	}
 }
 
+// scaledDown reports whether a workload that has no pod on its way has been found to want no more, as after an HPA's scale-down.
+func (r *run) scaledDown(b *implicitBudget) bool {
+	ready := r.readyIn(b.ImplicitBudget)
+	notReady := func(member *snapshot.Pod) bool {
+		return !member.Finished() && (!member.Healthy() || r.leaving[member.UID])
+	}
+	owner := snapshot.Lookup[snapshot.Workload](r.Snap, b.Subject)
+	if r.Shortages == nil || owner == nil || !b.listed || slices.ContainsFunc(slices.Collect(maps.Values(b.members)), notReady) {
+		b.idleSince = nil
+		return false
+	}
+	if b.idleSince == nil || b.lastReady != ready {
+		b.idleSince = r.thisMoment()
+		b.lastReady = ready
+	}
+	isShort := func(s plan.Shortage) bool { return s.Workload == b.Subject }
+	if r.shortages.readSince(b.idleSince) && !slices.ContainsFunc(r.shortages.last, isShort) {
+		return true
+	}
+	r.shortagesSince(b.idleSince)
+	return false
+}
+
 // waitForReady names the first workload that --wait-ready still waits for.
 func (r *run) waitForReady() status.Wait {
 	if !r.WaitReady {
@@ -36,7 +63,7 @@ func (r *run) waitForReady() status.Wait {
 	}
 	var first *order.ImplicitBudget
 	for source, b := range r.implicit {
-		short := b.forWaitReady && r.readyIn(source) < source.Full
+		short := b.forWaitReady && r.readyIn(source) < source.Full && !r.scaledDown(b)
 		if short && (first == nil || source.Subject.Compare(first.Subject) < 0) {
 			first = source
 		}

@@ -3,6 +3,7 @@ package kube
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -46,6 +47,10 @@ func NewClient(config *rest.Config, options Options) (*Client, error) {
 		client.Clock = clock.RealClock{}
 	}
 
+	// client-go's own error quotes the address.
+	if _, _, err := rest.DefaultServerUrlFor(config); err != nil || client.Server == invalidAddress {
+		return nil, errors.New("the server's address is not a valid URL; check --server and the kubeconfig")
+	}
 	config = tuned(config, options.RequestTimeout)
 	shared, err := rest.HTTPClientFor(config)
 	if err != nil {

@@ -16,6 +16,8 @@ type Kubeconfig struct {
 	REST *rest.Config
 	// Context names the cluster for people.
 	Context string
+	// CurrentContext is the kubeconfig's, if that chose the cluster.
+	CurrentContext string
 	// Implicit is set when nothing but a current context chose the cluster.
 	Implicit bool
 }
@@ -41,6 +43,7 @@ func LoadKubeconfig(path string, overrides clientcmd.ConfigOverrides) (Kubeconfi
 		// ClientConfig has just read the same files.
 		raw, _ := loader.RawConfig()
 		loaded.Context = raw.CurrentContext
+		loaded.CurrentContext = raw.CurrentContext
 		loaded.Implicit = path == "" || len(raw.Contexts) != 1
 	}
 	if loaded.Context == "" {

@@ -3,16 +3,20 @@ package kube
 import (
 	"errors"
 	"net/url"
+	"strings"
 )
+
+const invalidAddress = "an invalid address"
 
 // Redact cuts an address down to its scheme and host; the rest may be a secret.
 func Redact(address string) string {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" {
-		parsed, err = url.Parse("https://" + address)
+	if !strings.Contains(address, "://") {
+		address = "https://" + address
 	}
-	if err != nil {
-		return "an invalid address"
+	parsed, err := url.Parse(address)
+	// A slash or a question mark in a password ends the host early, and leaves part of the password in it.
+	if err != nil || (parsed.User == nil && strings.Contains(address, "@")) {
+		return invalidAddress
 	}
 	return parsed.Scheme + "://" + parsed.Host
 }

@@ -2,12 +2,14 @@ package kube
 
 import (
 	"context"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -48,6 +50,37 @@ func (c *Client) ConfigMaps(namespace string) typedcorev1.ConfigMapInterface {
 // Resource reads and writes objects of any kind.
 func (c *Client) Resource(resource schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
 	return c.dynamic.Resource(resource)
+}
+
+// Claims reads the PersistentVolumeClaims of every namespace.
+func (c *Client) Claims() ListWatcher[*corev1.PersistentVolumeClaimList] {
+	return c.CoreV1().PersistentVolumeClaims(metav1.NamespaceAll)
+}
+
+// Serves reports whether discovery lists a resource at any version.
+func (c *Client) Serves(ctx context.Context, resource schema.GroupResource) (bool, error) {
+	get := func(into runtime.Object, path ...string) error {
+		return c.Discovery().RESTClient().Get().AbsPath(path...).Do(ctx).Into(into)
+	}
+	var groups metav1.APIGroupList
+	if err := get(&groups, "/apis"); err != nil {
+		return false, err
+	}
+	for _, group := range groups.Groups {
+		for _, version := range group.Versions {
+			if group.Name != resource.Group {
+				break
+			}
+			var list metav1.APIResourceList
+			if err := get(&list, "/apis", version.GroupVersion); err != nil {
+				return false, err
+			}
+			if slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource.Resource }) {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
 }
 
 // EvictPod sends one eviction. The typed client would obey Retry-After ten

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
+	"net/url"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,25 +29,22 @@ type Retry struct {
 	Timeout time.Duration
 	// PendingTimeout is how long in all Pending errors are retried, if that is longer than Timeout.
 	PendingTimeout time.Duration
-	// CancelAfter, if set, cancels an attempt that long after the failures in a row began.
-	CancelAfter time.Duration
 }
+
+// A step that fails while the server answers other requests gets this many attempts, however slow they are.
+const minAttempts = 4
 
 // Do returns the last real error, not that of an attempt that was cancelled.
 func (r Retry) Do(ctx context.Context, attempt func(context.Context) error) error {
+	contact := contactOf(ctx)
 	start := r.Clock.Now()
 	failingSince := start
 	pause := 20 * time.Millisecond
 	var previous error
-	for {
-		cancelled, err := r.attempt(ctx, failingSince, attempt)
-		if cancelled && Pending(previous) && ctx.Err() == nil {
-			// The server answered a moment ago, so one request that hangs is no outage yet.
-			previous = nil
-			failingSince = r.Clock.Now()
-			continue
-		}
-		if cancelled {
+	for attempts := 1; ; attempts++ {
+		answers := contact.count()
+		err := r.untilSilent(ctx, attempt)
+		if err != nil && ctx.Err() != nil {
 			return cmp.Or(previous, err)
 		}
 
@@ -56,6 +55,10 @@ func (r Retry) Do(ctx context.Context, attempt func(context.Context) error) erro
 		timeLeft := r.Timeout - r.Clock.Since(failingSince)
 		if Pending(err) {
 			timeLeft = max(r.Timeout, r.PendingTimeout) - r.Clock.Since(start)
+		}
+		serverAnswers := contact.count() > answers && r.Timeout > 0
+		if serverAnswers && attempts < minAttempts {
+			timeLeft = max(timeLeft, time.Second)
 		}
 		if timeLeft <= 0 {
 			return err
@@ -75,16 +78,25 @@ func (r Retry) Do(ctx context.Context, attempt func(context.Context) error) erro
 	}
 }
 
-func (r Retry) attempt(
-	ctx context.Context, failingSince time.Time, attempt func(context.Context) error,
-) (cancelled bool, err error) {
-	if r.CancelAfter > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, r.CancelAfter-r.Clock.Since(failingSince))
-		defer cancel()
+// untilSilent ends an attempt once the server has been away for the timeout.
+// The transport and client-go both retry a read, and together would take most of a minute over each.
+func (r Retry) untilSilent(ctx context.Context, attempt func(context.Context) error) error {
+	contact := contactOf(ctx)
+	if contact == nil {
+		return attempt(ctx)
 	}
-	err = attempt(ctx)
-	return err != nil && ctx.Err() != nil, err
+	limited, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	onFailedRead := func(err error) {
+		if contact.noteFailure(r.Clock.Now()) >= r.Timeout {
+			giveUp(&url.Error{Op: http.MethodGet, Err: err})
+		}
+	}
+	err := attempt(context.WithValue(limited, failedReadKey{}, onFailedRead))
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		return context.Cause(limited)
+	}
+	return err
 }
 
 // startingUp recognises an API server that is back from an outage. It refuses

@@ -40,22 +40,16 @@ func TestRetry(t *testing.T) {
 		"pending gets longer": {
 			kube.Retry{Timeout: time.Second, PendingTimeout: time.Minute}, []error{kube.ErrNotYet}, kube.ErrNotYet, time.Minute,
 		},
-		"a hang keeps the real error": {
-			kube.Retry{Timeout: time.Second, CancelAfter: time.Second}, []error{down, hang}, down, time.Second,
-		},
-		"one hang after pending is tried again": {
-			kube.Retry{Timeout: time.Second, CancelAfter: time.Second}, []error{kube.ErrNotYet, hang, nil}, nil, anyTime,
-		},
-		"a second is its own error": {
-			kube.Retry{Timeout: time.Second, CancelAfter: time.Second}, []error{kube.ErrNotYet, hang}, context.DeadlineExceeded, anyTime,
-		},
+		"a hang keeps the real error": {kube.Retry{Timeout: 2 * time.Hour}, []error{down, hang}, down, time.Hour},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				tc.retry.Clock = clock.RealClock{}
 				start := time.Now()
 				attempts := 0
-				err := tc.retry.Do(t.Context(), func(ctx context.Context) error {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+				defer cancel()
+				err := tc.retry.Do(ctx, func(ctx context.Context) error {
 					answer := tc.answers[min(attempts, len(tc.answers)-1)]
 					attempts++
 					if errors.Is(answer, hang) {

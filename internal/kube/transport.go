@@ -34,6 +34,9 @@ func newTransport(next http.RoundTripper, timeout time.Duration) http.RoundTripp
 	client.RetryWaitMin = 50 * time.Millisecond
 	client.RetryWaitMax = 2 * time.Second
 	client.CheckRetry = func(ctx context.Context, response *http.Response, err error) (bool, error) {
+		if report, wanted := ctx.Value(failedReadKey{}).(func(error)); wanted && err != nil {
+			report(err)
+		}
 		if response != nil && response.Header.Get("Retry-After") != "" {
 			// client-go obeys that header itself.
 			return false, nil
@@ -47,21 +50,43 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Query().Get("watch") == "true" {
 		return t.next.RoundTrip(request)
 	}
+	ending := endingOf(request.Context())
+	if ending.Err() != nil {
+		return nil, ErrNotSent
+	}
+	contact := contactOf(request.Context())
+	ctx, cancel := t.limit(request.Context(), contact != nil)
 	next := t.next
+	release := func() bool { return true }
 	if request.Method == http.MethodGet {
 		next = t.retrying
+		release = context.AfterFunc(ending, cancel)
 	}
-	if t.timeout == 0 {
-		return next.RoundTrip(request)
+	done := func() {
+		release()
+		cancel()
 	}
-	ctx, cancel := context.WithTimeout(request.Context(), t.timeout)
 	response, err := next.RoundTrip(request.WithContext(ctx))
 	if err != nil {
-		cancel()
+		done()
 		return nil, err
 	}
-	response.Body = cancellingBody{response.Body, cancel}
+	if contact != nil && response.StatusCode < http.StatusInternalServerError {
+		contact.noteAnswer()
+	}
+	response.Body = cancellingBody{response.Body, done}
 	return response, nil
+}
+
+// limit applies the user's own limit on a request, if there is one.
+func (t *transport) limit(ctx context.Context, watched bool) (context.Context, context.CancelFunc) {
+	switch {
+	case t.timeout > 0:
+		return context.WithTimeout(ctx, t.timeout)
+	case watched:
+		return context.WithTimeout(ctx, RequestLimit)
+	}
+	return context.WithCancel(ctx)
 }
 
 type cancellingBody struct {
@@ -84,6 +109,12 @@ func (t cancellable) RoundTrip(request *http.Request) (*http.Response, error) {
 		err      error
 	}
 	ctx := request.Context()
+	if contactOf(ctx) != nil {
+		// The limit on the request itself starts only once the plugin has answered.
+		limited, cancel := context.WithTimeout(ctx, 2*RequestLimit)
+		defer cancel()
+		ctx = limited
+	}
 	done := make(chan outcome)
 	go func() {
 		response, err := t.next.RoundTrip(request)

@@ -59,9 +59,11 @@ type Change struct {
 
 // Hold says that a run keeps a change in place until it is undone.
 type Hold struct {
-	Run     string    `json:"run"`
-	Command string    `json:"command"`
-	Since   time.Time `json:"since"`
+	Run     string `json:"run"`
+	Command string `json:"command"`
+	// By is who started the run, and on which machine.
+	By    string    `json:"by,omitempty"`
+	Since time.Time `json:"since"`
 	// Kept is set when the run left the change on purpose.
 	Kept bool `json:"kept,omitempty"`
 }

@@ -10,6 +10,13 @@ import (
 	"github.com/drainguard/drainguard/internal/record"
 )
 
+// Changes renders changes by themselves.
+func Changes(all []fix.Change) string {
+	p := Style{}.page()
+	changes(p, &Document{Changes: all})
+	return p.String()
+}
+
 func changes(p page, d *Document) {
 	if len(d.Changes) == 0 {
 		return

@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -119,6 +120,29 @@ func TestEachInputMustHaveAnObject(t *testing.T) {
 			t.Errorf("beside %q: %v", content, err)
 		}
 	}
+}
+
+// FuzzBundle puts a file of any name and content beside a good one, which it may neither hide nor go unnamed beside.
+func FuzzBundle(f *testing.F) {
+	for _, content := range []string{"", "{ no", "error: no", "NAME   READY", pdbYAML, zipped(pdbYAML), `{"items": [{"metadata": {}}]}`} {
+		f.Add("pods/a.json", content)
+		f.Add("a.yaml", content)
+	}
+	f.Fuzz(func(t *testing.T, name, content string) {
+		if !fs.ValidPath(name) || !filepath.IsLocal(name) || name == "." || strings.ContainsRune(name, 0) {
+			return
+		}
+		const node = "{apiVersion: v1, kind: Node, metadata: {name: kept}, spec: {}, status: {}}\n"
+		s, err := read(tarOf(map[string]string{"node.yaml": node, "more/" + name: content}))
+		switch {
+		case err != nil && !strings.Contains(err.Error(), standardInput):
+			t.Errorf("the error does not name the file: %v", err)
+		case err == nil && s.Node("kept") == nil:
+			t.Errorf("the good file was not read")
+		case err == nil && len(s.Skipped)+len(s.Unread) == 0 && strings.TrimSpace(content) == "":
+			t.Errorf("an empty file was passed over in silence")
+		}
+	})
 }
 
 func BenchmarkRefusalOfYAMLPastItsLimits(b *testing.B) {

@@ -29,14 +29,19 @@ func (h *Holder) acquire(ctx context.Context, edit fix.Edit) (*stored, *unstruct
 		// It was created anew since the plan, perhaps by someone else. The next plan decides.
 		return nil, nil, nil
 	}
-	s, err := h.load(ctx, edit.Object)
+	load := h.loadOrRecall
+	if edit.Object.Kind == snapshot.KindNode {
+		// A run that has emptied the node drops its record on purpose.
+		load = h.load
+	}
+	s, err := load(ctx, edit.Object)
 	if err != nil {
 		return nil, nil, err
 	}
 	if s == nil {
 		s = &stored{Record: newRecord(edit)}
 	}
-	if s.version == "" && !s.HeldOff() && (object == nil || !changes(edit, object)) {
+	if s.version == "" && !s.recalled && !s.HeldOff() && (object == nil || !changes(edit, object)) {
 		return nil, nil, nil
 	}
 	if err := h.awaitRestorer(ctx, s.Record); err != nil {
@@ -60,6 +65,7 @@ func (h *Holder) acquire(ctx context.Context, edit fix.Edit) (*stored, *unstruct
 	if err := h.saveIfChanged(ctx, s, before); err != nil {
 		return nil, nil, err
 	}
+	h.remember(s.Record)
 	return s, object, nil
 }
 

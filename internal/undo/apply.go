@@ -2,9 +2,9 @@ package undo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/rs/zerolog"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -56,7 +56,7 @@ func (h *Holder) dryRunEdit(ctx context.Context, edit fix.Edit) error {
 		return err
 	}
 	if edit.Fence {
-		if err := h.applyFence(ctx, edit, dryRun); err != nil {
+		if err := h.applyFence(ctx, edit, r, dryRun); err != nil {
 			return err
 		}
 	}
@@ -100,12 +100,7 @@ func filter[T any](items []T, keep func(T) bool) []T {
 func (h *Holder) eachEdit(ctx context.Context, edits []fix.Edit, step func(context.Context, fix.Edit) error) error {
 	return kube.Each(ctx, edits, func(ctx context.Context, edit fix.Edit) error {
 		err := h.retrier.do(ctx, func(ctx context.Context) error {
-			if err := context.Cause(ctx); err != nil {
-				return err
-			}
-			ctx, cancel := h.withGracePeriod(ctx)
-			defer cancel()
-			return step(ctx, edit)
+			return step(kube.FinishingWrites(ctx), edit)
 		})
 		if err != nil {
 			return fmt.Errorf("change %s: %w", edit.Object, err)
@@ -114,27 +109,12 @@ func (h *Holder) eachEdit(ctx context.Context, edits []fix.Edit, step func(conte
 	})
 }
 
-// withGracePeriod returns a context that ends a few seconds after its parent.
-// A write that is cut off may still land, after the undo has looked for it.
-func (h *Holder) withGracePeriod(parent context.Context) (context.Context, context.CancelFunc) {
-	const gracePeriod = 5 * time.Second
-	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
-	stop := context.AfterFunc(parent, func() {
-		kube.Sleep(ctx, h.Clock, gracePeriod)
-		cancel(context.Cause(parent))
-	})
-	return ctx, func() {
-		stop()
-		cancel(nil)
-	}
-}
-
 func (h *Holder) recordAndFence(ctx context.Context, edit fix.Edit) error {
 	s, _, err := h.acquire(ctx, edit)
 	if s == nil {
 		return err
 	}
-	return h.applyFence(ctx, edit, persist)
+	return h.applyFence(ctx, edit, s.Record, persist)
 }
 
 func (h *Holder) change(ctx context.Context, edit fix.Edit) error {
@@ -151,14 +131,14 @@ func (h *Holder) change(ctx context.Context, edit fix.Edit) error {
 		err = h.awaitFence(ctx, s.Record, object)
 	case s.Fenced && !edit.Fence:
 		// The fence that stands may not admit this change.
-		err = h.applyFence(ctx, edit, persist)
+		err = h.applyFence(ctx, edit, s.Record, persist)
 	}
 	if err != nil {
 		return err
 	}
 
 	err = h.write(ctx, s.Record, object, edit, persist)
-	if err != nil && ctx.Err() != nil {
+	if errors.Is(err, context.DeadlineExceeded) {
 		h.noteUnanswered(edit.Object, object.GetResourceVersion())
 	}
 	if stoppedByFence(err, s.Record) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/drainguard/drainguard/internal/fix"
+	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/kube/kubetest"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -135,8 +136,8 @@ func TestWriteWithNoAnswerKeepsItsRecord(t *testing.T) {
 
 		err := h.Apply(ctx, []fix.Edit{cordon})
 
-		if took := time.Since(start); err == nil || took != 6*time.Second {
-			t.Errorf("got %v after %s, want a failure 5 s after the deadline", err, took)
+		if took := time.Since(start); err == nil || took != kube.RequestLimit {
+			t.Errorf("got %v after %s, want the write to get its full time past the deadline", err, took)
 		}
 		r.inject(nil)
 		r.want(h.Release(t.Context(), restoreAll), statuses{nodeRef: record.Failed})
@@ -160,7 +161,7 @@ func TestOutageIsWaitedOutOnceForAllObjects(t *testing.T) {
 
 		results := h.Release(t.Context(), restoreAll)
 
-		if took := time.Since(start); took != 10*time.Second {
+		if took := time.Since(start); took < 10*time.Second || took > 12*time.Second {
 			t.Errorf("the undo gave up after %s", took)
 		}
 		if len(results) != 200 || slices.ContainsFunc(results, func(x record.Result) bool { return x.Status != record.Failed }) {

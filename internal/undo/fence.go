@@ -78,10 +78,11 @@ func fenceBinding(object snapshot.Ref) *applyadmission.ValidatingAdmissionPolicy
 		WithSpec(spec)
 }
 
-func (h *Holder) applyFence(ctx context.Context, edit fix.Edit, mode writeMode) error {
+func (h *Holder) applyFence(ctx context.Context, edit fix.Edit, r *record.Record, mode writeMode) error {
+	policy := fencePolicy(edit).WithAnnotations(h.fenceAnnotations(r))
 	api := h.client.AdmissionregistrationV1()
 	options := metav1.ApplyOptions{FieldManager: kube.FieldManager, Force: true, DryRun: mode.option()}
-	if _, err := api.ValidatingAdmissionPolicies().Apply(ctx, fencePolicy(edit), options); err != nil {
+	if _, err := api.ValidatingAdmissionPolicies().Apply(ctx, policy, options); err != nil {
 		return fmt.Errorf("put up its fence: %w", err)
 	}
 	if _, err := api.ValidatingAdmissionPolicyBindings().Apply(ctx, fenceBinding(edit.Object), options); err != nil {

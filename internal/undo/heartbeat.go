@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,11 +47,23 @@ func (h *Holder) startHeartbeat(ctx context.Context) error {
 	return nil
 }
 
+// keepRenewing does not wait for one renewal before the next, so that a run on a slow server still looks alive.
 func (h *Holder) keepRenewing(ctx context.Context) {
+	var renewals sync.WaitGroup
+	defer renewals.Wait()
+	var failures atomic.Int32
 	for kube.Sleep(ctx, h.Clock, h.RenewEvery) {
-		if err := h.renewHeartbeat(ctx); err != nil {
-			h.Log.Debug().Err(kube.WithoutURL(err)).Msg("could not renew the heartbeat")
-		}
+		renewals.Go(func() {
+			err := h.renewHeartbeat(h.retrier.contact.Watch(ctx))
+			switch {
+			case ctx.Err() != nil:
+			case err == nil:
+				failures.Store(0)
+			case failures.Add(1) == 2:
+				h.Log.Warn().Msgf("the heartbeat cannot be renewed, so others may take this run for dead and undo its changes: %v",
+					kube.WithoutURL(err))
+			}
+		})
 	}
 }
 
@@ -67,8 +80,6 @@ func (h *Holder) createHeartbeat(ctx context.Context) error {
 }
 
 func (h *Holder) renewHeartbeat(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, max(2*h.RenewEvery, 2*time.Second))
-	defer cancel()
 	_, err := h.configMaps().Update(ctx, h.heartbeatNow(), metav1.UpdateOptions{})
 	if apierrors.IsNotFound(err) {
 		return h.createHeartbeat(ctx)
@@ -88,7 +99,14 @@ func (h *Holder) stopHeartbeat(ctx context.Context) error {
 	}
 	h.heartbeat.stop = nil
 	h.heartbeat.mayExist = false
-	return h.deleteHeartbeat(ctx, h.ID)
+	err := h.deleteHeartbeat(ctx, h.ID)
+	if err != nil && ctx.Err() != nil {
+		// After a signal it is worth one more second, as the next run would wait longer for it to lapse.
+		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		return h.deleteHeartbeat(brief, h.ID)
+	}
+	return err
 }
 
 func (h *Holder) deleteHeartbeat(ctx context.Context, run string) error {

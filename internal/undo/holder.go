@@ -6,6 +6,7 @@ package undo
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"maps"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	typedadmissionv1 "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
@@ -30,6 +32,7 @@ type Client interface {
 	ConfigMaps(namespace string) typedcorev1.ConfigMapInterface
 	AdmissionregistrationV1() typedadmissionv1.AdmissionregistrationV1Interface
 	Resource(schema.GroupVersionResource) dynamic.NamespaceableResourceInterface
+	Serves(context.Context, schema.GroupResource) (bool, error)
 }
 
 // Options describe the run.
@@ -39,6 +42,10 @@ type Options struct {
 	// Namespace is where the records are.
 	Namespace string
 	Command   string
+	// By says who runs it, and where.
+	By string
+	// InUse, if set, reports whether a node still has pods that a drain would move.
+	InUse func(ctx context.Context, node string) (bool, error)
 	// RenewEvery is the heartbeat's interval. The default is record.DefaultRenewal.
 	RenewEvery time.Duration
 	Clock      clock.Clock
@@ -51,11 +58,15 @@ type Holder struct {
 	client    Client
 	retrier   retrier
 	heartbeat heartbeat
+	// distrustsLateRenewals is set in a restore, which may follow at once a run whose last renewal is still on its way.
+	distrustsLateRenewals bool
 
 	// lock guards the maps below.
 	lock sync.Mutex
 	// held may name more than the records do, never less: a write that timed out may have landed.
 	held map[snapshot.Ref]bool
+	// memory has each record as this run last saw it with its hold, for when the cluster's copy is lost.
+	memory map[snapshot.Ref]*corev1.ConfigMap
 	// adopted are dead runs' changes that this run has no use for, and so never keeps.
 	adopted map[snapshot.Ref]bool
 	heldOff map[snapshot.Ref]bool
@@ -75,6 +86,7 @@ func New(client Client, options Options) *Holder {
 		client:     client,
 		retrier:    retrier{clock: options.Clock, timeout: kube.DefaultRetryTimeout},
 		held:       map[snapshot.Ref]bool{},
+		memory:     map[snapshot.Ref]*corev1.ConfigMap{},
 		adopted:    map[snapshot.Ref]bool{},
 		heldOff:    map[snapshot.Ref]bool{},
 		dead:       map[string]bool{},
@@ -96,7 +108,7 @@ func (h *Holder) addHold(r *record.Record) {
 	h.heldOff[r.Object] = r.HeldOff()
 	if !r.HeldBy(h.ID) {
 		since := h.Clock.Now().UTC().Truncate(time.Second)
-		r.Holds = append(r.Holds, record.Hold{Run: h.ID, Command: h.Command, Since: since})
+		r.Holds = append(r.Holds, record.Hold{Run: h.ID, Command: h.Command, By: h.By, Since: since})
 	}
 }
 

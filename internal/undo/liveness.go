@@ -56,11 +56,28 @@ func (h *Holder) findDead(ctx context.Context, runs []string) error {
 	})
 }
 
+// Liveness tells, for each run that holds one of these records and did not keep it, whether it is alive.
+func (h *Holder) Liveness(ctx context.Context, records []*record.Record) (map[string]bool, error) {
+	runs := holdersOf(records...)
+	if err := h.findDead(ctx, runs); err != nil {
+		return nil, err
+	}
+	alive := map[string]bool{}
+	for _, run := range runs {
+		alive[run] = !h.isDead(run)
+	}
+	return alive, nil
+}
+
 // watchHeartbeat polls a run's heartbeat until it is renewed or lapses. It
 // compares no clocks, since those of two machines may differ by any amount.
 func (h *Holder) watchHeartbeat(ctx context.Context, id string) (dead bool, err error) {
 	var version string
 	var unchangedSince time.Time
+	start := h.Clock.Now()
+	// A server that stays slow has had time to take a renewal by then.
+	const maxSlowReads = 3
+	slowReads := 0
 	for {
 		asked := h.Clock.Now()
 		configMap, err := h.readHeartbeat(ctx, id)
@@ -70,10 +87,14 @@ func (h *Holder) watchHeartbeat(ctx context.Context, id string) (dead bool, err 
 		run := record.DecodeRun(configMap)
 		// If the server was slow or away for us, it may have been for that run too.
 		serverWasSlow := h.Clock.Since(asked) > max(run.Every, time.Second)
+		if serverWasSlow {
+			slowReads++
+		}
+		renewed := version != "" && version != configMap.ResourceVersion
 		switch {
-		case version != "" && version != configMap.ResourceVersion:
+		case renewed && (!h.distrustsLateRenewals || h.Clock.Since(start) > run.Lapse()):
 			return false, nil
-		case version == "" || serverWasSlow:
+		case renewed || version == "" || (serverWasSlow && slowReads <= maxSlowReads):
 			version = configMap.ResourceVersion
 			unchangedSince = h.Clock.Now()
 		case h.Clock.Since(unchangedSince) > run.Lapse():

@@ -43,14 +43,23 @@ func (h *Holder) resource(r *record.Record) dynamic.ResourceInterface {
 // fetch returns nil if the object is gone.
 func (h *Holder) fetch(ctx context.Context, r *record.Record) (*unstructured.Unstructured, error) {
 	object, err := h.resource(r).Get(ctx, r.Object.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) && slices.Contains(snapshot.PolicyKinds, r.Object.Kind) {
-		// With Kyverno uninstalled, the server's own 404 has no Status body, just like a proxy's.
-		return nil, nil
+	if apierrors.IsNotFound(err) && !kube.NotFound(err) && slices.Contains(snapshot.PolicyKinds, r.Object.Kind) {
+		return nil, h.checkUninstalled(ctx, r)
 	}
 	if err != nil {
 		return nil, ignoreNotFound(err)
 	}
 	return object, nil
+}
+
+// checkUninstalled is for a 404 that has no Status body. A proxy gives that, and so does the server
+// for a version that is gone, but only a kind that is gone altogether has taken its objects with it.
+func (h *Holder) checkUninstalled(ctx context.Context, r *record.Record) error {
+	served, err := h.client.Serves(ctx, r.Resource().GroupResource())
+	if served {
+		return fmt.Errorf("its kind is installed, but %s answers 404; if that version is gone, put it back by hand", r.Resource().GroupVersion())
+	}
+	return err
 }
 
 // fetchAs is fetch for a built-in kind, as its Go type.

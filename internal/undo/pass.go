@@ -74,7 +74,7 @@ func (p *pass) fail(ref snapshot.Ref, err error) {
 
 func (p *pass) finish(ctx context.Context) []record.Result {
 	if err := p.stopHeartbeat(ctx); err != nil {
-		p.Log.Debug().Err(err).Msg("could not remove the heartbeat; it lapses by itself")
+		p.Log.Warn().Msgf("could not remove the heartbeat, ConfigMap %s; it lapses by itself: %v", record.RunName(p.ID), err)
 	}
 	byObject := func(a, b record.Result) int { return a.Object.Compare(b.Object) }
 	return slices.SortedFunc(maps.Values(p.results), byObject)

@@ -52,6 +52,7 @@ func (h *Holder) statusAfter(ending Ending, ref snapshot.Ref) record.Status {
 
 // Restore undoes what one run left, or with an empty ID what all did. It spares runs that are alive.
 func (h *Holder) Restore(ctx context.Context, state record.State, run string) ([]record.Result, error) {
+	h.distrustsLateRenewals = true
 	records := RecordsOf(state, run)
 	if err := h.findDead(ctx, runsIn(state, records)); err != nil {
 		return nil, err
@@ -65,6 +66,9 @@ func (h *Holder) Restore(ctx context.Context, state record.State, run string) ([
 	for _, r := range records {
 		refs = append(refs, r.Object)
 		h.heldOff[r.Object] = r.HeldOff()
+		if len(p.otherHolds(r)) == 0 {
+			h.remember(r)
+		}
 	}
 	if len(refs) > 0 {
 		if err := h.startHeartbeat(ctx); err != nil {
@@ -102,12 +106,20 @@ func (h *Holder) findDeadPeers(ctx context.Context) {
 
 // leaveInPlace ends a hold without undoing its change.
 func (p *pass) leaveInPlace(ctx context.Context, ref snapshot.Ref, status record.Status) error {
-	s, err := p.load(ctx, ref)
+	s, err := p.loadOrRecall(ctx, ref)
 	if err != nil {
 		return err
 	}
-	if s == nil || !s.HeldBy(p.ID) || s.Restoring {
-		return p.noteIfLost(ctx, ref, s)
+	if s == nil || s.recalled || !s.HeldBy(p.ID) || s.Restoring {
+		if stands, err := p.stillStands(ctx, ref, s); !stands {
+			if err == nil {
+				p.set(&record.Record{Object: ref}, record.Lost, "")
+			}
+			return err
+		}
+		if s == nil || !s.recalled {
+			return nil
+		}
 	}
 	p.set(s.Record, status, "")
 	if status == record.Kept {
@@ -123,16 +135,24 @@ func (p *pass) leaveInPlace(ctx context.Context, ref snapshot.Ref, status record
 	return p.discard(ctx, s)
 }
 
-// noteIfLost looks at a change that another run has taken from this one. A
-// cordon still stands if that run drained the same node, and dropped the record.
-func (p *pass) noteIfLost(ctx context.Context, ref snapshot.Ref, s *stored) error {
-	lost := &record.Record{Object: ref}
+// stillStands looks at a change whose record has gone, or no longer has this run's hold. A cordon
+// still stands if another run drained the same node, and a fix does if only its record was deleted.
+func (p *pass) stillStands(ctx context.Context, ref snapshot.Ref, s *stored) (bool, error) {
 	if ref.Kind == snapshot.KindNode && (s == nil || !s.Restoring) {
-		node, err := p.fetch(ctx, lost)
-		if node == nil || record.Get(node.Object, record.FieldUnschedulable) == true {
-			return err
+		node, err := p.fetch(ctx, &record.Record{Object: ref})
+		return err == nil && (node == nil || record.Get(node.Object, record.FieldUnschedulable) == true), err
+	}
+	if s == nil || !s.recalled {
+		return false, nil
+	}
+	object, err := p.fetch(ctx, s.Record)
+	if object == nil {
+		return err == nil, err
+	}
+	for field, change := range s.Fields {
+		if change.Ours(record.Get(object.Object, field)) {
+			return true, nil
 		}
 	}
-	p.set(lost, record.Lost, "")
-	return nil
+	return false, nil
 }

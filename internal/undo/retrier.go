@@ -14,7 +14,8 @@ import (
 // retrier is a circuit breaker over kube.Retry. Once one step has waited an
 // outage out in vain, thousands of others do not each wait again.
 type retrier struct {
-	clock clock.Clock
+	clock   clock.Clock
+	contact kube.Contact
 
 	lock    sync.Mutex
 	timeout time.Duration
@@ -44,7 +45,7 @@ func (r *retrier) do(ctx context.Context, step func(context.Context) error) erro
 	if outage != nil {
 		return outage
 	}
-	err := retry.Do(ctx, step)
+	err := retry.Do(r.contact.Watch(ctx), step)
 	if ctx.Err() == nil && kube.Transient(err) && !kube.Pending(err) && !kube.Denied(err) {
 		r.noteOutage(kube.WithoutURL(err))
 	}
@@ -59,7 +60,6 @@ func (r *retrier) next() (kube.Retry, error) {
 		Clock:          r.clock,
 		Timeout:        r.timeout,
 		PendingTimeout: kube.DefaultRetryTimeout,
-		CancelAfter:    r.timeout,
 	}
 	// A server that answers may be failing only some objects, so the others get one try each.
 	fewFailed := r.failures <= 2*kube.Parallelism

@@ -73,9 +73,14 @@ func (p *pass) surgeFailedIn(namespace string) bool {
 // claim takes this pass's holds off a record. If no other is left, it marks the
 // record as being restored, so that no run joins it midway.
 func (p *pass) claim(ctx context.Context, ref snapshot.Ref) error {
-	s, err := p.load(ctx, ref)
+	s, err := p.loadOrRecall(ctx, ref)
 	if s == nil {
 		return err
+	}
+	if s.recalled && ref.Kind == snapshot.KindNode && !p.claimed(ref) {
+		if stays, err := p.mayBeDrainedByAnother(ctx, s.Record); stays || err != nil {
+			return err
+		}
 	}
 	if others := p.otherHolds(s.Record); len(others) > 0 {
 		removedAny := len(others) < len(s.Holds)
@@ -91,7 +96,12 @@ func (p *pass) claim(ctx context.Context, ref snapshot.Ref) error {
 	p.addHold(s.Record)
 	s.Restoring = true
 	p.set(s.Record, record.Recorded, "")
+	p.remember(s.Record)
 	err = p.save(ctx, s)
+	if s.recalled && !kube.Transient(err) {
+		// Whatever took the record away may keep it from coming back.
+		err = nil
+	}
 	// A node is uncordoned even then, as that may be what brings the webhook back.
 	uncordonAnyway := ref.Kind == snapshot.KindNode && kube.WebhookDown(err)
 	if err != nil && !uncordonAnyway {
@@ -103,13 +113,26 @@ func (p *pass) claim(ctx context.Context, ref snapshot.Ref) error {
 	return nil
 }
 
+// mayBeDrainedByAnother is for a cordon whose record has gone. A run that has emptied
+// the node drops that record, and has then told its user that the machine may be destroyed.
+func (p *pass) mayBeDrainedByAnother(ctx context.Context, r *record.Record) (bool, error) {
+	node, err := p.fetch(ctx, r)
+	if node == nil || record.Get(node.Object, record.FieldUnschedulable) != true {
+		return false, err
+	}
+	if p.InUse != nil {
+		if inUse, err := p.InUse(ctx, r.Object.Name); inUse || err != nil {
+			return false, err
+		}
+	}
+	p.set(r, record.Dropped, "its record is gone, so another run may have drained it; if not, uncordon it")
+	return true, nil
+}
+
 // putBack reverts a claimed object, and then deletes its record.
 func (p *pass) putBack(ctx context.Context, ref snapshot.Ref) error {
-	s, err := p.load(ctx, ref)
+	s, err := p.loadOrRecall(ctx, ref)
 	if s == nil {
-		if err == nil && p.claimed(ref) {
-			p.set(&record.Record{Object: ref}, record.Restored, "")
-		}
 		return err
 	}
 	if len(p.otherHolds(s.Record)) > 0 && !s.Restoring {
@@ -162,10 +185,30 @@ func (p *pass) revert(ctx context.Context, r *record.Record) (reverted, error) {
 		return reverted{}, errors.New("the change got no answer and may yet be made, so its record stays")
 	case r.Deleted && object.GetDeletionTimestamp() != nil:
 		return reverted{}, fmt.Errorf("%w: a finalizer blocks its deletion, so it cannot be made anew", kube.ErrNotYet)
-	case object.GetUID() != r.UID:
-		return leftAlone("it was made anew meanwhile"), p.probeDeletedFence(ctx, r, object)
+	case object.GetUID() != r.UID && !isSuspendedCopy(r, object):
+		return madeAnew(r, object), p.probeDeletedFence(ctx, r, object)
 	}
 	return p.revertFields(ctx, r, object)
+}
+
+// isSuspendedCopy recognises a PDB that a backup or a replace made from the suspended one. Nobody writes one without a selector.
+func isSuspendedCopy(r *record.Record, object *unstructured.Unstructured) bool {
+	_, suspended := r.Fields[record.FieldSelector]
+	return suspended && record.Get(object.Object, record.FieldSelector) == nil
+}
+
+// madeAnew says which of our values a new object of the same name has. Its author may have chosen them too.
+func madeAnew(r *record.Record, object *unstructured.Unstructured) reverted {
+	var copied []string
+	for _, field := range slices.Sorted(maps.Keys(r.Fields)) {
+		if r.Fields[field].Ours(record.Get(object.Object, field)) {
+			copied = append(copied, field)
+		}
+	}
+	if len(copied) > 0 {
+		return leftAlone("it was made anew meanwhile, and drainguard's change to " + strings.Join(copied, " and ") + " stays in it")
+	}
+	return leftAlone("it was made anew meanwhile")
 }
 
 func (p *pass) revertFields(ctx context.Context, r *record.Record, object *unstructured.Unstructured) (reverted, error) {

@@ -20,6 +20,8 @@ type stored struct {
 	*record.Record
 	// version is empty until the record is first saved.
 	version string
+	// recalled is set if the cluster has lost the record, and it comes from memory.
+	recalled bool
 }
 
 func (h *Holder) configMaps() typedcorev1.ConfigMapInterface { return h.client.ConfigMaps(h.Namespace) }
@@ -74,6 +76,9 @@ func (h *Holder) save(ctx context.Context, s *stored) error {
 }
 
 func (h *Holder) discard(ctx context.Context, s *stored) error {
+	if s.version == "" {
+		return nil
+	}
 	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &s.version}}
 	return ignoreNotFound(h.configMaps().Delete(ctx, record.Name(s.Object), options))
 }

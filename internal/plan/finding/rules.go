@@ -351,7 +351,7 @@ var Rules = []Rule{
 	{
 		ID:      LeftOver,
 		Summary: "An earlier run was not restored",
-		Why:     "The cluster has undo records: kept on purpose, left by a killed run, or unreadable.",
+		Why:     "The cluster has undo records: kept on purpose, left by a killed run, or unreadable. Or it has a fence whose record is lost.",
 		Example: "Terraform was interrupted during a destroy.",
 		Fix:     "Run drainguard restore --all.",
 	},
@@ -359,7 +359,8 @@ var Rules = []Rule{
 		ID:      InputIncomplete,
 		Summary: "The files lack some kinds",
 		Why: "Kinds of which the files contain nothing count as empty, so the result may differ from the cluster's. " +
-			"Pods whose owners or claims are not in the files are taken to have them.",
+			"Pods whose owners or claims are not in the files are taken to have them. " +
+			"This rule also names the files of a folder or an archive that were skipped or could not be read.",
 		Example: "A dump of only nodes, pods and PDBs.",
 		Fix:     "Use drainguard snapshot, which saves all that the planner reads.",
 	},
