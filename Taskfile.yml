@@ -36,6 +36,11 @@ tasks:
     env: { LAB_SEEDS: "1-270" }
     cmd: go test -C test -timeout 90m -v ./e2e -run Differential
 
+  test:faults:
+    desc: Run drain, teardown and restore under many random mixes of faults
+    env: { LAB_SEEDS: "1-250", LAB_PARALLEL: "5" }
+    cmd: go test -C test -timeout 90m -v ./e2e -run RandomFaults
+
   test:recipes:
     desc: Run the recipes against the lab, with those that need OpenTofu or other shells
     cmd: go test -C test -timeout 30m -tags recipes ./e2e -run Recipe
@@ -50,7 +55,9 @@ tasks:
 
   fuzz:
     desc: Fuzz the file readers
-    cmd: go test ./internal/source -run '^$' -fuzz Files -fuzztime 5m
+    cmds:
+      - go test ./internal/source -run '^$' -fuzz Files -fuzztime 5m
+      - go test ./internal/source -run '^$' -fuzz Bundle -fuzztime 5m
 
   lint:
     desc: Run golangci-lint on both modules

@@ -33,11 +33,12 @@ func (r *diffRun) compareDrain(planner *plan.Planner, own bool) (targets []strin
 	p := planner.Plan(options)
 	says := func(holds func(finding.Finding) bool) bool { return slices.ContainsFunc(p.Findings, holds) }
 	passes := p.Verdict == plan.Drainable || p.Verdict == plan.Waits
-	depends := says(func(f finding.Finding) bool {
+	doubt := slices.IndexFunc(p.Findings, func(f finding.Finding) bool {
 		doubtful := strings.HasPrefix(f.Message, "The outcome depends on") || strings.Contains(f.FullMessage(), "race for the same room")
 		// Whether a harm happens does not decide whether the drain finishes.
 		return doubtful && !slices.Contains(diffHarms, f.Rule)
 	})
+	depends := doubt >= 0
 	mayReturn := says(func(f finding.Finding) bool { return f.Rule == finding.Returns })
 	disagree := func(format string, args ...any) {
 		r.tally.add("DISAGREEMENTS on a drain")
@@ -95,7 +96,7 @@ func (r *diffRun) compareDrain(planner *plan.Planner, own bool) (targets []strin
 	switch {
 	case depends:
 		r.tally.add(eitherResult, "whole drains: choice-dependent, "+outcome)
-		r.t.Logf("either result counts for a plan that is %s: %s", p.Verdict, outcome)
+		r.t.Logf("either result counts for a plan that is %s: %s. %s", p.Verdict, outcome, p.Findings[doubt].FullMessage())
 	case passes && mayReturn && drained.Finished() && !emptied:
 		r.tally.add(eitherResult, "whole drains: choice-dependent, a pod returned")
 	case locksOut && r.CountReady(diffBackend) == 0:

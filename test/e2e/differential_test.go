@@ -3,12 +3,9 @@ package e2e
 import (
 	"fmt"
 	"io"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,76 +29,45 @@ import (
 // fails leaves the snapshots that were judged, for drainguard plan --from.
 func TestDifferential(t *testing.T) {
 	t.Parallel()
-	first, last := uint64(1), uint64(3)
-	if seeds := os.Getenv("LAB_SEEDS"); seeds != "" {
-		if _, err := fmt.Sscanf(seeds, "%d-%d", &first, &last); err != nil || last < first {
-			t.Fatalf("LAB_SEEDS is %q; want a range such as 1-110", seeds)
-		}
-	}
-	tally := &diffTally{counts: map[string]int{}}
+	tally := &seedTally{counts: map[string]int{}}
 	t.Cleanup(func() {
-		t.Logf("seeds %d-%d:\n%s", first, last, tally)
 		// A planner could always agree by never committing itself. The share means nothing over a few drains.
 		drains, either := tally.counts["whole drains"], tally.counts[eitherResult]
 		if drains >= 300 && either*50 > drains {
 			t.Errorf("either result counted in %d of %d drains, which is over 2%%", either, drains)
 		}
 	})
-	for seed := first; seed <= last; seed++ {
-		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
-			t.Parallel()
-			r := &diffRun{diffWorld: diffBuild(lab.New(t), seed), t: t, tally: tally, seen: map[types.UID]bool{}}
-			loaded, err := kube.LoadKubeconfig(r.DrainguardIdentity().Kubeconfig, clientcmd.ConfigOverrides{})
-			r.Must(err)
-			r.reader, err = kube.NewClient(loaded.REST, kube.Options{})
-			r.Must(err)
-			// Each drain starts from what the last one left, which costs less than a new cluster.
-			var cordoned []string
-			for round := range 3 {
-				r.uncordon(cordoned)
-				planner := r.compareEvictions(fmt.Sprint("drain-", round))
-				if round == 0 {
-					r.compareFilters(planner)
-				}
-				if r.startTermination() {
-					planner = plan.New(r.read(fmt.Sprint("stopping-", round)), nil)
-				}
-				// Only drainguard moves a webhook's backends one at a time, as the plan assumes.
-				cordoned = r.compareDrain(planner, r.odds(0.25) || r.hooked)
+	eachSeed(t, 3, tally, func(t *testing.T, seed uint64) {
+		r := &diffRun{diffWorld: diffBuild(lab.New(t), seed), t: t, tally: tally, seen: map[types.UID]bool{}}
+		loaded, err := kube.LoadKubeconfig(r.DrainguardIdentity().Kubeconfig, clientcmd.ConfigOverrides{})
+		r.Must(err)
+		r.reader, err = kube.NewClient(loaded.REST, kube.Options{})
+		r.Must(err)
+		// Each drain starts from what the last one left, which costs less than a new cluster.
+		var cordoned []string
+		for round := range 3 {
+			r.uncordon(cordoned)
+			planner := r.compareEvictions(fmt.Sprint("drain-", round))
+			if round == 0 {
+				r.compareFilters(planner)
 			}
-			r.removeWebhook()
-			r.comparePlacement()
-		})
-	}
+			if r.startTermination() {
+				planner = plan.New(r.read(fmt.Sprint("stopping-", round)), nil)
+			}
+			// Only drainguard moves a webhook's backends one at a time, as the plan assumes.
+			cordoned = r.compareDrain(planner, r.odds(0.25) || r.hooked)
+		}
+		r.removeWebhook()
+		r.comparePlacement()
+	})
 }
 
 const eitherResult = "whole drains in which either result counts"
 
-type diffTally struct {
-	sync.Mutex
-	counts map[string]int
-}
-
-func (d *diffTally) add(names ...string) {
-	d.Lock()
-	defer d.Unlock()
-	for _, name := range names {
-		d.counts[name]++
-	}
-}
-
-func (d *diffTally) String() string {
-	var out strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(d.counts)) {
-		fmt.Fprintf(&out, "%7d %s\n", d.counts[name], name)
-	}
-	return out.String()
-}
-
 type diffRun struct {
 	*diffWorld
 	t      *testing.T
-	tally  *diffTally
+	tally  *seedTally
 	reader *kube.Client
 	// reading names the last snapshot.
 	reading string
