@@ -72,10 +72,13 @@ func (p *pass) fail(ref snapshot.Ref, err error) {
 	p.set(&record.Record{Object: ref}, record.Failed, detail)
 }
 
-func (p *pass) finish(ctx context.Context) []record.Result {
+func (p *pass) endHeartbeat(ctx context.Context) {
 	if err := p.stopHeartbeat(ctx); err != nil {
 		p.Log.Warn().Msgf("could not remove the heartbeat, ConfigMap %s; it lapses by itself: %v", record.RunName(p.ID), err)
 	}
+}
+
+func (p *pass) sortedResults() []record.Result {
 	byObject := func(a, b record.Result) int { return a.Object.Compare(b.Object) }
 	return slices.SortedFunc(maps.Values(p.results), byObject)
 }

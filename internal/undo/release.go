@@ -3,6 +3,7 @@ package undo
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/drainguard/drainguard/internal/kube"
@@ -37,7 +38,40 @@ func (h *Holder) Release(ctx context.Context, ending Ending) []record.Result {
 	p.each(ctx, stay, func(ctx context.Context, ref snapshot.Ref) error {
 		return p.leaveInPlace(ctx, ref, h.statusAfter(ending, ref))
 	})
-	return p.finish(ctx)
+	p.endHeartbeat(ctx)
+	p.confirmKept(ctx)
+	return p.sortedResults()
+}
+
+// confirmKept writes again the records of kept changes that were deleted as the run ended.
+// Once it has ended, they are all that a restore has.
+func (p *pass) confirmKept(ctx context.Context) {
+	const maxRounds = 3
+	for range maxRounds {
+		kept := map[snapshot.Ref]bool{}
+		for _, result := range p.sortedResults() {
+			if result.Status == record.Kept {
+				kept[result.Object] = true
+			}
+		}
+		if len(kept) == 0 {
+			return
+		}
+		state, err := p.State(ctx)
+		if err != nil {
+			p.Log.Warn().Msgf("could not confirm that the kept changes still have their records: %v", err)
+			return
+		}
+		for _, r := range state.Records {
+			delete(kept, r.Object)
+		}
+		if len(kept) == 0 {
+			return
+		}
+		p.each(ctx, slices.Collect(maps.Keys(kept)), func(ctx context.Context, ref snapshot.Ref) error {
+			return p.leaveInPlace(ctx, ref, record.Kept)
+		})
+	}
 }
 
 func (h *Holder) statusAfter(ending Ending, ref snapshot.Ref) record.Status {
@@ -81,7 +115,8 @@ func (h *Holder) Restore(ctx context.Context, state record.State, run string) ([
 	if err := h.deleteDeadHeartbeats(ctx, state); err != nil {
 		h.Log.Warn().Msg(err.Error())
 	}
-	return p.finish(ctx), nil
+	p.endHeartbeat(ctx)
+	return p.sortedResults(), nil
 }
 
 // RecordsOf lists one run's records, or with an empty ID all of them.

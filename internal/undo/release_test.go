@@ -5,9 +5,11 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/internal/kube/kubetest"
 	"github.com/drainguard/drainguard/internal/record"
@@ -173,6 +175,23 @@ func TestShortOutageDoesNotStopTheUndo(t *testing.T) {
 		})
 
 		r.want(h.Release(t.Context(), restoreAll), statuses{pdbRef: record.Restored, nodeRef: record.Restored})
+		r.wantAsAtFirst()
+	})
+}
+
+func TestKeptRecordThatIsDeletedAsTheRunEndsIsWrittenAgain(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		h := r.apply("a", suspend)
+		r.inject(func(q kubetest.Request) error {
+			if q.Verb == "delete" && q.Name == record.RunName("a") {
+				r.Remove(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: record.Name(pdbRef)}})
+			}
+			return nil
+		})
+
+		r.want(h.Release(t.Context(), undo.Ending{Fixes: record.Kept}), statuses{pdbRef: record.Kept})
+
+		r.want(r.restore("a"), statuses{pdbRef: record.Restored})
 		r.wantAsAtFirst()
 	})
 }

@@ -141,6 +141,10 @@ func (p *pass) putBack(ctx context.Context, ref snapshot.Ref) error {
 		return nil
 	}
 	// An attempt that only failed to delete the record must not see its own work as someone else's.
+	if p.claimed(ref) && s.recalled && s.Fenced {
+		// The fence has gone with its copy, and takes a while to stop. The undo does not depend on this write.
+		_ = p.save(ctx, s)
+	}
 	if p.claimed(ref) {
 		result, err := p.revert(ctx, s.Record)
 		if stoppedByFence(err, s.Record) {

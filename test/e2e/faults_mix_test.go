@@ -35,7 +35,9 @@ type faults struct {
 
 	struck []string
 	edits  []outsideEdit
-	// lost are the objects without a fence whose record was deleted.
+	// deleted has, by object, the name of each record that was deleted.
+	deleted map[string]string
+	// lost are those objects that had neither record nor fence when the run ended.
 	lost          map[string]bool
 	droppedCordon atomic.Bool
 }
@@ -63,6 +65,7 @@ var faultStrikes = map[string]func(*faults){
 
 func newFaults(r *drainRig, seed uint64, command string) *faults {
 	f := &faults{drainRig: r, random: rand.New(rand.NewPCG(seed, 13)), strikes: map[int]string{}, lost: map[string]bool{}}
+	f.deleted = map[string]string{}
 	f.maxDelay = []time.Duration{0, 0, 50 * time.Millisecond, 400 * time.Millisecond}[f.random.IntN(4)]
 	f.lossRate = []float64{0, 0.03, 0.1}[f.random.IntN(3)]
 	names := []string{
@@ -113,6 +116,7 @@ func (f *faults) run(line string) lab.Result {
 	// No request may be on its way when the cluster is judged.
 	proxy.die()
 	proxy.server.Close()
+	f.findLost()
 	return f.victim.Wait()
 }
 
@@ -159,13 +163,19 @@ func recordOf(c *lab.Cluster, configMap *unstructured.Unstructured) (record stor
 }
 
 func (f *faults) deleteRecords() {
-	fences := fixOwned(f.Cluster, fixFences)
 	for _, record := range fixRecords(f.Cluster) {
-		if !slices.ContainsFunc(fences, func(fence unstructured.Unstructured) bool { return fence.GetName() == record.GetName() }) {
-			f.lost[stateKey(recordOf(f.Cluster, &record).Object)] = true
-		}
+		f.deleted[stateKey(recordOf(f.Cluster, &record).Object)] = record.GetName()
 		// The run may have been quicker.
 		_ = f.Client.CoreV1().ConfigMaps(record.GetNamespace()).Delete(f.Ctx, record.GetName(), metav1.DeleteOptions{})
+	}
+}
+
+func (f *faults) findLost() {
+	copies := slices.Concat(fixRecords(f.Cluster), fixOwned(f.Cluster, fixFences))
+	for key, name := range f.deleted {
+		if !slices.ContainsFunc(copies, func(object unstructured.Unstructured) bool { return object.GetName() == name }) {
+			f.lost[key] = true
+		}
 	}
 }
 
