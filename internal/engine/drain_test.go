@@ -213,7 +213,8 @@ func TestCancelledRunIsUndoneUnlessAbandoned(t *testing.T) {
 			result := r.engine().Drain(ctx, r.options)
 
 			if abandons {
-				if took := r.want(result, engine.ChangesLeft, "canceled").Run.Took; took != 3*time.Second {
+				// Removing the heartbeat gets one more second.
+				if took := r.want(result, engine.ChangesLeft, "canceled").Run.Took; took != 4*time.Second {
 					t.Errorf("it took %s", took)
 				}
 				r.inject(nil)
