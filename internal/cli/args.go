@@ -58,10 +58,27 @@ func allFlags() []cli.Flag {
 	return all
 }
 
+func nearestFlag(name string) string {
+	var names []string
+	for _, flag := range allFlags() {
+		names = append(names, flag.Names()[0])
+	}
+	return snapshot.Nearest(name, names)[0]
+}
+
+// unknownCommand suggests no command that writes: "dryrun" is nearer to drain than to plan.
+func unknownCommand(name string) error {
+	nearest, _ := findCommand(snapshot.Nearest(name, commandNames())[0])
+	if nearest.writes() {
+		return fmt.Errorf("unknown command %q (plan is the one that only looks)", name)
+	}
+	return fmt.Errorf("unknown command %q (did you mean %s?)", name, nearest.name)
+}
+
 // An unset shell variable must not quietly drop one of these. The guards say where a command may write.
 var (
 	guards     = []string{"cluster-uid", "context", "kubeconfig", "server", "state-namespace", "namespace", "exclude-namespace"}
-	neverEmpty = slices.Concat(guards, []string{"generated-by", "selector", "pool", "from", "drain-rules"})
+	neverEmpty = slices.Concat(guards, []string{"generated-by", "selector", "pool", "from", "drain-rules", "config"})
 )
 
 func isBlank(value string) bool { return strings.Trim(value, " ,") == "" }
@@ -114,11 +131,7 @@ func (l *commandLine) takeFlag(known []cli.Flag, arg string, rest []string) ([]s
 		hasValue = true
 	}
 	if flag == nil {
-		var names []string
-		for _, f := range known {
-			names = append(names, f.Names()[0])
-		}
-		return rest, fmt.Errorf("unknown flag --%s (did you mean --%s?)", name, snapshot.Nearest(name, names)[0])
+		return rest, fmt.Errorf("unknown flag --%s (did you mean --%s?)", name, nearestFlag(name))
 	}
 	name = flag.Names()[0]
 	if takesValue(flag) && !hasValue {
@@ -171,7 +184,7 @@ func (l *commandLine) check() error {
 		name := l.command
 		// The error points to the program's help, not to this command's.
 		l.command = ""
-		return fmt.Errorf("unknown command %q (did you mean %s?)", name, snapshot.Nearest(name, commandNames())[0])
+		return unknownCommand(name)
 	}
 	if l.help {
 		return nil

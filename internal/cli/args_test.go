@@ -32,7 +32,7 @@ func TestBadInputIsExitTwoWithItsCause(t *testing.T) {
 		args []string
 		want string
 	}{
-		{[]string{"drian", "n1"}, `unknown command "drian" (did you mean drain?)`},
+		{[]string{"drian", "n1"}, `unknown command "drian" (plan is the one that only looks)`},
 		{[]string{"drain", "n1", "--dryrun"}, "unknown flag --dryrun (did you mean --dry-run?)"},
 		{[]string{"teardown", "n1", "-skip-drian"}, "did you mean --skip-drain?"},
 		{[]string{"drain", "n1", "--context", "--dry-run"}, "--context needs a value"},

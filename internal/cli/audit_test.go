@@ -63,7 +63,7 @@ func TestAuditTablesEachNodeAndPool(t *testing.T) {
 		deployment("lone", "1", "b-1") + pdb("lone", "lone", "minAvailable: 1", "")
 	p := auditOf(t, cluster)
 	const want = "[{a-1 drainable [] []} {a-2 drainable [] []} {b-1 blocked [pdb-zero-budget] []}] " +
-		"[{a blocked [pdb-never-refills] []} {b blocked [pdb-zero-budget] []}]"
+		"[{a waits [] []} {b blocked [pdb-zero-budget] []}]"
 	if got := fmt.Sprint(p.NodeReadiness, p.PoolReadiness); got != want {
 		t.Errorf("got %s", got)
 	}

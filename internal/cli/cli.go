@@ -51,6 +51,13 @@ func exit(code int, lines ...string) error {
 	return &exitError{code: code, lines: lines}
 }
 
+func asExit(err error) *exitError {
+	if failure, coded := errors.AsType[*exitError](err); coded {
+		return failure
+	}
+	return &exitError{code: exitUndecided, lines: []string{err.Error()}}
+}
+
 // Run runs one command line, and returns the exit code.
 func Run(ctx context.Context, process Process) int {
 	process.messages = newQueuedWriter(process.Stderr)
@@ -59,10 +66,7 @@ func Run(ctx context.Context, process Process) int {
 	if err == nil {
 		return 0
 	}
-	failure, coded := errors.AsType[*exitError](err)
-	if !coded {
-		failure = &exitError{code: exitUndecided, lines: []string{err.Error()}}
-	}
+	failure := asExit(err)
 	for i, line := range failure.lines {
 		prefix := "  "
 		if i == 0 {

@@ -34,6 +34,9 @@ type command struct {
 
 func (c command) takesNodes() bool { return c.maxArguments == math.MaxInt }
 
+// writes leaves out plan, which takes --yes only so that a script can pass it a drain's flags.
+func (c command) writes() bool { return c.name != "plan" && findFlag(c.flags, "yes") != nil }
+
 func findCommand(name string) (command, bool) {
 	all := commands()
 	if i := slices.IndexFunc(all, func(c command) bool { return c.name == name }); i >= 0 {
@@ -54,24 +57,32 @@ func commandNames() []string {
 func commands() []command {
 	all := []command{
 		planCommand(), drainCommand(), teardownCommand(), fixCommand(), restoreCommand(),
-		auditCommand(), snapshotCommand(), explainCommand(), completionCommand(),
+		auditCommand(), policyCommand(), snapshotCommand(), explainCommand(), completionCommand(),
 	}
 	for i, c := range all {
 		if c.formats != nil {
-			all[i].flags = append(c.flags, formatFlag(c.formats...))
+			all[i].flags = append(all[i].flags, formatFlag(c.formats...))
+		}
+		if c.name != "completion" {
+			all[i].flags = append(all[i].flags, configFlag())
 		}
 	}
 	return all
 }
 
-var reportFormats = []string{formatText, formatJSON, formatMarkdown}
+var (
+	reportFormats  = []string{formatText, formatJSON, formatMarkdown}
+	pictureFormats = slices.Concat(reportFormats, []string{formatHTML})
+)
 
 // withTargets adds what the commands that plan a drain have in common.
 func withTargets(c command) command {
 	c.arguments = "[NODE...]" + c.arguments
 	c.maxArguments = math.MaxInt
-	c.formats = reportFormats
-	c.flags = slices.Concat(targetFlags(), ruleFlags(), fixFlags(), podFlags(), clusterFlags(), c.flags)
+	c.flags = slices.Concat(targetFlags(), ruleFlags(), fixFlags(), podFlags(), clusterFlags(), c.flags, []cli.Flag{
+		detailsFlag(),
+		output.toggle("advise-variables", "advise DRAINGUARD_* variables instead of a command, for a wrapper such as Terraform"),
+	})
 	return c
 }
 
@@ -79,7 +90,8 @@ func planCommand() command {
 	return withTargets(command{
 		name:    "plan",
 		summary: "simulate a drain and give the verdict; writes nothing",
-		flags: slices.Concat(fileFlags(), probeFlags(), upgradeFlags(), pacingFlags(),
+		formats: pictureFormats,
+		flags: slices.Concat(fileFlags(), []cli.Flag{externalFlag()}, probeFlags(), upgradeFlags(), pacingFlags(),
 			unlisted(writingFlags()), unlisted(drainingFlags())),
 		run: (*invocation).plan,
 		description: `$ drainguard plan node-1 node-2
@@ -94,13 +106,15 @@ func drainCommand() command {
 	return withTargets(command{
 		name:    "drain",
 		summary: "plan, fix, cordon, evict, verify, and put the fixes back",
+		formats: pictureFormats,
 		flags:   slices.Concat(writingFlags(), probeFlags(), pacingFlags(), drainingFlags()),
 		run:     (*invocation).drain,
 		description: `$ drainguard drain node-1
 $ drainguard drain --pool old --fix --surge --yes
 
-Exit 0 means that the machines may be destroyed, unless the summary narrows it.
-1 and 2 changed nothing, 3 was undone, and 4 needs restore.`,
+Exit 0 means that the nodes are empty and can be destroyed. If anything was
+skipped, the summary lists it as a caveat. After exit 1 or 2 nothing was
+changed, after 3 the changes were undone, and after 4 you need to run restore.`,
 	})
 }
 
@@ -108,6 +122,7 @@ func teardownCommand() command {
 	return withTargets(command{
 		name:    "teardown",
 		summary: "empty nodes of a cluster that is about to be destroyed",
+		formats: pictureFormats,
 		flags: slices.Concat(writingFlags(), pacingFlags(), drainingFlags(), []cli.Flag{
 			targets.toggle("whole-cluster", "the other nodes will be destroyed too"),
 			fixes.list("namespace", "suspend only the PDBs in this `NAMESPACE`", "n"),
@@ -129,6 +144,7 @@ func fixCommand() command {
 		name:      "fix",
 		summary:   "clear the way for a drain that someone else runs",
 		arguments: " [-- COMMAND...]",
+		formats:   reportFormats,
 		flags: slices.Concat(writingFlags(), probeFlags(), upgradeFlags(), []cli.Flag{
 			notifyFlag(),
 			fixes.toggle("keep-fixes", "leave the fixes after the command succeeds"),
@@ -151,6 +167,7 @@ func restoreCommand() command {
 		formats:      reportFormats,
 		flags: slices.Concat(writingFlags(), clusterFlags(), []cli.Flag{
 			targets.toggle("all", "undo what every run has left"),
+			detailsFlag(),
 		}),
 		run: (*invocation).restore,
 		description: `With neither RUN nor --all, it lists the changes. It spares runs that are
@@ -164,15 +181,34 @@ func auditCommand() command {
 	return command{
 		name:    "audit",
 		summary: "find what will hurt future drains, in a cluster or in manifests",
-		formats: slices.Concat(reportFormats, []string{formatSARIF, formatPolicyReport}),
+		formats: slices.Concat(pictureFormats, []string{formatSARIF, formatPolicyReport}),
 		flags: slices.Concat(inputFlags(), ruleFlags(), clusterFlags(), []cli.Flag{
 			targets.list("namespace", "report only on this `NAMESPACE`", "n"),
+			targets.list("exclude-namespace", "do not report on this `NAMESPACE`"),
+			replacementsFlag(),
+			externalFlag(),
+			detailsFlag(),
 		}),
 		run: (*invocation).audit,
 		description: `$ drainguard audit
 $ helm template ./chart | drainguard audit --from - --from policy.yaml
 
 Exits 1 if it finds a blocker, or with --fail-on warning a warning.`,
+	}
+}
+
+func policyCommand() command {
+	return command{
+		name:         "policy",
+		summary:      "print a corrected form of a Kyverno policy whose PDBs block drains",
+		arguments:    "[[NAMESPACE/]NAME]",
+		maxArguments: 1,
+		flags:        slices.Concat(inputFlags(), clusterFlags()),
+		run:          (*invocation).policy,
+		description: `Prints YAML for kubectl apply, and changes nothing. The steps for replacing the
+old policy go to standard error. Without a name, it corrects every such policy.
+
+$ drainguard policy generate-pdb > corrected.yaml`,
 	}
 }
 

@@ -13,13 +13,13 @@ import (
 	"github.com/drainguard/drainguard/internal/report"
 )
 
-// showPlan prints the plan of a run that is about to ask or start. With JSON, stdout waits for the end.
+// showPlan prints the plan of a run that is about to ask or start. With JSON or HTML, stdout waits for the end.
 func (v *invocation) showPlan(result engine.Result) error {
 	v.setResult(result)
-	if v.output.format == formatJSON {
+	if v.output.once() {
 		return nil
 	}
-	if _, err := io.WriteString(v.reports, report.Plan(&v.doc, v.style())+"\n"); err != nil {
+	if _, err := io.WriteString(v.reports, report.Consent(&v.doc, v.style())+"\n"); err != nil {
 		return fmt.Errorf("write the plan: %w", err)
 	}
 	return nil
@@ -31,8 +31,8 @@ func (v *invocation) approveRun(ctx context.Context, proposal engine.Proposal) e
 		_, _ = io.WriteString(v.messages, report.Changes(proposal.Result.Changes))
 		return v.ask(ctx, "also make "+finding.Plural(proposal.Changes, "change")+" for a new blocker")
 	}
-	if v.output.format == formatJSON && isTerminal(v.Stdin) {
-		if _, err := io.WriteString(v.messages, report.Plan(&v.doc, report.Style{})); err != nil {
+	if v.output.once() && isTerminal(v.Stdin) {
+		if _, err := io.WriteString(v.messages, report.Consent(&v.doc, report.Style{})); err != nil {
 			return fmt.Errorf("write the plan: %w", err)
 		}
 	}

@@ -30,6 +30,7 @@ func (v *invocation) readRunSettings() (runSettings, error) {
 		WriteOptions: v.write,
 		KeepFixes:    v.flags.Bool("keep-fixes"),
 		KeepCordon:   v.flags.Bool("keep-cordon"),
+		Observe:      v.output.format == formatHTML,
 		Progress:     v.showProgress,
 	}
 	options.Planned = v.showPlan
@@ -81,7 +82,7 @@ func (v *invocation) fix(ctx context.Context) error {
 func (v *invocation) callEngine(s runSettings, call func(*engine.Engine) engine.Result) error {
 	e, err := v.newEngine()
 	if err == nil {
-		err = v.reportRun(call(e), s.PlanOptions)
+		err = v.reportRun(call(e))
 	}
 	if s.notifyURL != "" && s.DryRun == engine.NoDryRun {
 		v.notify(s.notifyURL, err)

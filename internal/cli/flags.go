@@ -81,8 +81,24 @@ func targetFlags() []cli.Flag {
 		targets.list("pool", "nodes of the pool `NAME` (AKS, EKS, GKE, Karpenter, Cluster API)"),
 		targets.toggle("all-nodes", "every node"),
 		targets.toggle("missing-ok", "succeed if a target matches nothing"),
-		targets.toggle("assume-replacements", "plan as if each target gets a fresh copy first, as in a surge upgrade"),
+		replacementsFlag(),
 	}
+}
+
+func replacementsFlag() cli.Flag {
+	return targets.toggle("assume-replacements", "plan as if each target gets a fresh copy first, as in a surge upgrade")
+}
+
+func externalFlag() cli.Flag {
+	return targets.toggle("external", "judge a drain that another tool runs, in its own order, as fix does")
+}
+
+func detailsFlag() cli.Flag {
+	return output.toggle("details", "show every finding and note, by workload")
+}
+
+func configFlag() cli.Flag {
+	return input.text("config", "", "read flags and exceptions from the YAML `FILE`")
 }
 
 func inputFlags() []cli.Flag {
@@ -99,7 +115,7 @@ func fileFlags() []cli.Flag {
 func ruleFlags() []cli.Flag {
 	return []cli.Flag{
 		fixes.list("generated-by", "a `SELECTOR` of the labels that mark another generator's PDBs"),
-		output.list("allow", "accept the blockers of this `RULE` as warnings"),
+		output.list("allow", "accept the blockers of `RULE[:NS[/NAME]]` as warnings; NAME is a workload or a PDB"),
 		output.text("fail-on", "blocker", "the `SEVERITY` that makes exit 1: blocker or warning"),
 	}
 }

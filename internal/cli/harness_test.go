@@ -59,7 +59,17 @@ func golden(t *testing.T, path, got string) {
 }
 
 type parsed struct {
-	Verdict  string
+	Verdict, Next string
+	NextHarms     []string
+	Causes        []struct {
+		Summary, Severity string
+		Rules, Remedies   []string
+		Workloads         []struct{ Name string }
+	}
+	Pods []struct {
+		Name, Destination string
+		Wave              int
+	}
 	Findings []struct {
 		Rule, Severity, Message, Manifest, File string
 		Line                                    int

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,15 +39,16 @@ type invocation struct {
 
 func (v *invocation) run(ctx context.Context, c command) (err error) {
 	v.doc = report.Document{Command: c.name, Version: v.Version, Verdict: plan.Unknown}
+	configErr := v.readConfig(c)
 	v.output, err = v.flags.output(c)
 	if err != nil {
-		return err
+		return cmp.Or(configErr, err)
 	}
 	v.startLog()
 	ctx, stop := v.watchSignals(ctx)
 	defer stop()
 
-	err = v.readSettings()
+	err = cmp.Or(configErr, v.readSettings())
 	patience := ctx
 	if v.config.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -80,13 +82,18 @@ func (v *invocation) setResult(result engine.Result) {
 		Changes:  result.Changes,
 		Cleared:  result.Cleared,
 		Audit:    result.Audit,
+		Layout:   result.Layout,
+		WayOut:   result.WayOut,
 		Run:      result.Run,
 		Records:  result.Records,
+
+		FailsOnWarnings: errors.Is(result.Err, engine.ErrWarnings),
 	}
 }
 
 func (v *invocation) style() report.Style {
-	return report.Style{Markdown: v.output.format == formatMarkdown, Colour: isTerminal(v.Stdout) && colourWanted()}
+	formats := map[string]report.Format{formatMarkdown: report.Markdown, formatHTML: report.HTML}
+	return report.Style{Format: formats[v.output.format], Colour: isTerminal(v.Stdout) && colourWanted(), Details: v.flags.Bool("details")}
 }
 
 func colourWanted() bool { return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" }

@@ -5,9 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drainguard/drainguard/internal/engine"
 	"github.com/drainguard/drainguard/internal/kube"
-	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 )
 
@@ -58,9 +56,9 @@ func (c connectionSettings) printableServer() string {
 }
 
 func (v *invocation) restoreCommand(run string) []string {
-	// The restore gets its own time, and must not pass for done while the cluster is away.
+	// The restore gets its own time, and must not pass for done while the cluster is away, whatever a file says.
 	return withoutFlags(v.rerun("restore", run, "--yes"), func(name string) bool {
-		return name == "timeout" || name == "unreachable-ok"
+		return name == "timeout" || name == "unreachable-ok" || name == "config"
 	})
 }
 
@@ -70,7 +68,7 @@ func (v *invocation) withClusterFlags(findings []finding.Finding) []finding.Find
 		remedies = slices.Clone(remedies)
 		for i, remedy := range remedies {
 			if remedy.Command != nil {
-				remedies[i].Command = slices.Concat(remedy.Command, v.clusterFlagsFor(remedy.Command[0]))
+				remedies[i].Command = slices.Concat(remedy.Command, v.clusterFlagsFor(remedy.Command[0]), v.inputFlagsFor(remedy.Command))
 			}
 		}
 		return remedies
@@ -81,6 +79,19 @@ func (v *invocation) withClusterFlags(findings []finding.Finding) []finding.Find
 		findings[i].Permanent = add(f.Permanent)
 	}
 	return findings
+}
+
+// inputFlagsFor has a command of ours read the same files, if it can.
+func (v *invocation) inputFlagsFor(words []string) []string {
+	c, _ := findCommand(words[1])
+	if words[0] != "drainguard" || findFlag(c.flags, "from") == nil {
+		return nil
+	}
+	var flags []string
+	for _, path := range v.config.Files.Paths {
+		flags = append(flags, "--from="+path)
+	}
+	return flags
 }
 
 // clusterFlagsFor names the cluster that was really used, whether a flag, a variable or the current context chose it.
@@ -94,7 +105,7 @@ func (v *invocation) clusterFlagsFor(program string) []string {
 	add("kubeconfig", cmp.Or(v.connection.kubeconfig, v.connection.usedFile))
 	add("context", cmp.Or(v.connection.overrides.CurrentContext, v.connection.usedContext))
 	add("server", v.connection.printableServer())
-	for _, name := range []string{"cluster", "user", "as", "certificate-authority", "tls-server-name"} {
+	for _, name := range []string{"cluster", "user", "as", "certificate-authority", "client-certificate", "client-key", "tls-server-name"} {
 		add(name, v.flags.String(name))
 	}
 	if program == "kubectl" {
@@ -105,42 +116,4 @@ func (v *invocation) clusterFlagsFor(program string) []string {
 		add("state-namespace", v.config.StateNamespace)
 	}
 	return flags
-}
-
-// nextCommand is what to paste after a plan.
-func (v *invocation) nextCommand(options engine.PlanOptions) []string {
-	var needed []finding.Flag
-	for _, f := range v.doc.Findings {
-		if f.Severity != finding.Blocker {
-			continue
-		}
-		if len(f.Flags) == 0 || v.doc.Audit != nil {
-			return append(v.program(), "explain", string(f.Rule))
-		}
-		needed = append(needed, f.Flags...)
-	}
-	if v.doc.Audit != nil || v.doc.Verdict == plan.Unknown {
-		return nil
-	}
-	slices.Sort(needed)
-
-	name := v.line.command
-	if v.offline() && len(needed) == 0 {
-		// The files may be old, or of another cluster, so the next step is a live plan.
-		return withoutFlags(v.rerun(name), func(name string) bool { return findFlag(fileFlags(), name) != nil })
-	}
-	// Flags that lose data, and that no question stands before, are offered for another plan first.
-	losesData := slices.ContainsFunc(needed, func(flag finding.Flag) bool { return !flag.Undoable() })
-	if name == "plan" && !losesData && !v.offline() {
-		name = "drain"
-		if options.AssumeReplacements || options.AllPDBs {
-			name = "fix"
-		}
-	}
-	words := v.rerun(name, finding.Strings(needed)...)
-	if v.line.wrapped != nil {
-		// The wrapped command is not repeated, as it may contain credentials.
-		words = append(words, "--", "COMMAND")
-	}
-	return words
 }

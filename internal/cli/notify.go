@@ -9,7 +9,11 @@ import (
 // notify posts the outcome. Its failure never changes the exit code.
 func (v *invocation) notify(address string, failure error) {
 	const retries = 3
-	body, err := report.Notification(&v.doc, failure)
+	var lines []string
+	if failure != nil {
+		lines = asExit(failure).lines
+	}
+	body, err := report.Notification(&v.doc, lines)
 	if err == nil {
 		err = callURL(v.untilSecondSignal, http.MethodPost, address, body, retries)
 	}

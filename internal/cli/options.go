@@ -23,25 +23,27 @@ func (v *invocation) planOptions() (engine.PlanOptions, error) {
 		MissingOK:          f.Bool("missing-ok"),
 		AssumeReplacements: f.Bool("assume-replacements"),
 		AllPDBs:            f.Bool("all-pdbs"),
+		External:           f.Bool("external"),
 		NoProbe:            f.Bool("no-probe"),
 		AssumeNoPDBs:       f.Bool("assume-no-pdbs"),
 	}
 	var rulesErr, targetsErr, podsErr, fixesErr error
-	options.Rules, rulesErr = f.rules()
+	options.Rules, rulesErr = v.rules()
 	options.Targets, targetsErr = f.targets(v.line.positional)
 	options.Pods, podsErr = f.pods()
 	options.Fixes, fixesErr = f.fixes()
 	return options, cmp.Or(rulesErr, targetsErr, podsErr, fixesErr)
 }
 
-func (f flagValues) rules() (engine.Rules, error) {
-	var rules engine.Rules
-	for _, id := range f.names("allow") {
-		rule, err := lookupRule(id)
+func (v *invocation) rules() (engine.Rules, error) {
+	f := v.flags
+	rules := engine.Rules{Allow: slices.Clone(v.configured)}
+	for _, text := range f.names("allow") {
+		exception, err := parseException(text)
 		if err != nil {
 			return rules, fmt.Errorf("--allow: %w", err)
 		}
-		rules.Allow = append(rules.Allow, rule.ID)
+		rules.Allow = append(rules.Allow, exception)
 	}
 	for _, text := range f.list("generated-by") {
 		selector, err := parseSelector("generated-by", text)

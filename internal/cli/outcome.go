@@ -6,41 +6,44 @@ import (
 
 	"github.com/drainguard/drainguard/internal/engine"
 	"github.com/drainguard/drainguard/internal/plaintext"
-	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/report"
 	"github.com/drainguard/drainguard/internal/status"
 )
 
 // reportRun prints how a drain, teardown or fix ended.
-func (v *invocation) reportRun(result engine.Result, options engine.PlanOptions) error {
+func (v *invocation) reportRun(result engine.Result) error {
 	v.setResult(result)
 	switch {
 	case result.NothingToDo != "":
 		return v.printNothingToDo(result)
 	case result.Stopped():
-		return v.reportStopped(result, options)
+		return v.reportStopped(result)
 	case result.Run.Phase == status.NotStarted:
 		return exit(result.ExitCode(), result.Err.Error())
 	case result.Run.Phase == status.DryRun:
-		v.doc.Next = v.nextCommand(options)
+		v.setNext(result)
 		return v.print(report.DryRun)
 	}
 	return v.reportFinished(result)
 }
 
-func (v *invocation) reportStopped(result engine.Result, options engine.PlanOptions) error {
-	failure := stoppedError(result)
+func (v *invocation) reportStopped(result engine.Result) error {
+	v.setNext(result)
+	failure := v.stoppedError(result)
 	v.doc.Cause = failure.Error()
-	v.doc.Next = v.nextCommand(options)
 	if err := v.print(report.Plan); err != nil {
 		return err
+	}
+	if v.output.format == formatText && isTerminal(v.Stdout) && isTerminal(v.Stderr) && v.flags.String("notify-url") == "" {
+		// The causes are on the screen already.
+		return exit(result.ExitCode(), result.Err.Error())
 	}
 	return failure
 }
 
-func stoppedError(result engine.Result) error {
-	return exit(result.ExitCode(), append([]string{result.Err.Error()}, finding.Digest(result.Findings)...)...)
+func (v *invocation) stoppedError(result engine.Result) error {
+	return exit(result.ExitCode(), append([]string{result.Err.Error()}, report.Digest(&v.doc)...)...)
 }
 
 func (v *invocation) reportFinished(result engine.Result) error {

@@ -18,11 +18,11 @@ func (v *invocation) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return v.reportPlan(e.Plan(ctx, options), options)
+	return v.reportPlan(e.Plan(ctx, options))
 }
 
 func (v *invocation) audit(ctx context.Context) error {
-	rules, err := v.flags.rules()
+	rules, err := v.rules()
 	if err != nil {
 		return err
 	}
@@ -30,12 +30,17 @@ func (v *invocation) audit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	result := e.Audit(ctx, engine.AuditOptions{Rules: rules, Namespaces: v.flags.names("namespace")})
-	return v.reportPlan(result, engine.PlanOptions{})
+	return v.reportPlan(e.Audit(ctx, engine.AuditOptions{
+		Rules:              rules,
+		Namespaces:         v.flags.names("namespace"),
+		ExcludeNamespaces:  v.flags.names("exclude-namespace"),
+		AssumeReplacements: v.flags.Bool("assume-replacements"),
+		External:           v.flags.Bool("external"),
+	}))
 }
 
 // reportPlan prints a plan or an audit, and ends with its verdict.
-func (v *invocation) reportPlan(result engine.Result, options engine.PlanOptions) error {
+func (v *invocation) reportPlan(result engine.Result) error {
 	v.setResult(result)
 	if result.NothingToDo != "" {
 		return v.printNothingToDo(result)
@@ -43,7 +48,7 @@ func (v *invocation) reportPlan(result engine.Result, options engine.PlanOptions
 	if result.Err != nil && !result.Stopped() {
 		return result.Err
 	}
-	v.doc.Next = v.nextCommand(options)
+	v.setNext(result)
 	if err := v.print(report.Plan); err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (v *invocation) restore(ctx context.Context) error {
 	case result.NothingToDo != "":
 		return v.printNothingToDo(result)
 	case result.Stopped():
-		return stoppedError(result)
+		return v.stoppedError(result)
 	case result.Err != nil:
 		return result.Err
 	case !options.Undoes():

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/internal/engine"
+	"github.com/drainguard/drainguard/internal/plan/finding"
 )
 
 // settings are the checked flags that several commands share. options.go has those of a plan.
@@ -22,6 +23,8 @@ type settings struct {
 	config engine.Config
 	write  engine.WriteOptions
 	pacing engine.Pacing
+	// configured are the exceptions of --config.
+	configured finding.Exceptions
 }
 
 // The values of --output and --log-format.
@@ -29,6 +32,7 @@ const (
 	formatText         = "text"
 	formatJSON         = "json"
 	formatMarkdown     = "markdown"
+	formatHTML         = "html"
 	formatSARIF        = "sarif"
 	formatPolicyReport = "policyreport"
 )
@@ -38,6 +42,9 @@ type outputSettings struct {
 	logFormat string
 	verbose   bool
 }
+
+// once reports whether stdout takes one document, at the end.
+func (o outputSettings) once() bool { return o.format == formatJSON || o.format == formatHTML }
 
 func (f flagValues) output(c command) (output outputSettings, err error) {
 	output.format = formatText
@@ -71,7 +78,7 @@ func (v *invocation) readSettings() error {
 // Only a command that writes is that strict, and a flag stands in for its variable.
 func (v *invocation) checkEnvironment() error {
 	c, _ := findCommand(v.line.command)
-	if c.name == "plan" || findFlag(c.flags, "yes") == nil {
+	if !c.writes() {
 		return nil
 	}
 	for _, name := range guards {

@@ -23,18 +23,22 @@ func (e *Engine) Audit(ctx context.Context, options AuditOptions) Result {
 				return err
 			}
 		}
-		if err := checkNamespacesExist(snap, options.Namespaces); err != nil {
+		if err := checkNamespacesExist(snap, slices.Concat(options.Namespaces, options.ExcludeNamespaces)); err != nil {
 			return err
 		}
 
+		allow, expired := c.exceptionsInForce(options.Rules)
 		audit := plan.NewAudit(snap, plan.AuditOptions{
-			Namespaces:  options.Namespaces,
-			Allow:       options.Rules.Allow,
-			GeneratedBy: options.Rules.GeneratedBy,
+			Namespaces:         options.Namespaces,
+			Excluded:           options.ExcludeNamespaces,
+			Allow:              allow,
+			GeneratedBy:        options.Rules.GeneratedBy,
+			Mode:               drainMode(options.External),
+			AssumeReplacements: options.AssumeReplacements,
 		})
 		c.result.Audit = audit
 		c.result.Verdict = audit.Verdict
-		c.result.Findings = append(audit.Findings, c.lostFences(ctx, snap)...)
+		c.result.Findings = slices.Concat(audit.Findings, expired, c.lostFences(ctx, snap))
 		finding.Sort(c.result.Findings)
 		for _, node := range snap.Nodes {
 			c.result.Nodes = append(c.result.Nodes, node.Name)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -72,6 +73,9 @@ func (r *run) evict(ctx context.Context, options DrainOptions) error {
 	}
 
 	r.noteEvictions(result)
+	if options.Observe {
+		r.observe(result.Nodes)
+	}
 	r.recheck = func(ctx context.Context) ([]string, error) { return drain.Recheck(ctx, result) }
 	r.failedWhileAnswered = result.Err != nil && !result.ServerSilent
 	if result.Err != nil {
@@ -109,7 +113,7 @@ func (r *run) strandedNow(ctx context.Context, nodes []string) ([]finding.Findin
 	if err != nil {
 		return nil, err
 	}
-	return r.planner.StrandedSince(now, nodes, r.Rules.Allow), nil
+	return r.planner.StrandedSince(now, nodes, r.drain.Allow), nil
 }
 
 // shortageReader returns nil for a drain that expects no replacement.
@@ -134,6 +138,18 @@ func (r *run) shortageReader() func(context.Context) ([]plan.Shortage, error) {
 	}
 }
 
+// observe is only for the report, so it gets little time, and its failure leaves the simulated layout.
+func (r *run) observe(targets []string) {
+	ctx, cancel := context.WithTimeout(r.untimed, 10*time.Second)
+	defer cancel()
+	now, err := r.readKinds(ctx, []string{snapshot.KindNode, snapshot.KindPod, snapshot.KindReplicaSet, snapshot.KindJob})
+	if err != nil {
+		r.Log.Warn().Msgf("could not read where the pods went: %v", err)
+		return
+	}
+	r.result.Layout.Observe(r.planner.Snap, now, targets)
+}
+
 // readKinds reads a part of the cluster afresh. A list that fails is an error.
 func (r *run) readKinds(ctx context.Context, kinds []string) (*snapshot.Snapshot, error) {
 	cluster := r.cluster()
@@ -155,7 +171,8 @@ func (r *run) noteEvictions(result evict.Result) {
 	r.addHarmCaveats(result)
 
 	summary := r.result.Run
-	summary.Evicted = result.Evicted
+	summary.Evicted = len(result.Evictions)
+	summary.Evictions = result.Evictions
 	summary.Cordoned = slices.Clone(result.Nodes)
 	summary.Remaining = result.Remaining
 	summary.Unconfirmed = result.Unconfirmed

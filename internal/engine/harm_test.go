@@ -40,7 +40,7 @@ func TestAnOutageThatNoPlanSawFailsTheDrainUnlessItIsAllowed(t *testing.T) {
 				r.wantPutBack(false)
 				return
 			}
-			r.options.Rules.Allow = []finding.RuleID{finding.Outage}
+			r.options.Rules.Allow = finding.Exceptions{{Rule: finding.Outage}}
 			r.wantCaveats(r.want(r.drain(), engine.Succeeded, ""), status.CaveatWorkloadDown)
 		})
 	}

@@ -16,8 +16,8 @@ import (
 type Rules struct {
 	// GeneratedBy selects the PDBs of generators other than Kyverno.
 	GeneratedBy []labels.Selector
-	// Allow turns these rules' blockers into warnings.
-	Allow         []finding.RuleID
+	// Allow turns the blockers that it covers into warnings.
+	Allow         finding.Exceptions
 	FailOnWarning bool
 }
 
@@ -59,6 +59,8 @@ type PlanOptions struct {
 	AssumeReplacements bool
 	// AllPDBs requires that no PDB in the cluster rules out every eviction, as AKS may before an upgrade.
 	AllPDBs bool
+	// External has Plan judge a drain that another tool runs, as Fix does.
+	External bool
 	// AssumeNoPDBs accepts files that contain no PDB.
 	AssumeNoPDBs bool
 	// NoProbe sends no dry-run pod.
@@ -127,6 +129,8 @@ type DrainOptions struct {
 	KeepFixes bool
 	// KeepCordon leaves the cordons after a failure.
 	KeepCordon bool
+	// Observe reads the nodes and pods once more after the evictions, so that the result's Layout is the real one.
+	Observe bool
 	// Progress, if set, is called a few times a second while pods are evicted, and
 	// with no nodes once that is over. The drain waits for it.
 	Progress func(status.Progress)
@@ -168,6 +172,10 @@ type RestoreOptions struct {
 // AuditOptions are those of Audit.
 type AuditOptions struct {
 	Rules Rules
-	// Namespaces, if set, narrows the findings.
-	Namespaces []string
+	// Namespaces, if set, and ExcludeNamespaces narrow the findings.
+	Namespaces        []string
+	ExcludeNamespaces []string
+	// These are as in PlanOptions.
+	AssumeReplacements bool
+	External           bool
 }

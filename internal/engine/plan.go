@@ -9,6 +9,7 @@ import (
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/mode"
 	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/source"
@@ -28,8 +29,18 @@ func (e *Engine) Plan(ctx context.Context, options PlanOptions) Result {
 			return err
 		}
 		c.result.gate(options.Rules)
-		return nil
+		if !c.offline() && (options.External || options.AssumeReplacements || options.AllPDBs) {
+			return p.findWayToFix(ctx)
+		}
+		return p.findWayOut(ctx)
 	})
+}
+
+func drainMode(external bool) mode.Mode {
+	if external {
+		return mode.External
+	}
+	return mode.Drain
 }
 
 // planning is the part of a call that plans a drain.
@@ -39,6 +50,8 @@ type planning struct {
 	// drain and policy are the options as the planner takes them.
 	drain  plan.Options
 	policy fix.Policy
+	// expired reports the exceptions that no longer apply.
+	expired []finding.Finding
 
 	// planner has the cluster as it was first read, and chosen the plan made from that.
 	planner *plan.Planner
@@ -47,22 +60,21 @@ type planning struct {
 
 func (c *call) newPlanning(options PlanOptions) *planning {
 	pods := options.Pods
-	allows := func(rule finding.RuleID) bool { return slices.Contains(options.Rules.Allow, rule) }
+	allow, expired := c.exceptionsInForce(options.Rules)
 	return &planning{
 		call:        c,
 		PlanOptions: options,
+		expired:     expired,
 		drain: plan.Options{
 			Options: order.Options{
-				Force:                pods.Force || allows(finding.Unmanaged),
-				DeleteEmptyDir:       pods.DeleteEmptyDir || allows(finding.LocalStorage),
-				OverrideDoNotDisrupt: allows(finding.DoNotDisrupt),
-				AllowLockout:         allows(finding.Lockout),
-				AllowOutage:          allows(finding.Outage),
-				InterruptJobs:        allows(finding.JobInterrupted),
-				DisableEviction:      pods.DisableEviction,
-				SkipDeletedAfter:     pods.SkipDeletedAfter,
-				PodSelector:          pods.Selector,
-				Self:                 pods.Self,
+				Mode:             drainMode(options.External),
+				Force:            pods.Force,
+				DeleteEmptyDir:   pods.DeleteEmptyDir,
+				Allow:            allow,
+				DisableEviction:  pods.DisableEviction,
+				SkipDeletedAfter: pods.SkipDeletedAfter,
+				PodSelector:      pods.Selector,
+				Self:             pods.Self,
 			},
 			Selection:          options.Targets,
 			AssumeReplacements: options.AssumeReplacements,
@@ -70,7 +82,6 @@ func (c *call) newPlanning(options PlanOptions) *planning {
 			MaxParallelNodes:   options.Pacing.MaxParallelNodes,
 			Soak:               options.Pacing.Soak,
 			Grace:              pods.GracePeriod,
-			Allow:              options.Rules.Allow,
 			Timeout:            c.Timeout,
 			StateNamespace:     c.StateNamespace,
 		},
@@ -157,6 +168,7 @@ func (p *planning) makePlan(ctx context.Context, snap *snapshot.Snapshot) (err e
 	if err != nil {
 		return err
 	}
+	p.chosen.Plan.Add(p.drain.Allow, p.expired...)
 	p.result.setPlan(p.chosen)
 	return nil
 }
@@ -166,14 +178,23 @@ func (c *call) chooseFixes(
 	ctx context.Context, planner *plan.Planner, options plan.Options, policy *fix.Policy,
 ) (fix.Outcome, error) {
 	chosen := fix.Choose(planner, options, *policy)
-	needsFence := slices.ContainsFunc(chosen.Changes, func(change fix.Change) bool { return change.Action == fix.Fence })
+	why, err := c.whyNoFence(ctx, chosen.Changes)
+	if why == "" {
+		return chosen, err
+	}
+	policy.NoFence = why
+	return fix.Choose(planner, options, *policy), nil
+}
+
+// whyNoFence names the missing permission, if the changes include a fence that the user may not put up.
+func (c *call) whyNoFence(ctx context.Context, changes []fix.Change) (string, error) {
+	needsFence := slices.ContainsFunc(changes, func(change fix.Change) bool { return change.Action == fix.Fence })
 	if c.offline() || !needsFence {
-		return chosen, nil
+		return "", nil
 	}
 	missing, err := c.client.MissingPermissions(ctx, undo.FencePermissions())
 	if err != nil || len(missing) == 0 {
-		return chosen, err
+		return "", err
 	}
-	policy.NoFence = "a fence needs the permission to " + missing[0].String()
-	return fix.Choose(planner, options, *policy), nil
+	return "a fence needs the permission to " + missing[0].String(), nil
 }

@@ -61,6 +61,9 @@ type Result struct {
 	Changes  []fix.Change
 	// Cleared are the blockers that Changes remove.
 	Cleared []finding.Finding
+	Layout  plan.Layout
+	// WayOut is set by Plan, and by a run that its plan stopped, unless the verdict is unknown.
+	WayOut *fix.WayOut
 
 	// Audit is set by Audit, and Run by Drain, Teardown and Fix.
 	Audit *plan.Audit
@@ -99,6 +102,7 @@ func (r *Result) setPlan(chosen fix.Outcome) {
 	r.Estimate = chosen.Plan.Estimate
 	r.Changes = chosen.Changes
 	r.Cleared = chosen.Cleared
+	r.Layout = chosen.Plan.Layout()
 }
 
 // gate turns the verdict into an outcome, and reports whether the call may go on.

@@ -89,7 +89,7 @@ func (r *run) execute(ctx context.Context, prepare func(*snapshot.Snapshot) erro
 		return err
 	}
 	if !r.result.gate(r.Rules) {
-		return nil
+		return r.findWayOut(ctx)
 	}
 
 	edits := r.edits()

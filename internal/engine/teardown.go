@@ -32,8 +32,6 @@ func (r *run) prepareTeardown(snap *snapshot.Snapshot, options TeardownOptions) 
 	r.drain.Namespaces = options.Namespaces
 	r.drain.Excluded = options.ExcludeNamespaces
 	r.drain.EvictWebhooks = options.EvictWebhooks
-	r.drain.AllowLockout = r.drain.AllowLockout || options.EvictWebhooks
-	r.drain.OverrideDoNotDisrupt = r.drain.OverrideDoNotDisrupt || whole
 
 	if whole || options.SkipDrain {
 		// The destroy that follows needs the PDBs out of its way too.

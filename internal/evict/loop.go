@@ -55,7 +55,7 @@ type run struct {
 	// returnsLeft is how many more pods of an owner may land on the targets.
 	returnsLeft map[snapshot.Ref]int
 	inFlight    int
-	evicted     int
+	evicted     []*pod
 
 	throttledUntil time.Time
 	// health is set while the health check pauses evictions.

@@ -50,8 +50,8 @@ func TestPodsLeaveInTiersByUID(t *testing.T) {
 		r.Intercept(nil)
 		r.Remove(podOf("web", "web-0", "old-1"))
 
-		if result := r.succeeds(); result.Evicted != 2 {
-			t.Errorf("evicted %d", result.Evicted)
+		if result := r.succeeds(); len(result.Evictions) != 2 {
+			t.Errorf("evicted %d", len(result.Evictions))
 		}
 		if body := r.evictions()[0].Body; !strings.Contains(body, `"uid":"Pod-web-0"`) {
 			t.Errorf("the eviction names no UID: %s", body)

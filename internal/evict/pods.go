@@ -31,6 +31,7 @@ type pod struct {
 	// keptAsItReturns is set when a whole teardown, or --allow, has stopped evicting its owner's pods.
 	keptAsItReturns bool
 
+	evictedAt, goneAt time.Time
 	// terminatingSince is when it was first known to be terminating.
 	terminatingSince time.Time
 	// needsPlanSince is when nothing but a fresh plan was left to wait for.
@@ -104,6 +105,7 @@ func (r *run) removePod(uid types.UID) {
 		return
 	}
 	p.gone = true
+	p.goneAt = r.now
 	r.lastProgress = r.now
 	if r.nodes[p.Pod.Node].noKubelet && p.MustLeave() && !p.Pod.Finished() {
 		r.vanished = append(r.vanished, p)
@@ -149,14 +151,18 @@ func (r *run) addPod(n *node, item *order.Item) *pod {
 
 // itemFor applies the filters to a pod as it is now.
 func (r *run) itemFor(current *snapshot.Pod) *order.Item {
-	item := r.Plan.Sorter.Item(current, r.now)
 	planned := r.planned[current.UID]
+	// An exception may name the workload, so that comes first.
 	if planned == nil {
 		current.Workload = r.Snap.WorkloadOf(current)
+	} else {
+		current.Workload = planned.Pod.Workload
+	}
+	item := r.Plan.Sorter.Item(current, r.now)
+	if planned == nil {
 		r.planned[current.UID] = item
 	} else {
 		// These were settled with the whole cluster in view.
-		current.Workload = planned.Pod.Workload
 		item.Tier = planned.Tier
 		item.ImplicitBudgets = planned.ImplicitBudgets
 		item.After = planned.After
@@ -184,7 +190,7 @@ func (r *run) noteLanding(p *pod) {
 	switch {
 	case r.returnsLeft[owner] > 0:
 		r.Log.Warn().Func(logFields(landed, nil)).Msgf("pod %s has landed on target %s", landed.Ref().Path(), landed.Node)
-	case r.Planning.Mode.ClusterStays() && !slices.Contains(r.Planning.Allow, finding.Returns):
+	case r.Planning.Mode.ClusterStays() && !r.Planning.Allow.Cover(finding.Returns, landed.Workload):
 		const format = "pod-returns: pod %s is on %s again, as the pods of %s keep coming back through the cordon; " +
 			"narrow its tolerations, scale it down, or leave it there with --allow=pod-returns"
 		r.block(format, landed.Ref().Path(), landed.Node, landed.Workload)

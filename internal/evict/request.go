@@ -103,7 +103,8 @@ func (r *run) handleAnswer(p *pod, b *pdb, a answer) {
 }
 
 func (r *run) noteEvicted(p *pod, b *pdb) {
-	r.evicted++
+	r.evicted = append(r.evicted, p)
+	p.evictedAt = r.now
 	r.lastProgress = r.now
 	p.accepted = true
 	if !p.terminating() {

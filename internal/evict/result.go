@@ -17,8 +17,8 @@ type Result struct {
 	// Nodes are the targets, with any that joined midway.
 	Nodes []string
 	// Added are the nodes that Karpenter added to a targeted pool. They were not drained.
-	Added   []string
-	Evicted int
+	Added     []string
+	Evictions []status.Eviction
 	// ServerSilent is set if the API server did not answer when the drain ended.
 	ServerSilent bool
 	// MayHaveEvicted counts in the evictions whose answer was lost.
@@ -86,10 +86,12 @@ func (r *run) result(err error) Result {
 		Err:            err,
 		Nodes:          r.nodeNames(),
 		Added:          slices.Sorted(maps.Keys(r.added)),
-		Evicted:        r.evicted,
-		MayHaveEvicted: r.evicted+len(r.leaving) > 0,
+		MayHaveEvicted: len(r.evicted)+len(r.leaving) > 0,
 		Stranded:       r.stranded,
 		ServerSilent:   !r.stall.outageSince.IsZero() || !r.verifyFailingSince.IsZero() || !r.shortages.failingSince.IsZero(),
+	}
+	for _, p := range r.evicted {
+		result.Evictions = append(result.Evictions, status.Eviction{Workload: p.Pod.Workload, At: p.evictedAt, Gone: p.goneAt})
 	}
 	r.addPodsTo(&result)
 	r.addNodesTo(&result)

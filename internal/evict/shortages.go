@@ -202,6 +202,6 @@ func (r *run) unsettled(s plan.Shortage) bool {
 }
 
 func (r *run) forbiddenOutage(s plan.Shortage) bool {
-	allowed := r.Planning.AllowOutage || r.Plan.Foreseen.Down[s.Workload] || !r.Planning.Mode.KeepsAvailability()
-	return s.Down() && !allowed
+	allowed := r.Planning.Allow.Cover(finding.Outage, s.Workload) || r.Plan.Foreseen.Down[s.Workload]
+	return s.Down() && !allowed && r.Planning.Mode.KeepsAvailability()
 }

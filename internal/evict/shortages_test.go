@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/finding"
 	build "github.com/drainguard/drainguard/internal/snapshot/snapshottest"
 	"github.com/drainguard/drainguard/internal/source"
 	"github.com/drainguard/drainguard/internal/status"
@@ -133,7 +134,7 @@ func TestAnOnlyReplicaIsWatchedWhileItStarts(t *testing.T) {
 
 func TestTheLastReadyPodGoesIfTheOutageIsAllowed(t *testing.T) {
 	simulate(t, app("web", "old-1", "old-1"), func(t *testing.T, r *rig) {
-		r.Planning.AllowOutage = true
+		r.Planning.Allow = finding.Exceptions{{Rule: finding.Outage}}
 		r.startGuarded()
 
 		if result := r.succeeds(); len(result.Shortages) != 1 || !result.Shortages[0].Down() {

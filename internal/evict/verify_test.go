@@ -218,8 +218,8 @@ func TestAboveAHundredWorkloadsEachStillKeepsAReplica(t *testing.T) {
 			r.Put(podOf(fmt.Sprint("app", i), fmt.Sprint("successor", i), "new-1"))
 		}
 
-		if result := r.succeeds(); result.Evicted != 2*workloads {
-			t.Errorf("evicted %d", result.Evicted)
+		if result := r.succeeds(); len(result.Evictions) != 2*workloads {
+			t.Errorf("evicted %d", len(result.Evictions))
 		}
 		r.wantTook(time.Second, time.Second)
 	})

@@ -55,6 +55,14 @@ type chooser struct {
 
 // Choose plans the drain, and with it the changes that the policy allows.
 func Choose(base *plan.Planner, options plan.Options, policy Policy) Outcome {
+	outcome := choose(base, options, policy)
+	if !options.Quick {
+		tryWorkarounds(outcome.Planner, options, outcome.Plan)
+	}
+	return outcome
+}
+
+func choose(base *plan.Planner, options plan.Options, policy Policy) Outcome {
 	c := &chooser{
 		Policy:   policy,
 		base:     base,
@@ -88,9 +96,6 @@ func Choose(base *plan.Planner, options plan.Options, policy Policy) Outcome {
 		Planner: planner,
 	}
 	c.explainRefusals(current)
-	if !options.Quick {
-		tryWorkarounds(planner, options, current)
-	}
 	current.Add(options.Allow, c.refusedByWebhooks(outcome.Changes)...)
 	return outcome
 }
@@ -106,7 +111,7 @@ func keyOf(f finding.Finding) findingKey { return findingKey{rule: f.Rule, subje
 func blockersOf(p *plan.Plan) map[findingKey]bool {
 	blockers := map[findingKey]bool{}
 	for _, f := range p.Findings {
-		if f.Severity == finding.Blocker {
+		if f.Stops() {
 			blockers[keyOf(f)] = true
 		}
 	}
@@ -117,16 +122,15 @@ func clearedBlockers(before, after *plan.Plan) []finding.Finding {
 	var cleared []finding.Finding
 	remaining := blockersOf(after)
 	for _, f := range before.Findings {
-		if f.Severity == finding.Blocker && !remaining[keyOf(f)] {
+		if f.Stops() && !remaining[keyOf(f)] {
 			cleared = append(cleared, f)
 		}
 	}
 	return cleared
 }
 
-func isBudgetBlocker(f *finding.Finding) bool {
-	return f.Severity == finding.Blocker && len(f.Budgets) > 0
-}
+// isBudgetBlocker counts one that an exception accepts: the drain would still hang on it.
+func isBudgetBlocker(f *finding.Finding) bool { return f.Stops() && len(f.Budgets) > 0 }
 
 // trial returns a planner for the cluster with the choices so far applied.
 func (c *chooser) trial() *plan.Planner {
@@ -229,7 +233,8 @@ func (c *chooser) prune(current *plan.Plan) bool {
 		}
 		trials++
 		delete(c.choices, ref)
-		if c.trial().Plan(quick).Verdict == current.Verdict {
+		without := c.trial().Plan(quick)
+		if without.Verdict == current.Verdict && len(blockersOf(without)) <= len(blockersOf(current)) {
 			pruned = true
 		} else {
 			c.choices[ref] = chosen
@@ -252,7 +257,7 @@ func (c *chooser) explainRefusals(current *plan.Plan) {
 			}
 			f.Details = append(f.Details, refusal)
 			if ref.Kind == snapshot.KindBudget {
-				withdrawRemedy(f, finding.FlagFix)
+				withdrawRemedy(f, finding.FlagFix, finding.FlagFixPDB)
 			} else {
 				withdrawRemedy(f, finding.FlagSurge)
 			}
@@ -261,10 +266,9 @@ func (c *chooser) explainRefusals(current *plan.Plan) {
 }
 
 // withdrawRemedy stops a finding from recommending a flag that was given and did not work.
-func withdrawRemedy(f *finding.Finding, flag finding.Flag) {
+func withdrawRemedy(f *finding.Finding, flags ...finding.Flag) {
 	offered := len(f.Immediate) > 0
-	f.Flags = slices.DeleteFunc(f.Flags, func(other finding.Flag) bool { return other == flag })
-	f.Immediate = slices.DeleteFunc(f.Immediate, func(r finding.Remedy) bool { return r.Flag == flag })
+	f.Withdraw(func(flag finding.Flag) bool { return slices.Contains(flags, flag.Name()) })
 	if offered && len(f.Immediate) == 0 {
 		f.Immediate = []finding.Remedy{
 			{Text: "Change it at its source, or bypass every budget with --disable-eviction."},

@@ -39,17 +39,13 @@ func (p *Planner) adviseTemporaryFix(f *finding.Finding, b *budget.Budget, chang
 	o := p.OriginOf(b)
 	flag := finding.FlagFix
 	if !o.Generated {
-		flag = finding.Flag("--fix-pdb=" + b.Ref.Path())
+		flag = finding.FlagFixPDB.With(b.Ref.Path())
 	}
 	text := fmt.Sprintf("%s %s %s, and puts it back afterwards.", flag, change, b.Ref.Name)
 	if change == relaxes && p.Budgets.Computed(b).Healthy == 1 {
 		text += " The workload is down while its pod moves."
 	}
-	f.Immediate = append(f.Immediate, finding.Remedy{Text: text, Flag: finding.FlagFix})
-	// A flag that weakens a hand-written PDB is never put in a command to paste.
-	if o.Generated {
-		f.Flags = append(f.Flags, flag)
-	}
+	f.Immediate = append(f.Immediate, finding.Remedy{Text: text, Flags: []finding.Flag{flag}})
 	if o.Recreates {
 		f.WontWork = append(f.WontWork, fmt.Sprintf("deleting %s: %s makes it again", b.Ref.Name, o.ShortName()))
 	}
@@ -83,4 +79,9 @@ func optOutRemedy(optOut kyverno.OptOut, workload snapshot.Ref) finding.Remedy {
 // onlyAdvice makes a list of one remedy without a command.
 func onlyAdvice(format string, args ...any) []finding.Remedy {
 	return []finding.Remedy{finding.Advice(format, args...)}
+}
+
+// flagAdvice makes a list of one remedy: a flag that may go in a command to paste.
+func flagAdvice(flag finding.Flag, does string) []finding.Remedy {
+	return []finding.Remedy{{Text: fmt.Sprintf("%s %s.", flag, does), Flags: []finding.Flag{flag}}}
 }

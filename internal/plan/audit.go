@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/kyverno"
+	"github.com/drainguard/drainguard/internal/plan/mode"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -17,19 +19,25 @@ type Audit struct {
 	Verdict      Verdict
 	Findings     []finding.Finding
 	Nodes, Pools []Readiness
+	// Namespaces are those that it covers, and Scope says which they are if they are not all.
+	Namespaces []string
+	Scope      string
 }
 
-// AuditOptions narrow an audit.
+// AuditOptions narrow an audit, and say what kind of drain to expect.
 type AuditOptions struct {
-	Namespaces  []string
-	Allow       []finding.RuleID
-	GeneratedBy []labels.Selector
+	Namespaces, Excluded []string
+	Allow                finding.Exceptions
+	GeneratedBy          []labels.Selector
+	Mode                 mode.Mode
+	AssumeReplacements   bool
 }
 
 type auditor struct {
 	*Planner
 	AuditOptions
 	findings []finding.Finding
+	reported map[blockerKey]bool
 }
 
 // optionalKinds are the kinds without which an audit still reaches a verdict.
@@ -52,21 +60,24 @@ func NewAudit(s *snapshot.Snapshot, options AuditOptions) *Audit {
 	a.checkWorkloads()
 	a.checkWebhooks()
 	for _, g := range a.Origins.Generators {
-		a.report(unsafeGenerator(g, generatorErrors[generatorKey(g)])...)
+		a.report(UnsafeGenerator(g, generatorErrors[generatorKey(g)])...)
 	}
-	audit := &Audit{Verdict: Drainable}
-	if !s.Derived {
-		audit.Nodes, audit.Pools = a.simulateNodesAndPools()
-	}
-	inScope := slices.DeleteFunc(a.findings, a.outOfScope)
-	audit.Findings = slices.Concat(inScope, a.leftOver(""), a.gapsInFiles())
+	audit := &Audit{Verdict: Drainable, Namespaces: a.namespacesInScope(), Scope: a.scope()}
 	for _, unread := range s.Unread {
 		matters := !slices.Contains(optionalKinds, unread.Kind)
-		audit.Findings = append(audit.Findings, Unreadable(unread, matters))
+		a.report(Unreadable(unread, matters))
 		if matters {
 			audit.Verdict = Unknown
 		}
 	}
+	if !s.Derived {
+		audit.Nodes, audit.Pools = a.simulateNodesAndPools()
+	}
+	if slices.ContainsFunc(slices.Concat(audit.Nodes, audit.Pools), func(r Readiness) bool { return r.Verdict == Unknown }) {
+		audit.Verdict = Unknown
+	}
+	inScope := slices.DeleteFunc(a.findings, a.outOfScope)
+	audit.Findings = slices.Concat(inScope, a.leftOver(""), a.gapsInFiles())
 	finalize(audit.Findings, options.Allow)
 	locateInFiles(s, audit.Findings)
 	if audit.Verdict != Unknown && finding.Count(audit.Findings, finding.Blocker) > 0 {
@@ -120,10 +131,37 @@ func generatorKey(g *kyverno.Generator) string { return g.Title() + g.Rule }
 // outOfScope reports whether a finding is about a namespace that the user did not ask for. Cluster-wide findings
 // are always in scope, and so are webhooks without a backend, which affect every namespace.
 func (a *auditor) outOfScope(f finding.Finding) bool {
-	if len(a.Namespaces) == 0 || f.Subject.Namespace == "" || f.Rule == finding.NoBackend {
-		return false
+	return f.Subject.Namespace != "" && f.Rule != finding.NoBackend && !a.covers(f.Subject.Namespace)
+}
+
+func (a *auditor) covers(namespace string) bool {
+	return Options{Namespaces: a.Namespaces, Excluded: a.Excluded}.Clears(namespace)
+}
+
+func (a *auditor) scope() string {
+	var parts []string
+	if len(a.Namespaces) > 0 {
+		parts = append(parts, "in "+named("namespace", a.Namespaces))
 	}
-	return !slices.Contains(a.Namespaces, f.Subject.Namespace)
+	if len(a.Excluded) > 0 {
+		parts = append(parts, "outside "+named("namespace", a.Excluded))
+	}
+	return strings.Join(parts, " and ")
+}
+
+// namespacesInScope leaves out those that are being deleted, as nothing can be created there.
+func (a *auditor) namespacesInScope() []string {
+	var names []string
+	for _, namespace := range a.Snap.Namespaces {
+		names = append(names, namespace.Name)
+	}
+	for _, pod := range a.Snap.Pods {
+		names = append(names, pod.Namespace)
+	}
+	for _, pdb := range a.Snap.Budgets {
+		names = append(names, pdb.Namespace)
+	}
+	return slices.DeleteFunc(sortedSet(names), func(name string) bool { return !a.covers(name) || a.Snap.NamespaceTerminating(name) })
 }
 
 func (a *auditor) checkWorkloads() {

@@ -13,80 +13,132 @@ import (
 type Readiness struct {
 	Name    string           `json:"name"`
 	Pool    string           `json:"pool,omitempty"`
+	Zone    string           `json:"zone,omitempty"`
 	Verdict Verdict          `json:"verdict"`
 	Rules   []finding.RuleID `json:"blockedBy"`
 	// Flags are the kubectl drain flags that its drain would need.
 	Flags []finding.Flag `json:"needs"`
+	// NeedsNewNodes is set for a pool whose pods have no room elsewhere if it goes all at once.
+	NeedsNewNodes bool `json:"needsNewNodes,omitempty"`
+	// BlockedOutsideScope is set if it has a blocker in a namespace that the audit leaves out.
+	BlockedOutsideScope bool `json:"blockedOutsideScope,omitempty"`
 }
 
-// simulationOnlyRules are the blockers that an audit takes from its simulated drains.
-// It finds the others without a simulation.
-var simulationOnlyRules = []finding.RuleID{
-	finding.NeverRefills,
-	finding.Lockout,
-	finding.Returns,
-	finding.Outage,
-	finding.VolumeStranded,
-	finding.VolumeReleased,
-	finding.StuckStopping,
+// blockerKey tells whether two plans found the same blocker.
+type blockerKey struct {
+	rule    finding.RuleID
+	subject snapshot.Ref
+	message string
+}
+
+func keyOfBlocker(f finding.Finding) blockerKey {
+	key := blockerKey{rule: f.Rule, subject: f.Subject}
+	if f.Subject.Name == "" {
+		key.message = f.Message
+	}
+	return key
 }
 
 // simulateNodesAndPools plans a drain of each node, and then of each pool.
+// Every blocker that it meets becomes a finding, so that no row is worse than the verdict.
 func (a *auditor) simulateNodesAndPools() (nodes, pools []Readiness) {
-	type findingKey struct {
-		rule    finding.RuleID
-		subject snapshot.Ref
-	}
-	reported := map[findingKey]bool{}
-	nodesByPool := map[string][]string{}
-	for _, node := range a.Snap.Nodes {
-		readiness, blockers := a.readinessOf(node.Name, snapshot.Targets{}, node.Name)
-		readiness.Pool = snapshot.PoolOf(node)
-		nodes = append(nodes, readiness)
-		nodesByPool[readiness.Pool] = append(nodesByPool[readiness.Pool], node.Name)
-		for _, f := range blockers {
-			key := findingKey{rule: f.Rule, subject: f.Subject}
-			if slices.Contains(simulationOnlyRules, f.Rule) && !reported[key] {
-				reported[key] = true
-				f.Message = "In a drain of " + node.Name + ": " + f.Message
-				a.report(f)
-			}
+	a.reported = map[blockerKey]bool{}
+	for _, f := range a.findings {
+		if f.Severity == finding.Blocker {
+			a.reported[keyOfBlocker(f)] = true
 		}
 	}
-	delete(nodesByPool, "")
-	for _, pool := range slices.Sorted(maps.Keys(nodesByPool)) {
-		readiness, _ := a.readinessOf(pool, snapshot.Targets{Pools: []string{pool}}, nodesByPool[pool]...)
-		pools = append(pools, readiness)
+	byPool := map[string][]Readiness{}
+	for _, node := range a.Snap.Nodes {
+		readiness := a.readinessOf(node.Name, a.Plan(a.drainOf(node.Name)))
+		readiness.Name = node.Name
+		readiness.Pool = snapshot.PoolOf(node)
+		readiness.Zone = zoneOf(node)
+		nodes = append(nodes, readiness)
+		byPool[readiness.Pool] = append(byPool[readiness.Pool], readiness)
+	}
+	delete(byPool, "")
+	for _, pool := range slices.Sorted(maps.Keys(byPool)) {
+		pools = append(pools, a.poolReadiness(pool, byPool[pool]))
 	}
 	return nodes, pools
 }
 
-// readinessOf plans a drain of the targets, and also returns its blockers.
-func (a *auditor) readinessOf(name string, selection snapshot.Targets, targets ...string) (Readiness, []finding.Finding) {
-	plan := a.Plan(Options{
-		Options:   order.Options{Force: true, DeleteEmptyDir: true},
-		Targets:   targets,
-		Selection: selection,
-		Allow:     a.Allow,
-		Quick:     true,
+func (a *auditor) drainOf(targets ...string) Options {
+	return Options{
+		Options:            order.Options{Mode: a.Mode, Force: true, DeleteEmptyDir: true, Allow: a.Allow},
+		Targets:            targets,
+		AssumeReplacements: a.AssumeReplacements,
+		Quick:              true,
+	}
+}
+
+// poolReadiness does not hold it against a pool that the rest of the cluster has no room for it.
+// Few clusters do, and a rotation adds nodes first.
+func (a *auditor) poolReadiness(pool string, nodes []Readiness) Readiness {
+	options := a.drainOf()
+	options.Selection.Pools = []string{pool}
+	for _, node := range nodes {
+		options.Targets = append(options.Targets, node.Name)
+	}
+	plan := a.Plan(options)
+	lacksRoom := !options.AssumeReplacements && slices.ContainsFunc(plan.Findings, func(f finding.Finding) bool {
+		return BlocksForRoom(f) && !a.outOfScope(f)
 	})
-	readiness := Readiness{Name: name, Verdict: plan.Verdict, Rules: []finding.RuleID{}, Flags: []finding.Flag{}}
-	var blockers []finding.Finding
-	for _, f := range slices.DeleteFunc(plan.Findings, a.outOfScope) {
-		if f.Severity == finding.Blocker {
-			blockers = append(blockers, f)
-			readiness.Rules = append(readiness.Rules, f.Rule)
-		} else if f.Rule == finding.Unmanaged || f.Rule == finding.LocalStorage {
-			readiness.Flags = append(readiness.Flags, overridingFlags[f.Rule])
+	if lacksRoom {
+		options.AssumeReplacements = true
+		plan = a.Plan(options)
+	}
+
+	readiness := a.readinessOf("pool "+pool, plan)
+	readiness.Name = pool
+	readiness.NeedsNewNodes = lacksRoom
+	if lacksRoom && readiness.Verdict == Drainable {
+		readiness.Verdict = Waits
+	}
+	for _, node := range nodes {
+		readiness.Rules = sortedSet(append(readiness.Rules, node.Rules...))
+		if node.Verdict == Blocked && readiness.Verdict != Unknown {
+			readiness.Verdict = Blocked
 		}
 	}
-	if len(blockers) == 0 && plan.Verdict == Blocked {
+	return readiness
+}
+
+// BlocksForRoom reports whether a finding is a blocker because no node takes a replacement.
+func BlocksForRoom(f finding.Finding) bool {
+	return f.Severity == finding.Blocker && f.Root.NoRoom != ""
+}
+
+// readinessOf sums a plan up, and reports those of its blockers that are new.
+func (a *auditor) readinessOf(targets string, plan *Plan) Readiness {
+	readiness := Readiness{Verdict: plan.Verdict, Rules: []finding.RuleID{}, Flags: []finding.Flag{}}
+	readiness.BlockedOutsideScope = slices.ContainsFunc(plan.Findings, func(f finding.Finding) bool {
+		return f.Severity == finding.Blocker && a.outOfScope(f)
+	})
+	for _, f := range slices.DeleteFunc(plan.Findings, a.outOfScope) {
+		if flag, needed := overridingFlags[f.Rule]; needed {
+			readiness.Flags = append(readiness.Flags, flag)
+		}
+		if f.Severity == finding.Blocker {
+			readiness.Rules = append(readiness.Rules, f.Rule)
+		}
+		if key := keyOfBlocker(f); f.Stops() && !a.reported[key] {
+			a.reported[key] = true
+			f.Message = "In a drain of " + targets + ": " + f.Message
+			a.report(f)
+		}
+	}
+	if len(readiness.Rules) == 0 && plan.Verdict == Blocked {
 		// All the blockers are in namespaces that the user did not ask about.
 		readiness.Verdict = Drainable
 	}
-	slices.Sort(readiness.Rules)
-	slices.Sort(readiness.Flags)
-	readiness.Rules = slices.Compact(readiness.Rules)
-	readiness.Flags = slices.Compact(readiness.Flags)
-	return readiness, blockers
+	readiness.Rules = sortedSet(readiness.Rules)
+	readiness.Flags = sortedSet(readiness.Flags)
+	return readiness
+}
+
+func sortedSet[T ~string](values []T) []T {
+	slices.Sort(values)
+	return slices.Compact(values)
 }

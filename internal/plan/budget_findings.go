@@ -24,6 +24,8 @@ func (p *Planner) budgetFinding(rule finding.RuleID, pods []*snapshot.Pod, budge
 			Allows:    p.Budgets.Computed(b).Allowed,
 			MadeBy:    o.MadeBy(),
 			Generated: o.Generated,
+			Source:    o.Source,
+			Fault:     p.fault(rule, b),
 		})
 		if o.Source.Name != "" && !slices.Contains(sources, o.Source) {
 			sources = append(sources, o.Source)
@@ -32,6 +34,24 @@ func (p *Planner) budgetFinding(rule finding.RuleID, pods []*snapshot.Pod, budge
 	f := podFinding(rule, finding.Blocker, pods, append(refs, sources...)...)
 	f.Budgets = rows
 	return f
+}
+
+// fault says in a few words what a rule finds wrong with a budget.
+func (p *Planner) fault(rule finding.RuleID, b *budget.Budget) string {
+	status := p.Budgets.Computed(b)
+	switch rule {
+	case finding.ZeroBudget:
+		return fmt.Sprintf("%d of %d must stay", status.Desired, max(status.Expected, status.Healthy))
+	case finding.Unhealthy:
+		return fmt.Sprintf("needs %d Ready, has %d", status.Desired, status.Healthy)
+	case finding.SyncFailed:
+		return "cannot be computed"
+	case finding.NeverRefills:
+		return "is used up for good"
+	case finding.OperatorManaged:
+		return "blocks on purpose"
+	}
+	return ""
 }
 
 // blocksPermanently reports a budget that allows no disruption however long a drain waits.
@@ -67,6 +87,7 @@ func (p *Planner) overlap(budgets []*budget.Budget, pods []*snapshot.Pod) findin
 		"PDBs %s select %s, and Kubernetes refuses to evict a pod under more than one, however long you wait.",
 		finding.List(names), podNames(pods))
 	spare := p.Spare(budgets, guardsNoData)
+	markOverlapping(f.Budgets, budgets, spare)
 	narrowed := p.adviseNarrowerSelector(&f, budgets, pods)
 	for _, b := range spare {
 		p.adviseTemporaryFix(&f, b, suspends)
@@ -108,14 +129,10 @@ func (p *Planner) zeroBudget(b *budget.Budget, pods []*snapshot.Pod) finding.Fin
 		f.Objects = append(f.Objects, hpa.Ref)
 	}
 	if replicas, err := p.SurgeSize(b, f.Subject); err == nil && !p.Snap.Derived {
-		f.Immediate = append(f.Immediate, finding.Remedy{
-			Text: "--surge adds replicas for the length of the drain, with no downtime.",
-			Flag: finding.FlagSurge,
-		})
-		f.Flags = append(f.Flags, finding.FlagSurge)
+		f.Immediate = flagAdvice(finding.FlagSurge, "adds replicas for the length of the drain, with no downtime")
 		for _, woken := range p.WokenBy(f.Subject, replicas) {
 			f.Immediate[0].Text += fmt.Sprintf(" It needs --fix too, as %s.", woken)
-			f.Flags = append(f.Flags, finding.FlagFix)
+			f.Immediate[0].Flags = []finding.Flag{finding.FlagSurge, finding.FlagFix}
 		}
 	}
 	p.adviseTemporaryFix(&f, b, relaxes)

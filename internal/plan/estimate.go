@@ -79,7 +79,7 @@ func (d *drain) outlastsTimeout() {
 			finding.Plural(d.batches()-1, "pause"), d.Soak, d.Timeout)
 	}
 	enough := estimate.Longest.Truncate(time.Minute) + time.Minute
-	f.Immediate = onlyAdvice("Pass --timeout=%s or more.", enough)
+	f.Immediate = flagAdvice(finding.FlagTimeout.With(enough), "gives it the time")
 	d.report(f)
 }
 

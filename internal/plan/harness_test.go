@@ -88,9 +88,5 @@ func onlyOnOld(pod *corev1.Pod) {
 }
 
 func allow(rule finding.RuleID) func(*plan.Options) {
-	return func(o *plan.Options) {
-		o.Allow = append(o.Allow, rule)
-		o.AllowOutage = rule == finding.Outage
-		o.InterruptJobs = rule == finding.JobInterrupted
-	}
+	return func(o *plan.Options) { o.Allow = append(o.Allow, finding.Exception{Rule: rule}) }
 }

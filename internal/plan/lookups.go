@@ -15,6 +15,8 @@ type lookups struct {
 	services      *snapshot.Selectors[snapshot.Ref]
 	unusedBudgets map[string][]snapshot.Ref
 	localVolumes  map[string][]localVolume
+	poolNames     map[*corev1.Node]string
+	setSizes      map[nodeSet]int
 }
 
 func (p *Planner) servicesOver(labelSet *snapshot.LabelSet) []snapshot.Ref {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/operator"
 )
 
@@ -50,4 +51,23 @@ func (p *Planner) budgetToKeep(budgets []*budget.Budget) *budget.Budget {
 	spare := p.Spare(budgets, guardsNoData)
 	kept := slices.IndexFunc(budgets, func(b *budget.Budget) bool { return !slices.Contains(spare, b) })
 	return budgets[kept]
+}
+
+// markOverlapping gives a fault to the rows of the spare budgets, or to every row if none can be spared.
+func markOverlapping(rows []finding.Budget, budgets, spare []*budget.Budget) {
+	// A fault has to fit in a table's cell.
+	const maxFault = 24
+	for i, b := range budgets {
+		if len(spare) > 0 && !slices.Contains(spare, b) {
+			continue
+		}
+		var others []string
+		for _, other := range slices.Concat(budgets[:i], budgets[i+1:]) {
+			others = append(others, other.Ref.Name)
+		}
+		rows[i].Fault = "overlaps " + finding.List(others)
+		if len(rows[i].Fault) > maxFault {
+			rows[i].Fault = "overlaps another PDB"
+		}
+	}
 }

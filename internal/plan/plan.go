@@ -35,7 +35,6 @@ type Options struct {
 	AllBudgets bool
 	// Namespaces, if set, and Excluded narrow which budgets a teardown clears.
 	Namespaces, Excluded []string
-	Allow                []finding.RuleID
 	Timeout              time.Duration
 	// MaxParallelNodes is how many nodes are drained at a time; zero means all. Soak is the pause after each.
 	MaxParallelNodes int
@@ -68,6 +67,8 @@ type Plan struct {
 	// NeedsScaleUp is set when the drain counts on an autoscaler's new nodes.
 	NeedsScaleUp bool
 	Foreseen     Foreseen
+
+	drain *drain
 }
 
 // Pod is what the simulation did with one pod.
@@ -78,6 +79,10 @@ type Pod struct {
 	Budgets     []string      `json:"budgets"`
 	EvictionNow budget.Answer `json:"evictionNow"`
 	Outcome     Outcome       `json:"outcome"`
+	// Destination is the replacement's node, and Wave the round in which the pod left, from 1.
+	// For a blocked pod they say what would happen if its blocker were cleared.
+	Destination string `json:"destination"`
+	Wave        int    `json:"wave"`
 }
 
 // Outcome is what becomes of a pod. The values are part of the JSON output.
@@ -134,6 +139,7 @@ func (p *Planner) Plan(options Options) *Plan {
 		Estimate: d.estimate(),
 		Pods:     d.outcomes(),
 		Foreseen: d.foreseen(),
+		drain:    d,
 	}
 	plan.NeedsScaleUp = d.needsScaleUp()
 	if d.unknown {
@@ -146,7 +152,7 @@ func (p *Planner) Plan(options Options) *Plan {
 }
 
 // Add takes in further findings, applies --allow, and updates the verdict.
-func (p *Plan) Add(allow []finding.RuleID, more ...finding.Finding) {
+func (p *Plan) Add(allow finding.Exceptions, more ...finding.Finding) {
 	p.Findings = append(p.Findings, more...)
 	finalize(p.Findings, allow)
 	if p.Verdict != Unknown && finding.Count(p.Findings, finding.Blocker) > 0 {
@@ -155,18 +161,26 @@ func (p *Plan) Add(allow []finding.RuleID, more ...finding.Finding) {
 }
 
 // finalize applies --allow, lists each finding's subject among its objects, and sorts the findings.
-func finalize(findings []finding.Finding, allow []finding.RuleID) {
+func finalize(findings []finding.Finding, allow finding.Exceptions) {
 	for i := range findings {
 		f := &findings[i]
-		// --allow never turns a failed read into a pass.
-		if f.Severity == finding.Blocker && f.Rule != finding.Permission && slices.Contains(allow, f.Rule) {
-			f.Severity = finding.Warning
+		if exception := allow.For(f); f.Severity == finding.Blocker && exception != nil {
+			accept(f, exception)
 		}
 		if f.Subject.Name != "" && !slices.Contains(f.Objects, f.Subject) {
 			f.Objects = append(f.Objects, f.Subject)
 		}
 	}
 	finding.Sort(findings)
+}
+
+func accept(f *finding.Finding, exception *finding.Exception) {
+	f.Severity = finding.Warning
+	f.Accepted = true
+	f.Immediate = slices.DeleteFunc(slices.Clone(f.Immediate), func(r finding.Remedy) bool { return r.Accepts == f.Rule })
+	if exception.Reason != "" {
+		f.Details = append(f.Details, "it is allowed, for this reason: "+exception.Reason)
+	}
 }
 
 func (d *drain) simulate() *order.Sorter {
@@ -194,7 +208,7 @@ func (d *drain) anyOnTarget(pods []*snapshot.Pod) bool {
 
 // blocks reports whether a finding is a blocker that --allow does not accept.
 func (d *drain) blocks(f finding.Finding) bool {
-	return f.Severity == finding.Blocker && !slices.Contains(d.Allow, f.Rule)
+	return f.Severity == finding.Blocker && d.Allow.For(&f) == nil
 }
 
 // blockedPods finds the pods that a blocker names, or that are stuck on anything but an implicit budget.
@@ -230,6 +244,10 @@ func (d *drain) outcomes() []Pod {
 		}
 		for _, b := range d.actual.Budgets.Over(source.LabelSet) {
 			pod.Budgets = append(pod.Budgets, b.Ref.Name)
+		}
+		if d.Mode.MovesPods() {
+			pod.Destination = d.result.Destinations[source]
+			pod.Wave = d.result.Rounds[source]
 		}
 		switch {
 		case !item.MustLeave() || !d.Mode.MovesPods():

@@ -19,14 +19,14 @@ func (d *drain) generators() {
 	}
 	for _, g := range d.Origins.Generators {
 		if met[g] {
-			d.report(unsafeGenerator(g, nil)...)
+			d.report(UnsafeGenerator(g, nil)...)
 		}
 	}
 }
 
-// unsafeGenerator judges a policy by what it would generate for a small Deployment.
+// UnsafeGenerator judges a policy by what it would generate for a small Deployment.
 // evalErr is the error of an earlier attempt to evaluate the policy, if there was one.
-func unsafeGenerator(g *kyverno.Generator, evalErr error) []finding.Finding {
+func UnsafeGenerator(g *kyverno.Generator, evalErr error) []finding.Finding {
 	const maxSampleReplicas = 10
 	var faults []string
 	for replicas := 1; replicas <= maxSampleReplicas; replicas++ {
@@ -83,8 +83,11 @@ func policyReplacementSteps(g *kyverno.Generator) []finding.Remedy {
 	}
 	return []finding.Remedy{
 		{
-			Text: "Replace the policy, as its conditions cannot be edited in place. " +
-				"Do it when no drain is running: the workloads are briefly without these PDBs. " +
+			Text:    "Replace the policy, as its conditions cannot be edited in place. First save the corrected one, which this prints:",
+			Command: []string{"drainguard", "policy", g.Policy.Path()},
+		},
+		{
+			Text: "Do the rest when no drain is running: the workloads are briefly without these PDBs. " +
 				"1. Delete it, after moving out any other rules that it has:",
 			Command: deletePolicy,
 		},

@@ -144,13 +144,15 @@ func (d *drain) needsReplacement(pod *snapshot.Pod) bool {
 	if len(d.Budgets.Over(pod.LabelSet))+len(d.Webhooks.ServedBy(pod.LabelSet)) > 0 {
 		return true
 	}
-	return d.outagesBlock() && pod.Owner != nil && !order.IsBatch(pod) && d.losesEveryReadyPod(pod.Workload)
+	return d.outageBlocks(pod.Workload) && pod.Owner != nil && !order.IsBatch(pod) && d.losesEveryReadyPod(pod.Workload)
 }
 
-func (d *drain) outagesBlock() bool { return d.Mode.KeepsAvailability() && !d.AllowOutage }
+func (d *drain) outageBlocks(workload snapshot.Ref) bool {
+	return d.Mode.KeepsAvailability() && !d.Allow.Cover(finding.Outage, workload)
+}
 
 func (d *drain) stuckOnReplacement() bool {
-	if d.outagesBlock() && len(d.result.Outages) > 0 {
+	if slices.ContainsFunc(d.result.Outages, func(o sim.Outage) bool { return d.outageBlocks(o.Workload) }) {
 		return true
 	}
 	return slices.ContainsFunc(d.result.Stuck, func(stuck sim.Stuck) bool { return len(stuck.Outstanding) > 0 })

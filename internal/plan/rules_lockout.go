@@ -23,9 +23,9 @@ func (d *drain) lockouts() {
 			d.report(f)
 		}
 	}
-	// A teardown may remove the last backend on purpose, unless that stops the teardown itself.
-	lossAccepted := d.AllowLockout && !d.Mode.KeepsAvailability()
 	for _, backend := range d.result.Lost {
+		// A teardown may remove the last backend on purpose, unless that stops the teardown itself.
+		lossAccepted := d.MayLockOut(d.Webhooks.Pods(backend)) && !d.Mode.KeepsAvailability()
 		blocks := d.result.StuckOn(backend) || (backend.Critical && !lossAccepted)
 		reportOnce(backend, d.lockout(d.result, backend, blockerIf(blocks)))
 	}

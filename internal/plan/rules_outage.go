@@ -47,11 +47,10 @@ func (d *drain) outages() {
 func (d *drain) withdrawFixes(workloads map[snapshot.Ref]bool) {
 	for i := range d.findings {
 		f := &d.findings[i]
-		if !workloads[f.Subject] || len(f.Budgets) == 0 {
-			continue
+		if workloads[f.Subject] && len(f.Budgets) > 0 {
+			f.FixWithheld = true
+			f.Withdraw(func(finding.Flag) bool { return true })
 		}
-		f.Flags = nil
-		f.Immediate = slices.DeleteFunc(f.Immediate, func(r finding.Remedy) bool { return r.Flag != "" })
 	}
 }
 
@@ -76,7 +75,7 @@ func (d *drain) knownCauses() outageCauses {
 			}
 		}
 		// Both rules say that the pod cannot start elsewhere, so whoever allows them has accepted that.
-		if (f.Rule == finding.VolumeStranded || f.Rule == finding.Lockout) && slices.Contains(d.Allow, f.Rule) {
+		if (f.Rule == finding.VolumeStranded || f.Rule == finding.Lockout) && d.Allow.For(&f) != nil {
 			for _, pod := range f.Pods {
 				known.accepted[pod.Workload] = true
 			}
@@ -102,9 +101,7 @@ func (d *drain) outage(outage sim.Outage) finding.Finding {
 
 func withOutageAdvice(f finding.Finding) finding.Finding {
 	if f.Severity == finding.Blocker {
-		// The flag stays out of f.Flags, so that no command to paste accepts an outage.
-		f.Immediate = append(f.Immediate, finding.Advice(
-			"If it may be down, as while its node reboots, pass %s.", finding.AllowFlag(finding.Outage)))
+		f.Immediate = append(f.Immediate, f.AdviseException("If it may be down, as while its node reboots, pass %s."))
 	}
 	return f
 }

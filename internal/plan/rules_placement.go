@@ -95,6 +95,9 @@ func firstRejected(replacements []*sim.Replacement) *sim.Replacement {
 // explainNeverReady ends a finding's message with why replacements do not turn Ready.
 func (d *drain) explainNeverReady(f *finding.Finding, replacements []*sim.Replacement) {
 	r := firstRejected(replacements)
+	if r.Refusal != nil {
+		f.Root.Webhook = r.Refusal.Backend.Service
+	}
 	if r.Rejections == nil {
 		f.Message += cmp.Or(r.Why, "no node fits the replacement") + "."
 		if r.Cause.Name != "" {
@@ -113,6 +116,7 @@ func (d *drain) explainNeverReady(f *finding.Finding, replacements []*sim.Replac
 		}
 	}
 	f.Message += fmt.Sprintf("no node fits the replacement (%s).", strings.Join(reasons, "; "))
+	f.Root.NoRoom = d.whyNoRoom(r.Rejections)
 	if causes[place.VolumeAffinity] {
 		f.Objects = append(f.Objects, r.Pod.Claims()...)
 	}
@@ -126,4 +130,16 @@ func (d *drain) explainNeverReady(f *finding.Finding, replacements []*sim.Replac
 		f.Permanent = append(f.Permanent, finding.Advice("Set nodeTaintsPolicy: Honor on the spread constraint, "+
 			"so that a cordoned node stops counting as an empty domain. A new node helps only up to the skew."))
 	}
+}
+
+// whyNoRoom gives the rejections by pool and zone. That the targets are cordoned goes without saying.
+func (d *drain) whyNoRoom(rejections []place.Rejection) string {
+	var reasons []string
+	for _, rejection := range rejections {
+		staying := slices.DeleteFunc(slices.Clone(rejection.Nodes), func(name string) bool { return d.targets[name] })
+		if len(staying) > 0 {
+			reasons = append(reasons, fmt.Sprintf("%s: %s", d.DescribeNodes(staying), rejection.FilterResult))
+		}
+	}
+	return cmp.Or(strings.Join(reasons, "; "), "every node is a target")
 }

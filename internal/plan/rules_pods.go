@@ -17,7 +17,6 @@ import (
 var overridingFlags = map[finding.RuleID]finding.Flag{
 	finding.Unmanaged:    finding.FlagForce,
 	finding.LocalStorage: finding.FlagDeleteEmptyDir,
-	finding.DoNotDisrupt: finding.AllowFlag(finding.DoNotDisrupt),
 }
 
 // evictionConsequences say what happens to a pod that is evicted in spite of a rule.
@@ -65,9 +64,8 @@ func (d *drain) impossibleOrder() {
 		Rule:      finding.DrainOrder,
 		Severity:  finding.Blocker,
 		Message:   "The order of the MachineDrainRules cannot be kept: a pod can only leave after one of a higher order has.",
-		Immediate: onlyAdvice("%s drains without that order.", flag),
+		Immediate: flagAdvice(flag, "drains without that order"),
 		Permanent: onlyAdvice("Give the pods that depend on each other the same order."),
-		Flags:     []finding.Flag{flag},
 	})
 }
 
@@ -84,16 +82,20 @@ func (d *drain) concernFinding(concern order.Concern, pods []*snapshot.Pod) find
 		f.Message += " It stays on the node."
 	case order.Await:
 		f.Severity = finding.Note
+		f.Awaited = true
 		f.Message += " The drain waits for it to finish."
 	case order.Refuse:
 		flag := overridingFlags[concern.Rule]
+		if concern.Rule == finding.DoNotDisrupt {
+			flag = finding.Exception{Rule: concern.Rule, Namespace: f.Subject.Namespace, Name: f.Subject.Name}.Flag()
+			f.Brief = concern.Why + "."
+		}
 		f.Message += fmt.Sprintf(" If it is evicted, %s.", consequence)
-		f.Immediate = onlyAdvice("%s evicts it all the same.", flag)
-		f.Flags = []finding.Flag{flag}
+		f.Immediate = flagAdvice(flag, "evicts such pods all the same")
 	default:
 		f.Message += fmt.Sprintf(" It is evicted, and %s.", consequence)
 		// With --force or --delete-emptydir-data, the user has already said that this is what they want.
-		if concern.Rule != finding.DoNotDisrupt && !slices.Contains(d.Allow, concern.Rule) {
+		if concern.Rule != finding.DoNotDisrupt && !d.Allow.Cover(concern.Rule, f.Subject) {
 			f.Severity = finding.Note
 		}
 	}

@@ -58,6 +58,6 @@ func (d *drain) released(claim snapshot.Ref, pods []*snapshot.Pod) finding.Findi
 			"kubectl", "patch", "persistentvolume", volume.Name,
 			"--type=merge", `--patch={"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`,
 		},
-	}, finding.Advice("If the data is meant to go, pass %s.", finding.AllowFlag(finding.VolumeReleased))}
+	}, f.AdviseException("If the data is meant to go, pass %s.")}
 	return f
 }

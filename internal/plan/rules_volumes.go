@@ -45,9 +45,16 @@ func (p *Planner) Stranded(targets []string) []finding.Finding {
 }
 
 // StrandedSince reports the data on these nodes in a later snapshot, which need not contain any pods.
-func (p *Planner) StrandedSince(later *snapshot.Snapshot, targets []string, allow []finding.RuleID) []finding.Finding {
+func (p *Planner) StrandedSince(later *snapshot.Snapshot, targets []string, allow finding.Exceptions) []finding.Finding {
 	findings := New(later, nil).Stranded(targets)
 	findings = slices.DeleteFunc(findings, func(f finding.Finding) bool { return p.isEphemeral(f.Subject) })
+	for i, f := range findings {
+		// An exception may name the workload, which only the first snapshot knows.
+		if users := p.Snap.PodsUsing(f.Subject); len(users) > 0 {
+			findings[i].Subject = users[0].Workload
+			findings[i].Pods = users
+		}
+	}
 	finalize(findings, allow)
 	return findings
 }
@@ -78,8 +85,10 @@ func (p *Planner) stranded(volume localVolume) finding.Finding {
 	}
 	f.Message = fmt.Sprintf("The data of claim %s is in local volume %s on %s. %s",
 		volume.claim.Path(), volume.ref.Name, volume.nodes[0], fate)
-	f.Immediate = onlyAdvice("Move the data and delete the claim. "+
-		"If the machine will come back, or the data is disposable, pass --allow=%s.", finding.VolumeStranded)
+	f.Immediate = []finding.Remedy{
+		finding.Advice("Move the data and delete the claim."),
+		f.AdviseException("If the machine will come back, or the data is disposable, pass %s."),
+	}
 	return f
 }
 

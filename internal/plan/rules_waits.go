@@ -54,6 +54,7 @@ func (d *drain) waitForOperator(wait sim.Wait, pods []*snapshot.Pod) finding.Fin
 	}
 	f := d.budgetFinding(finding.OperatorManaged, pods, budgets...)
 	f.Severity = finding.Note
+	f.Awaited = true
 	f.Message = fmt.Sprintf("The drain waits for %s, which blocks %s on purpose and %s.",
 		wait.Operator.Name, podNames(pods), wait.Operator.Does)
 	return f

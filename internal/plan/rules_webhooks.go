@@ -118,6 +118,7 @@ func (p *Planner) NoBackend(refusal admission.Refusal) finding.Finding {
 			"its matchConditions depend on more than drainguard reads, and are taken to match")
 	}
 	f.Immediate = []finding.Remedy{{Text: advice}}
+	f.Root.Webhook = refusal.Backend.Service
 	return f
 }
 

@@ -5,26 +5,97 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/drainguard/drainguard/internal/fix"
+	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/record"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// maxShown caps each list of changes or records for people. JSON has no cap.
+const maxShown = 50
+
+const (
+	changesHeading = "Changes, each recorded in the cluster before it is made:"
+	whatIsAFence   = "A fence is a temporary admission policy. It refuses others' writes to that one object, " +
+		"so that nothing reverts the change, and it is removed when the change is put back."
 )
 
 // Changes renders changes by themselves.
 func Changes(all []fix.Change) string {
 	p := Style{}.page()
-	changes(p, &Document{Changes: all})
+	changes(p, all, maxShown)
 	return p.String()
 }
 
-func changes(p page, d *Document) {
-	if len(d.Changes) == 0 {
+// changeList sums the changes up, with all their warnings.
+func changeList(p page, all []fix.Change, l limits) {
+	// Where nothing is capped, the details follow.
+	if len(all) == 0 || l == unlimited {
 		return
 	}
-	p.heading("Changes, each recorded in the cluster before it is made:")
-	for i, change := range d.Changes {
+	var objects []snapshot.Ref
+	actions := map[snapshot.Ref][]string{}
+	reasons := map[snapshot.Ref]string{}
+	for _, change := range all {
+		objects = append(objects, change.Object)
+		actions[change.Object] = append(actions[change.Object], string(change.Action))
+		// An object's last change is the fix itself. The earlier ones only hold it.
+		reasons[change.Object] = change.Reason
+	}
+	objects = distinct(objects)
+	p.heading(changesHeading)
+	for _, object := range first(l.rows, objects) {
+		p.line(1, object.String(), finding.List(actions[object])+", as "+reasons[object]+".")
+	}
+	andMore(p, len(objects), l.rows)
+	explainFence(p, all)
+	for _, warning := range changeWarnings(all) {
+		p.line(1, "Beware", warning)
+	}
+}
+
+// changeWarnings names the objects that each warning is on.
+func changeWarnings(all []fix.Change) []string {
+	var warnings []string
+	objects := map[string][]string{}
+	for _, change := range all {
+		if change.Warning != "" {
+			warnings = append(warnings, change.Warning)
+			objects[change.Warning] = append(objects[change.Warning], change.Object.String())
+		}
+	}
+	// Downtime comes first, so that the cap never hides it.
+	warnings = distinct(warnings)
+	slices.SortStableFunc(warnings, func(a, b string) int {
+		return oneIf(!strings.HasPrefix(a, "downtime")) - oneIf(!strings.HasPrefix(b, "downtime"))
+	})
+	const shown = 4
+	var lines []string
+	for _, warning := range first(shown, warnings) {
+		lines = append(lines, fmt.Sprintf("%s (%s).", warning, firstAndMore(objects[warning])))
+	}
+	if len(warnings) > shown {
+		lines = append(lines, fmt.Sprintf("other changes have %d more warnings, which a run shows before it asks.", len(warnings)-shown))
+	}
+	return lines
+}
+
+func explainFence(p page, all []fix.Change) {
+	if slices.ContainsFunc(all, func(change fix.Change) bool { return change.Action == fix.Fence }) {
+		p.line(1, "", whatIsAFence)
+	}
+}
+
+func changes(p page, all []fix.Change, limit int) {
+	if len(all) == 0 {
+		return
+	}
+	p.heading(changesHeading)
+	for i, change := range all {
 		// No warning is ever left out of what someone consents to.
-		if i >= maxShown && change.Warning == "" {
+		if i >= limit && change.Warning == "" {
 			continue
 		}
 		p.line(1, "", fmt.Sprintf("%s %s", change.Action, change.Object))
@@ -36,9 +107,10 @@ func changes(p page, d *Document) {
 			p.line(2, "warning", change.Warning)
 		}
 	}
-	if len(d.Changes) > maxShown {
-		p.line(1, "", fmt.Sprintf("There are %d in all; -o json lists each.", len(d.Changes)))
+	if len(all) > limit {
+		p.line(1, "", fmt.Sprintf("There are %d in all; --details lists each.", len(all)))
 	}
+	explainFence(p, all)
 }
 
 // The signs in front of a diff's lines.

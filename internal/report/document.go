@@ -1,4 +1,4 @@
-// Package report renders one Document as text, JSON, Markdown, SARIF or a policy report.
+// Package report renders one Document as text, JSON, Markdown, HTML, SARIF or a policy report.
 package report
 
 import (
@@ -26,6 +26,10 @@ type Document struct {
 	// Cleared are the blockers that Changes remove.
 	Cleared []finding.Finding
 	Audit   *plan.Audit
+	Layout  plan.Layout
+	WayOut  *fix.WayOut
+	// FailsOnWarnings is set if only its warnings keep the plan from passing.
+	FailsOnWarnings bool
 
 	Run     *status.Run
 	Records []record.Result
@@ -37,6 +41,11 @@ type Document struct {
 	// Next is the command to paste, and Restore the one that undoes Run.
 	Next    []string
 	Restore []string
+	// NextPasses is set if Next has the flags of WayOut. Variables, if set, stand for those flags in a report for people.
+	NextPasses bool
+	Variables  []string
+	// NextIsLive is set if Next reads the cluster, where this command read files.
+	NextIsLive bool
 }
 
 func (d *Document) finishes() bool { return d.Verdict == plan.Drainable || d.Verdict == plan.Waits }

@@ -25,6 +25,7 @@ type jsonDocument struct {
 	Verdict       plan.Verdict     `json:"verdict"`
 	Nodes         []string         `json:"nodes"`
 	Pods          []plan.Pod       `json:"pods"`
+	Causes        []jsonCause      `json:"causes"`
 	Findings      []jsonFinding    `json:"findings"`
 	Changes       []fix.Change     `json:"changes"`
 	Cleared       []jsonFinding    `json:"cleared"`
@@ -34,7 +35,16 @@ type jsonDocument struct {
 	Result        *jsonResult      `json:"result,omitempty"`
 	Records       []record.Result  `json:"records"`
 	Next          string           `json:"next,omitempty"`
+	NextHarms     []string         `json:"nextHarms,omitempty"`
 	Error         string           `json:"error,omitempty"`
+}
+
+type jsonCause struct {
+	Summary   string           `json:"summary"`
+	Rules     []string         `json:"rules"`
+	Severity  finding.Severity `json:"severity"`
+	Workloads []snapshot.Ref   `json:"workloads"`
+	Remedies  []string         `json:"remedies"`
 }
 
 type jsonFinding struct {
@@ -43,6 +53,7 @@ type jsonFinding struct {
 	Message  string           `json:"message"`
 	Objects  []snapshot.Ref   `json:"objects"`
 	Remedies []string         `json:"remedies"`
+	Accepted bool             `json:"allowed,omitempty"`
 	Subject  snapshot.Ref     `json:"subject,omitzero"`
 	Budgets  []finding.Budget `json:"budgets"`
 	WontWork []string         `json:"wontWork"`
@@ -87,6 +98,7 @@ func JSON(w io.Writer, d *Document) error {
 		Verdict:       d.Verdict,
 		Nodes:         list(d.Nodes),
 		Pods:          list(d.Pods),
+		Causes:        jsonCauses(d.Findings),
 		Findings:      jsonFindings(d.Findings),
 		Changes:       list(d.Changes),
 		Cleared:       jsonFindings(d.Cleared),
@@ -101,6 +113,9 @@ func JSON(w io.Writer, d *Document) error {
 			LongestSeconds: d.Estimate.Longest.Seconds(),
 			SetBy:          d.Estimate.SetBy,
 		}
+	}
+	if d.NextPasses {
+		out.NextHarms = harms(d)
 	}
 	if d.Audit != nil {
 		out.NodeTable = list(d.Audit.Nodes)
@@ -126,6 +141,7 @@ func jsonFindings(findings []finding.Finding) []jsonFinding {
 			Message:  f.FullMessage(),
 			Objects:  list(f.Objects),
 			Remedies: remedyLines(f),
+			Accepted: f.Accepted,
 			Subject:  f.Subject,
 			Budgets:  list(f.Budgets),
 			WontWork: list(f.WontWork),
@@ -137,9 +153,27 @@ func jsonFindings(findings []finding.Finding) []jsonFinding {
 	return all
 }
 
+func jsonCauses(findings []finding.Finding) []jsonCause {
+	all := []jsonCause{}
+	for _, a := range accountsOf(causesOf(findings)) {
+		all = append(all, jsonCause{
+			Summary:   a.summary,
+			Rules:     a.rules(),
+			Severity:  a.severity,
+			Workloads: list(a.subjects()),
+			Remedies:  remedyTexts(a.remedies),
+		})
+	}
+	return all
+}
+
 func remedyLines(f finding.Finding) []string {
+	return remedyTexts(slices.Concat(f.Immediate, f.Permanent))
+}
+
+func remedyTexts(remedies []finding.Remedy) []string {
 	lines := []string{}
-	for _, remedy := range slices.Concat(f.Immediate, f.Permanent) {
+	for _, remedy := range remedies {
 		lines = append(lines, strings.TrimSpace(remedy.Text+" "+Shell(remedy.Command)))
 	}
 	return lines

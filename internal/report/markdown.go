@@ -6,7 +6,10 @@ import (
 	"github.com/drainguard/drainguard/internal/plaintext"
 )
 
-type markdownPage struct{ strings.Builder }
+type markdownPage struct {
+	plainPage
+	strings.Builder
+}
 
 func escapeMarkdown(text string) string {
 	var out strings.Builder
@@ -29,6 +32,27 @@ func (p *markdownPage) title(word, rest string) {
 }
 
 func (p *markdownPage) heading(text string) { p.WriteString("\n### " + escapeMarkdown(text) + "\n\n") }
+
+func (p *markdownPage) paragraph(text string) { p.WriteString("\n" + escapeMarkdown(text) + "\n") }
+
+func (p *markdownPage) remedy(text string, command []string) {
+	p.line(1, "", text)
+	if command != nil {
+		p.command(2, command)
+	}
+}
+
+func (p *markdownPage) fold(title string, content func()) {
+	outside := p.String()
+	p.Reset()
+	content()
+	inside := p.String()
+	p.Reset()
+	p.WriteString(outside)
+	if inside != "" {
+		p.WriteString("\n<details><summary>" + title + "</summary>\n" + inside + "\n</details>\n")
+	}
+}
 
 func (p *markdownPage) line(depth int, label, text string) {
 	if label != "" {
@@ -54,6 +78,8 @@ func (p *markdownPage) verbatim(depth int, lines []string) {
 }
 
 func (p *markdownPage) table(rows [][]string) {
+	// Without an empty line, what follows would be read as one more row.
+	defer p.WriteString("\n")
 	for i, row := range rows {
 		for _, cell := range row {
 			p.WriteString("| " + escapeMarkdown(cell) + " ")

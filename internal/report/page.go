@@ -1,27 +1,64 @@
 package report
 
-// page is what a report is laid out on, so that text and Markdown say the same.
+// page is what a report is laid out on, so that every format for people says the same.
 // Every string passed in is plain text, and may come from the cluster.
 type page interface {
 	title(word, rest string)
 	heading(text string)
-	// line writes a paragraph at a depth, with a label in front.
+	paragraph(text string)
+	// line writes an item at a depth, with a label in front.
 	line(depth int, label, text string)
+	// remedy writes one alternative. Its command may be nil.
+	remedy(text string, command []string)
 	command(depth int, words []string)
 	verbatim(depth int, lines []string)
 	table(rows [][]string)
+	// fold hides what content writes behind a title. A page that cannot fold leaves it out.
+	fold(title string, content func())
+	// picture draws the nodes and the timeline, on a page that can.
+	picture(d *Document)
 	String() string
 }
 
+// plainPage neither folds nor draws.
+type plainPage struct{}
+
+func (plainPage) fold(string, func()) {}
+
+func (plainPage) picture(*Document) {}
+
+// Format is a format for people.
+type Format int
+
+// The formats.
+const (
+	Text Format = iota
+	Markdown
+	HTML
+)
+
 // Style chooses how a report for people is laid out.
 type Style struct {
-	Markdown bool
-	Colour   bool
+	Format Format
+	Colour bool
+	// Details adds every finding by workload, and lifts every cap.
+	Details bool
 }
 
 func (s Style) page() page {
-	if s.Markdown {
+	switch s.Format {
+	case Markdown:
 		return &markdownPage{}
+	case HTML:
+		return &htmlPage{uncapped: s.Details}
 	}
 	return &textPage{colour: s.Colour}
+}
+
+// limit is a cap, unless Details lifts it.
+func (s Style) limit(usual int) int {
+	if s.Details {
+		return unlimited.rows
+	}
+	return usual
 }

@@ -2,121 +2,173 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 )
 
-// maxShown caps each list for people. JSON has no cap.
-const maxShown = 50
+// maxLines is the most that a plan or an audit takes as text, without --details.
+const maxLines = 60
 
-// Plan renders the verdict, the findings and the changes.
+// maxMarkdownBytes keeps a report well within what a pull request's comment may hold.
+const maxMarkdownBytes = 19_000
+
+// limits cap the lists of a summary.
+type limits struct{ causes, rows, remedies, commandFlags int }
+
+// shrinking are tried in turn, until the summary fits.
+var shrinking = []limits{
+	{causes: 12, rows: 10, remedies: 5, commandFlags: 24},
+	{causes: 12, rows: 6, remedies: 4, commandFlags: 16},
+	{causes: 12, rows: 4, remedies: 3, commandFlags: 16},
+	{causes: 12, rows: 3, remedies: 2, commandFlags: 16},
+	{causes: 12, rows: 2, remedies: 2, commandFlags: 16},
+	{causes: 10, rows: 1, remedies: 2, commandFlags: 12},
+	{causes: 8, rows: 1, remedies: 1, commandFlags: 12},
+	{causes: 5, rows: 1, remedies: 1, commandFlags: 12},
+	{causes: 3, rows: 1, remedies: 1, commandFlags: 8},
+	{causes: 1, rows: 1, remedies: 1, commandFlags: 4},
+}
+
+var unlimited = limits{causes: math.MaxInt32, rows: math.MaxInt32, remedies: shrinking[0].remedies, commandFlags: math.MaxInt32}
+
+// overview is a document with its findings grouped by cause.
+type overview struct {
+	*Document
+	accounts []account
+}
+
+func overviewOf(d *Document) overview { return overview{d, accountsOf(causesOf(d.Findings))} }
+
+// Plan renders a plan or an audit: the verdict, the causes, the changes, and what to do next.
 func Plan(d *Document, style Style) string {
-	p := style.page()
-	if d.Audit != nil {
-		auditHeader(p, d)
-	} else {
-		planHeader(p, d)
+	o := overviewOf(d)
+	fitting := unlimited
+	switch {
+	case style.Format == HTML && !style.Details:
+		fitting = shrinking[0]
+		fitting.causes = unlimited.causes
+	case !style.Details:
+		fitting = o.fittingLimits()
 	}
-	findingBlocks(p, d)
-	changes(p, d)
-	if d.Audit != nil {
-		readinessTable(p, "Each pool, drained on its own:", "POOL", d.Audit.Pools)
-		readinessTable(p, "Each node, drained on its own:", "NODE", d.Audit.Nodes)
+	render := func(subjects int) string {
+		p := style.page()
+		o.summarize(p, fitting)
+		if style.Details {
+			details(p, d, subjects)
+		}
+		closing(p, d, fitting)
+		p.picture(d)
+		if !style.Details {
+			p.fold("Findings by workload", func() { details(p, d, subjects) })
+		}
+		return p.String()
 	}
-	next(p, d)
-	return p.String()
+	if style.Details {
+		return render(unlimited.rows)
+	}
+	subjects := 200
+	text := render(subjects)
+	for style.Format == Markdown && len(text) > maxMarkdownBytes && subjects > 0 {
+		subjects = subjects * 2 / 3
+		text = render(subjects)
+	}
+	return text
 }
 
-func counts(findings []finding.Finding) string {
-	blockers := finding.Plural(finding.Count(findings, finding.Blocker), "blocker")
-	warnings := finding.Plural(finding.Count(findings, finding.Warning), "warning")
-	return blockers + ", " + warnings
+func (o overview) fittingLimits() limits {
+	for _, l := range shrinking {
+		p := &textPage{}
+		o.summarize(p, l)
+		closing(p, o.Document, l)
+		if strings.Count(p.String(), "\n") <= maxLines {
+			return l
+		}
+	}
+	return shrinking[len(shrinking)-1]
 }
 
-func planHeader(p page, d *Document) {
-	outcomes := map[plan.Outcome]int{}
-	for _, pod := range d.Pods {
-		outcomes[pod.Outcome]++
+func (o overview) summarize(p page, l limits) {
+	header(p, o.Document)
+	shown, rest := o.deciding()
+	causeList(p, shown, l)
+	changeList(p, o.Changes, l)
+	if o.Audit != nil {
+		readinessTables(p, o.Audit, l)
 	}
-	verdict := verdictSentence(d, outcomes[plan.OutcomeBlocked] > 0)
-	p.title(strings.ToUpper(string(d.Verdict)), fmt.Sprintf("%s (%s).", verdict, counts(d.Findings)))
-	p.line(0, "Context", d.Context)
-	p.line(0, "Nodes", finding.List(d.Nodes))
-	p.line(0, "Pods", fmt.Sprintf("%d to evict, %d to wait for, %d blocked, %d skipped",
-		outcomes[plan.OutcomeEvict], outcomes[plan.OutcomeWait], outcomes[plan.OutcomeBlocked], outcomes[plan.OutcomeSkip]))
-	if e := d.Estimate; d.hasEstimate() {
-		p.line(0, "Time", fmt.Sprintf("about %s, set by %s (%s); up to %s if pods use their whole grace period",
-			e.Likely.Round(time.Second), e.SetBy, finding.Plural(e.Waves, "turn"), e.Longest.Round(time.Second)))
-	}
-}
-
-func verdictSentence(d *Document, hasBlockedPods bool) string {
-	job := "the drain"
-	if d.Command == "teardown" {
-		job = "the teardown"
-	}
-	if d.finishes() && hasBlockedPods {
-		return job + " may start, as --allow accepts its blockers, but hangs unless they clear"
-	}
-	var sentence string
-	switch d.Verdict {
-	case plan.Drainable:
-		sentence = job + " will finish"
-	case plan.Waits:
-		sentence = job + " will finish if other controllers do their part"
-	case plan.Blocked:
-		sentence = job + " would not finish safely"
-	case plan.Unknown:
-		sentence = "not all that the verdict depends on could be read or done"
-	}
-	if len(d.Changes) > 0 {
-		sentence += " after the changes below"
-	}
-	return sentence
-}
-
-func auditHeader(p page, d *Document) {
-	word := strings.ToUpper(string(d.Verdict))
-	rest := "some drains will not finish"
-	switch d.Verdict {
-	case plan.Unknown:
-		rest = "not all could be read"
-	case plan.Drainable:
-		word = "CLEAR"
-		rest = "nothing found that stops a drain"
-	}
-	p.title(word, fmt.Sprintf("%s (%s).", rest, counts(d.Findings)))
-	p.line(0, "Context", d.Context)
-}
-
-func readinessTable(p page, title, noun string, all []plan.Readiness) {
-	if len(all) == 0 {
-		return
-	}
-	p.heading(title)
-	// With more than fit, the blocked ones are those to see.
-	if len(all) > maxShown {
-		byRuleCount := func(a, b plan.Readiness) int { return len(b.Rules) - len(a.Rules) }
-		all = slices.SortedStableFunc(slices.Values(all), byRuleCount)
-	}
-	rows := [][]string{{noun, "TODAY", "BLOCKED BY, OR NEEDS"}}
-	for _, r := range first(maxShown, all) {
-		needs := slices.Concat(finding.Strings(r.Rules), finding.Strings(r.Flags))
-		rows = append(rows, []string{r.Name, string(r.Verdict), strings.Join(needs, ", ")})
-	}
-	p.table(rows)
-	if len(all) > maxShown {
-		p.line(1, "", fmt.Sprintf("And %d more; -o json lists them all.", len(all)-maxShown))
+	if l != unlimited {
+		leftOut(p, rest)
 	}
 }
 
-func next(p page, d *Document) {
-	if d.Next != nil {
-		p.heading("Next:")
-		p.command(1, d.Next)
+// deciding picks the causes behind the verdict: the blockers, or without any, the warnings and the waits.
+func (o overview) deciding() (shown, rest []account) {
+	blocked := finding.Count(o.Findings, finding.Blocker) > 0
+	for _, a := range o.accounts {
+		// An exception that has expired may be why there is a blocker.
+		if a.severity == finding.Blocker || a.rule == finding.ExceptionExpired || (!blocked && (a.severity == finding.Warning || a.awaited())) {
+			shown = append(shown, a)
+		} else {
+			rest = append(rest, a)
+		}
+	}
+	return shown, rest
+}
+
+var severityWords = map[finding.Severity]string{finding.Warning: "Warning: ", finding.Note: "The drain waits: "}
+
+func causeList(p page, accounts []account, l limits) {
+	for i, a := range first(l.causes, accounts) {
+		p.heading(fmt.Sprintf("%d. %s%s (%s)", i+1, severityWords[a.severity], a.summary, strings.Join(a.rules(), ", ")))
+		a.write(p, l)
+	}
+	if rest := len(accounts) - l.causes; rest > 0 {
+		p.heading("And " + finding.Plural(rest, "more cause") + "; see --details.")
+	}
+}
+
+func (a account) write(p page, l limits) {
+	rows := l.rows
+	if a.kind == generatedPDBs || a.kind == otherPDBs {
+		// A PDB's name is what the reader acts on, and its row is short.
+		rows += 3
+	}
+	if a.table != nil {
+		p.table(first(1+rows, a.table))
+		andMore(p, len(a.table)-1, rows)
+	}
+	// Lines are whole sentences, so a few take the room of many rows.
+	lines := (l.rows + 1) / 2
+	for _, line := range first(lines, a.lines) {
+		p.line(1, "", line)
+	}
+	andMore(p, len(a.lines), lines)
+	for _, remedy := range first(l.remedies, a.remedies) {
+		p.remedy(remedy.Text, remedy.Command)
+	}
+}
+
+// leftOut counts what only --details shows.
+func leftOut(p page, rest []account) {
+	var rules []string
+	counts := map[finding.Severity]int{}
+	for _, a := range rest {
+		counts[a.severity] += len(a.findings)
+		if a.severity == finding.Warning {
+			rules = append(rules, a.rules()...)
+		}
+	}
+	var parts []string
+	if count := counts[finding.Warning]; count > 0 {
+		slices.Sort(rules)
+		parts = append(parts, fmt.Sprintf("%s (%s)", finding.Plural(count, "warning"), finding.List(slices.Compact(rules))))
+	}
+	if count := counts[finding.Note]; count > 0 {
+		parts = append(parts, finding.Plural(count, "note"))
+	}
+	if len(parts) > 0 {
+		p.paragraph("--details also shows " + strings.Join(parts, " and ") + ".")
 	}
 }

@@ -8,15 +8,31 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 )
 
-// PolicyReport writes wgpolicyk8s.io reports for kubectl apply: one for the
-// cluster, and one for each namespace with findings.
+// PolicyReport writes wgpolicyk8s.io reports for kubectl apply: one for the cluster, and one
+// for each namespace that was audited. An empty one replaces the failures of an earlier audit.
 func PolicyReport(w io.Writer, d *Document) error {
 	byNamespace := map[string][]finding.Finding{"": nil}
+	var audited []string
+	if d.Audit != nil {
+		audited = d.Audit.Namespaces
+	}
+	// What could not be read is not known to be clean.
+	if d.Verdict != plan.Unknown {
+		for _, namespace := range audited {
+			byNamespace[namespace] = nil
+		}
+	}
 	for _, f := range d.Findings {
-		byNamespace[f.Subject.Namespace] = append(byNamespace[f.Subject.Namespace], f)
+		namespace := f.Subject.Namespace
+		if _, found := slices.BinarySearch(audited, namespace); !found {
+			// A report with this finding alone would replace that namespace's whole one.
+			namespace = ""
+		}
+		byNamespace[namespace] = append(byNamespace[namespace], f)
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
 		encoded, err := yaml.Marshal(policyReport(namespace, byNamespace[namespace]))

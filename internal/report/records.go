@@ -1,11 +1,12 @@
 package report
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/drainguard/drainguard/internal/plaintext"
 	"github.com/drainguard/drainguard/internal/record"
+	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 var recordGroups = []struct {
@@ -26,32 +27,34 @@ func Records(d *Document, style Style, word, headline string) string {
 	p := style.page()
 	p.title(word, headline)
 	p.line(0, "Context", d.Context)
-	records(p, d.Records, maxShown)
+	records(p, d.Records, style.limit(maxShown))
 	next(p, d)
 	return p.String()
 }
 
 func records(p page, results []record.Result, maxEach int) {
+	uncordoned := func(r record.Result) bool {
+		return r.Status == record.Restored && r.Object.Kind == snapshot.KindNode && r.Detail == ""
+	}
+	var nodes []string
+	lines := map[record.Status][]string{}
+	for _, result := range results {
+		if uncordoned(result) {
+			nodes = append(nodes, result.Object.Name)
+		} else {
+			lines[result.Status] = append(lines[result.Status], describeRecord(result))
+		}
+	}
+	cappedLines(p, "Uncordoned", nodes, maxEach)
 	for _, group := range recordGroups {
-		count := 0
-		for _, result := range results {
-			if result.Status != group.status {
-				continue
-			}
-			count++
-			if count <= maxEach {
-				p.line(1, group.label, describeRecord(result))
-			}
-		}
-		if count > maxEach {
-			p.line(1, group.label, fmt.Sprintf("%d more", count-maxEach))
-		}
+		cappedLines(p, group.label, lines[group.status], maxEach)
 	}
 }
 
 func describeRecord(result record.Result) string {
 	text := result.Object.String()
-	if result.Change != "" {
+	// A change is named only while it is in force.
+	if over := []record.Status{record.Restored, record.LeftAlone, record.Lost}; result.Change != "" && !slices.Contains(over, result.Status) {
 		text += " (" + result.Change + ")"
 	}
 	if len(result.Runs) > 0 {

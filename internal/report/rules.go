@@ -36,7 +36,7 @@ func RulesMarkdown(rules []finding.Rule) string {
 	out.WriteString("# Rules\n\n<!-- Generated from internal/plan/finding/rules.go by `task docs`. -->\n\n" +
 		"A **blocker** stops the drain from finishing, locks the cluster, or loses data that lives only on a target. " +
 		"A **warning** is a drain that finishes but does harm. A **note** is for information. " +
-		"`--allow RULE` turns a rule's blockers into warnings, and `drainguard explain RULE` prints its entry.\n")
+		"An [exception](exceptions.md) turns blockers into warnings, and `drainguard explain RULE` prints its entry.\n")
 	for _, rule := range rules {
 		fmt.Fprintf(&out, "\n## %s\n\n%s. %s\n\n", rule.ID, rule.Summary, rule.Why)
 		fmt.Fprintf(&out, "- **Example:** %s\n- **Permanent fix:** %s\n", rule.Example, rule.Fix)

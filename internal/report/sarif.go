@@ -1,8 +1,13 @@
 package report
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"io"
 	"net/url"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,14 +39,19 @@ func SARIF(w io.Writer, d *Document) error {
 		})
 	}
 	results := []object{}
+	repeats := map[string]int{}
 	for _, f := range d.Findings {
 		message := strings.Join(append([]string{f.FullMessage()}, remedyLines(f)...), " ")
+		hash := fingerprint(f)
+		repeats[hash]++
 		results = append(results, object{
-			"ruleId":    f.Rule,
-			"ruleIndex": slices.Index(finding.IDs(), string(f.Rule)),
-			"level":     sarifLevels[f.Severity],
-			"message":   object{"text": sarifEscaper.Replace(plaintext.Escape(message))},
-			"locations": []object{sarifLocation(f)},
+			// GitHub reads only this key.
+			"partialFingerprints": object{"primaryLocationLineHash": fmt.Sprintf("%s:%d", hash, repeats[hash])},
+			"ruleId":              f.Rule,
+			"ruleIndex":           slices.Index(finding.IDs(), string(f.Rule)),
+			"level":               sarifLevels[f.Severity],
+			"message":             object{"text": sarifEscaper.Replace(plaintext.Escape(message))},
+			"locations":           []object{sarifLocation(f)},
 		})
 	}
 	driver := object{"name": "drainguard", "version": d.Version, "rules": rules}
@@ -52,19 +62,30 @@ func SARIF(w io.Writer, d *Document) error {
 	})
 }
 
-func sarifLocation(f finding.Finding) object {
-	logical := object{"fullyQualifiedName": strings.TrimSpace(f.Subject.String()), "kind": "resource"}
-	location := object{"logicalLocations": []object{logical}}
-	if f.Place.File == "" {
-		return location
+// fingerprint leaves out lines and the names of pods, which change while the fault stays.
+func fingerprint(f finding.Finding) string {
+	identity := []any{f.Rule, f.Subject}
+	for _, b := range f.Budgets {
+		identity = append(identity, b.Object)
 	}
-	uri := url.URL{Path: filepath.ToSlash(filepath.Clean(f.Place.File))}
+	sum := sha256.Sum256(fmt.Appendln(nil, identity...))
+	return hex.EncodeToString(sum[:8])
+}
+
+// sarifLocation makes a path up for an object that is in no file, as GitHub refuses a result without one.
+func sarifLocation(f finding.Finding) object {
+	uri := url.URL{Path: path.Join("cluster", f.Subject.Namespace, f.Subject.Kind, f.Subject.Name)}
+	if f.Place.File != "" {
+		uri.Path = filepath.ToSlash(filepath.Clean(f.Place.File))
+	}
 	if filepath.IsAbs(f.Place.File) {
 		uri.Scheme = "file"
 	}
-	location["physicalLocation"] = object{
-		"artifactLocation": object{"uri": uri.String()},
-		"region":           object{"startLine": f.Place.Line},
+	return object{
+		"logicalLocations": []object{{"fullyQualifiedName": cmp.Or(strings.TrimSpace(f.Subject.String()), "cluster"), "kind": "resource"}},
+		"physicalLocation": object{
+			"artifactLocation": object{"uri": uri.String()},
+			"region":           object{"startLine": max(1, f.Place.Line)},
+		},
 	}
-	return location
 }

@@ -39,28 +39,51 @@ func Headline(d *Document) string {
 	return d.Command + " has finished. No node was drained by drainguard."
 }
 
-// Summary renders the end of a run.
+// Summary renders the end of a run. A page that is written only once has the plan and the picture too.
 func Summary(d *Document, style Style) string {
 	p := style.page()
-	run := d.Run
-	p.title(phaseWords[run.Phase], Headline(d))
-	caveatLines(p, caveats(d))
-	podLines(p, "Still there", run.Remaining)
-	podLines(p, "Not confirmed stopped", run.Unconfirmed)
-	podLines(p, "Kept on purpose", run.Kept)
-	if len(run.Cordoned) > 0 {
-		p.line(1, "Cordoned", finding.List(run.Cordoned))
+	summary(p, d, style)
+	p.picture(d)
+	if style.Format == HTML {
+		p.fold("The plan", func() { consent(p, d, style) })
 	}
-	records(p, d.Records, maxInSummary)
-	next(p, d)
 	return p.String()
 }
 
-// DryRun renders the plan and then the summary, which alone has the next command.
+// DryRun renders the plan and then the summary.
 func DryRun(d *Document, style Style) string {
-	planOnly := *d
-	planOnly.Next = nil
-	return Plan(&planOnly, style) + "\n" + Summary(d, style)
+	if style.Format != HTML {
+		return Consent(d, style) + "\n" + Summary(d, style)
+	}
+	p := style.page()
+	summary(p, d, style)
+	consent(p, d, style)
+	p.picture(d)
+	return p.String()
+}
+
+func summary(p page, d *Document, style Style) {
+	run := d.Run
+	limit := style.limit(maxInSummary)
+	p.title(phaseWords[run.Phase], Headline(d))
+	if style.Format == HTML && d.Cause != "" {
+		// Elsewhere, stderr follows with the cause.
+		p.line(1, "Cause", d.Cause)
+	}
+	cappedLines(p, "Caveat", caveats(d), limit)
+	cappedLines(p, "Still there", describePods(run.Remaining), limit)
+	cappedLines(p, "Not confirmed stopped", describePods(run.Unconfirmed), limit)
+	cappedLines(p, "Kept on purpose", describePods(run.Kept), limit)
+	if len(run.Cordoned) > 0 {
+		p.line(1, "Cordoned", finding.List(run.Cordoned))
+	}
+	records(p, d.Records, limit)
+	if d.Command == "teardown" && run.Phase == status.Done && d.Next != nil {
+		p.paragraph("The changes stay for the destroy. Only if you call that off, undo them with:")
+		p.command(1, d.Next)
+	} else {
+		next(p, d)
+	}
 }
 
 func caveats(d *Document) []string {
@@ -75,31 +98,28 @@ func caveats(d *Document) []string {
 	return messages
 }
 
-func caveatLines(p page, caveats []string) {
-	for _, caveat := range first(maxInSummary, caveats) {
-		p.line(1, "Caveat", plaintext.Clip(caveat, 1000))
+func cappedLines(p page, label string, lines []string, limit int) {
+	for _, line := range first(limit, lines) {
+		p.line(1, label, plaintext.Clip(line, 1000))
 	}
-	if len(caveats) > maxInSummary {
-		p.line(1, "Caveat", fmt.Sprintf("%d more; -o json lists them all", len(caveats)-maxInSummary))
-	}
-}
-
-func podLines(p page, label string, pods []status.Pod) {
-	for _, pod := range first(maxInSummary, pods) {
-		p.line(1, label, plaintext.Clip(pod.String(), 300))
-	}
-	if len(pods) > maxInSummary {
-		p.line(1, label, fmt.Sprintf("%d more", len(pods)-maxInSummary))
+	if len(lines) > limit {
+		p.line(1, label, fmt.Sprintf("%d more; --details and -o json list them all", len(lines)-limit))
 	}
 }
 
-func first[T any](count int, items []T) []T { return items[:min(count, len(items))] }
+func describePods(pods []status.Pod) []string {
+	lines := make([]string, len(pods))
+	for i, pod := range pods {
+		lines[i] = plaintext.Clip(pod.String(), 300)
+	}
+	return lines
+}
 
 // Failure explains a run that failed, briefly enough for the end of a log.
 func Failure(run *status.Run, err error) []string {
 	const few = 3
 	lines := []string{plaintext.Clip(err.Error(), 1000)}
-	lines = append(lines, finding.Digest(run.Blockers)...)
+	lines = append(lines, blockerDigest(run.Blockers)...)
 	for _, wait := range first(few, run.Waits) {
 		lines = append(lines, wait.Message)
 	}

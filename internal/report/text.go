@@ -11,6 +11,7 @@ import (
 const width = 80
 
 type textPage struct {
+	plainPage
 	strings.Builder
 	colour bool
 }
@@ -29,6 +30,7 @@ var colours = map[string]int{
 	"blocker":   red,
 	"WAITS":     yellow,
 	"warning":   yellow,
+	"Beware":    yellow,
 	"DRAINABLE": green,
 	"DONE":      green,
 	"CLEAR":     green,
@@ -47,6 +49,15 @@ func (p *textPage) title(word, rest string) { p.wrap("", word+": ", rest, "  ") 
 func (p *textPage) heading(text string) {
 	p.WriteString("\n")
 	p.wrap("", "", text, "  ")
+}
+
+func (p *textPage) paragraph(text string) { p.heading(text) }
+
+func (p *textPage) remedy(text string, command []string) {
+	p.wrap("  ", "- ", text, "    ")
+	if command != nil {
+		p.command(3, command)
+	}
 }
 
 func (p *textPage) line(depth int, label, text string) {
@@ -105,28 +116,5 @@ func (p *textPage) command(depth int, words []string) {
 func (p *textPage) verbatim(depth int, lines []string) {
 	for _, line := range lines {
 		p.WriteString(strings.Repeat("  ", depth) + plaintext.Escape(line) + "\n")
-	}
-}
-
-func (p *textPage) table(rows [][]string) {
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(plaintext.Escape(cell)))
-		}
-	}
-	for _, row := range rows {
-		line := " "
-		last := len(row) - 1
-		for i, cell := range row[:last] {
-			line += fmt.Sprintf(" %-*s ", widths[i], plaintext.Escape(cell))
-		}
-		whole := strings.TrimRight(line+" "+plaintext.Escape(row[last]), " ")
-		if utf8.RuneCountInString(whole) <= width {
-			p.WriteString(whole + "\n")
-			continue
-		}
-		p.WriteString(strings.TrimRight(line, " ") + "\n")
-		p.line(3, "", row[last])
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 // Phase says how far a run got. The values are part of the JSON output.
@@ -28,6 +29,7 @@ type Run struct {
 	SafeToDestroy bool
 	Caveats       []Caveat
 	Evicted       int
+	Evictions     []Eviction
 	Took          time.Duration
 	// Cordoned are the targets that stay cordoned.
 	Cordoned []string
@@ -43,6 +45,13 @@ type Run struct {
 	Blockers []finding.Finding
 	// Waits are what a failed run still waited for, apart from pods.
 	Waits []Wait
+}
+
+// Eviction is one pod's eviction.
+type Eviction struct {
+	Workload snapshot.Ref
+	// At is when it was accepted, and Gone when the pod was seen to be gone. Gone is zero if it never was.
+	At, Gone time.Time
 }
 
 // Caveat is a way in which a success promises less than empty, stopped nodes with no harm done.

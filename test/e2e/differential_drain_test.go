@@ -145,8 +145,9 @@ func (r *diffRun) chooseDrain(s *snapshot.Snapshot) (options plan.Options, flags
 	}
 	slices.Sort(options.Targets)
 	options.Targets = slices.Compact(options.Targets)
-	options.Allow = diffHarms
-	options.AllowOutage, options.InterruptJobs = true, true
+	for _, rule := range diffHarms {
+		options.Allow = append(options.Allow, finding.Exception{Rule: rule})
+	}
 	if options.Force = r.odds(0.9); options.Force {
 		flags = append(flags, "--force")
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/plan/place"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -164,7 +165,7 @@ func (r *diffRun) compareEvictions(name string) (planner *plan.Planner) {
 func (r *diffRun) compareFilters(planner *plan.Planner) {
 	node := r.busyNode(planner.Snap)
 	for flags := range 8 {
-		options := order.Options{Force: flags&1 != 0, DeleteEmptyDir: flags&2 != 0, InterruptJobs: true}
+		options := order.Options{Force: flags&1 != 0, DeleteEmptyDir: flags&2 != 0, Allow: finding.Exceptions{{Rule: finding.JobInterrupted}}}
 		helper := &drain.Helper{
 			Ctx: r.Ctx, Client: r.Client, Out: io.Discard, ErrOut: io.Discard,
 			IgnoreAllDaemonSets: true, Force: options.Force, DeleteEmptyDirData: options.DeleteEmptyDir,

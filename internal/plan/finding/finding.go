@@ -30,6 +30,8 @@ type Finding struct {
 	Message  string
 	// ShortMessage, if set, leaves out why no node fits, for a report that says so under another rule.
 	ShortMessage string
+	// Brief, if set, stands for the message in a summary that has named the rule and the subject.
+	Brief string
 	// Subject is the workload or object under which a report groups it.
 	Subject snapshot.Ref
 	Objects []snapshot.Ref
@@ -38,13 +40,35 @@ type Finding struct {
 	Details              []string
 	Immediate, Permanent []Remedy
 	WontWork             []string
-	// Flags would clear it if added to the command.
-	Flags []Flag
+	// Accepted is set on a blocker that an exception has made a warning.
+	Accepted bool
+	// FixWithheld is set if no fix is advised only because the workload would then go down.
+	FixWithheld bool
+	// Awaited is set if the drain waits for what it describes.
+	Awaited bool
+	// Root is set where findings of other rules or workloads may have the same cause.
+	Root Root
 	// Manifest is a corrected object to apply.
 	Manifest string
 	Place    snapshot.Place
 	// Pods are the pods that it stops or harms.
 	Pods []*snapshot.Pod
+}
+
+// Root is what lies behind a finding. At most one field is set.
+type Root struct {
+	// NoRoom says, by pool and zone, why no node takes the replacement.
+	NoRoom string
+	// Webhook is the Service of a webhook that has no backend.
+	Webhook snapshot.Ref
+}
+
+// Stops reports whether the finding would stop a drain but for an exception.
+func (f Finding) Stops() bool { return f.Severity == Blocker || f.Accepted }
+
+// Withdraw drops the remedies that advise a flag for which drop is true.
+func (f *Finding) Withdraw(drop func(Flag) bool) {
+	f.Immediate = slices.DeleteFunc(f.Immediate, func(r Remedy) bool { return len(r.Flags) > 0 && drop(r.Flags[0]) })
 }
 
 // FullMessage is the message with its details.
@@ -68,6 +92,10 @@ type Budget struct {
 	Allows    int          `json:"allows"`
 	MadeBy    string       `json:"madeBy"`
 	Generated bool         `json:"generated"`
+	// Source is the object to edit for a permanent fix, if there is one.
+	Source snapshot.Ref `json:"-"`
+	// Fault says in a few words what is wrong with it. It is empty for the PDB that an overlap's fix would keep.
+	Fault string `json:"-"`
 }
 
 // Remedy is advice, with a command where there is one. The command stays a
@@ -75,26 +103,49 @@ type Budget struct {
 type Remedy struct {
 	Text    string
 	Command []string
-	// Flag is the flag that it advises, if any. FlagFix also stands for --fix-pdb.
-	Flag Flag
+	// Flags together clear the finding, and may go in a command to paste. A flag that accepts
+	// a lasting outage or the loss of a volume is only ever named in Text.
+	Flags []Flag
+	// Accepts is the rule for which it advises an exception, if it does.
+	Accepts RuleID
 }
 
-// Flag is a flag of drainguard that clears a finding.
+// Flag is a flag of drainguard that clears a finding, with its value.
 type Flag string
 
-// The flags that take no value.
+// The flags, by name.
 const (
 	FlagFix            Flag = "--fix"
+	FlagFixPDB         Flag = "--fix-pdb"
 	FlagSurge          Flag = "--surge"
 	FlagForce          Flag = "--force"
 	FlagDeleteEmptyDir Flag = "--delete-emptydir-data"
+	FlagAllow          Flag = "--allow"
+	FlagTimeout        Flag = "--timeout"
 )
 
-// AllowFlag is the flag that accepts a rule's blockers.
-func AllowFlag(rule RuleID) Flag { return Flag("--allow=" + rule) }
+// With gives a flag a value.
+func (f Flag) With(value any) Flag { return Flag(fmt.Sprintf("%s=%v", f, value)) }
 
-// Undoable reports whether all that the flag does is put back after the drain.
-func (f Flag) Undoable() bool { return f == FlagFix || f == FlagSurge }
+// Name is the flag without its value.
+func (f Flag) Name() Flag {
+	name, _, _ := strings.Cut(string(f), "=")
+	return Flag(name)
+}
+
+// Value is what follows the name.
+func (f Flag) Value() string {
+	_, value, _ := strings.Cut(string(f), "=")
+	return value
+}
+
+// AllowFlag is the flag that accepts a rule's blockers everywhere.
+func AllowFlag(rule RuleID) Flag { return FlagAllow.With(rule) }
+
+// Irreversible reports whether the flag lets a drain do what no undo takes back.
+func (f Flag) Irreversible() bool {
+	return f == FlagForce || f == FlagDeleteEmptyDir || f.Name() == FlagAllow
+}
 
 // Advice makes a Remedy without a command.
 func Advice(format string, args ...any) Remedy { return Remedy{Text: fmt.Sprintf(format, args...)} }

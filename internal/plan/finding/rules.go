@@ -7,40 +7,41 @@ type RuleID string
 
 // Rule IDs are a contract: add to them, never rename one.
 const (
-	Overlap         RuleID = "pdb-overlap"
-	ZeroBudget      RuleID = "pdb-zero-budget"
-	Unhealthy       RuleID = "pdb-unhealthy"
-	SyncFailed      RuleID = "pdb-sync-failed"
-	NeverRefills    RuleID = "pdb-never-refills"
-	OperatorManaged RuleID = "pdb-operator-managed"
-	StatusStale     RuleID = "pdb-status-stale"
-	Unmanaged       RuleID = "pod-unmanaged"
-	LocalStorage    RuleID = "pod-local-storage"
-	DoNotDisrupt    RuleID = "pod-do-not-disrupt"
-	DrainOrder      RuleID = "drain-order-impossible"
-	Returns         RuleID = "pod-returns"
-	StuckStopping   RuleID = "pod-stuck-terminating"
-	SlowStop        RuleID = "pod-slow-stop"
-	Unreachable     RuleID = "node-unreachable"
-	Unschedulable   RuleID = "replacement-unschedulable"
-	Refused         RuleID = "replacement-refused"
-	CannotStart     RuleID = "replacement-cannot-start"
-	Outage          RuleID = "workload-outage"
-	JobInterrupted  RuleID = "job-interrupted"
-	TrafficDropped  RuleID = "traffic-dropped"
-	TimeoutTooShort RuleID = "timeout-too-short"
-	VolumeStranded  RuleID = "volume-stranded"
-	VolumeReleased  RuleID = "volume-released"
-	Colocated       RuleID = "replicas-colocated"
-	AntiAffinity    RuleID = "anti-affinity-unsatisfiable"
-	NoBackend       RuleID = "webhook-no-backend"
-	Lockout         RuleID = "webhook-lockout"
-	Fragile         RuleID = "webhook-fragile"
-	GeneratorUnsafe RuleID = "generator-unsafe"
-	CloudOrphan     RuleID = "cloud-resource-orphaned"
-	Permission      RuleID = "permission-missing"
-	LeftOver        RuleID = "changes-left-over"
-	InputIncomplete RuleID = "input-incomplete"
+	Overlap          RuleID = "pdb-overlap"
+	ZeroBudget       RuleID = "pdb-zero-budget"
+	Unhealthy        RuleID = "pdb-unhealthy"
+	SyncFailed       RuleID = "pdb-sync-failed"
+	NeverRefills     RuleID = "pdb-never-refills"
+	OperatorManaged  RuleID = "pdb-operator-managed"
+	StatusStale      RuleID = "pdb-status-stale"
+	Unmanaged        RuleID = "pod-unmanaged"
+	LocalStorage     RuleID = "pod-local-storage"
+	DoNotDisrupt     RuleID = "pod-do-not-disrupt"
+	DrainOrder       RuleID = "drain-order-impossible"
+	Returns          RuleID = "pod-returns"
+	StuckStopping    RuleID = "pod-stuck-terminating"
+	SlowStop         RuleID = "pod-slow-stop"
+	Unreachable      RuleID = "node-unreachable"
+	Unschedulable    RuleID = "replacement-unschedulable"
+	Refused          RuleID = "replacement-refused"
+	CannotStart      RuleID = "replacement-cannot-start"
+	Outage           RuleID = "workload-outage"
+	JobInterrupted   RuleID = "job-interrupted"
+	TrafficDropped   RuleID = "traffic-dropped"
+	TimeoutTooShort  RuleID = "timeout-too-short"
+	VolumeStranded   RuleID = "volume-stranded"
+	VolumeReleased   RuleID = "volume-released"
+	Colocated        RuleID = "replicas-colocated"
+	AntiAffinity     RuleID = "anti-affinity-unsatisfiable"
+	NoBackend        RuleID = "webhook-no-backend"
+	Lockout          RuleID = "webhook-lockout"
+	Fragile          RuleID = "webhook-fragile"
+	GeneratorUnsafe  RuleID = "generator-unsafe"
+	CloudOrphan      RuleID = "cloud-resource-orphaned"
+	Permission       RuleID = "permission-missing"
+	LeftOver         RuleID = "changes-left-over"
+	InputIncomplete  RuleID = "input-incomplete"
+	ExceptionExpired RuleID = "exception-expired"
 )
 
 // Rule describes one kind of finding, for explain and for docs/rules.md.
@@ -329,7 +330,7 @@ var Rules = []Rule{
 		Why: "It does not look for an existing PDB, or its budget allows no disruption for a small workload. " +
 			"It is a note when the policy is beyond what drainguard can evaluate.",
 		Example: "A rule that gives every Deployment minAvailable: 1.",
-		Fix: "Replace it with the corrected policy that plan and audit print. " +
+		Fix: "Replace it with the corrected policy that drainguard policy prints. " +
 			"A generate rule's conditions cannot be edited in place.",
 	},
 	{
@@ -363,5 +364,12 @@ var Rules = []Rule{
 			"This rule also names the files of a folder or an archive that were skipped or could not be read.",
 		Example: "A dump of only nodes, pods and PDBs.",
 		Fix:     "Use drainguard snapshot, which saves all that the planner reads.",
+	},
+	{
+		ID:      ExceptionExpired,
+		Summary: "An exception has passed its date",
+		Why:     "An entry under allow in the config file has an until that is over, so what it accepted blocks again.",
+		Example: "A team's PDB was accepted until the end of last month.",
+		Fix:     "Mend what the exception was for and remove the entry, or give it a later date.",
 	},
 }

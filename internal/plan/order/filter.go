@@ -24,23 +24,22 @@ type Options struct {
 	// PodSelector is nil for all pods.
 	PodSelector      labels.Selector
 	SkipDeletedAfter time.Duration
-	// OverrideDoNotDisrupt evicts pods that a do-not-disrupt annotation protects.
-	OverrideDoNotDisrupt bool
+	// Allow has the exceptions. Some of them also change what happens to a pod.
+	Allow finding.Exceptions
 	// Self is drainguard's own pod, if it runs in one. Its namespace may be unknown.
 	Self snapshot.Ref
 	// EvictWebhooks makes a whole teardown evict the backends of fail-closed webhooks, which it otherwise keeps.
 	EvictWebhooks bool
-	// AllowLockout lets a webhook's last backend go without a successor.
-	AllowLockout bool
-	// AllowOutage lets a workload's last Ready pod go while its replacements fail.
-	AllowOutage bool
-	// InterruptJobs evicts the pods that run once and would otherwise be waited for.
-	InterruptJobs bool
 	// IgnoreTiers drops the tiers, for a cluster where an application waits on a dependency's move.
 	IgnoreTiers bool
 	// DrainRules are Cluster API's. IgnoreRuleOrder drops the order that they give.
 	DrainRules      snapshot.DrainRules
 	IgnoreRuleOrder bool
+}
+
+// MayLockOut reports whether the last of a webhook's pods may go without a successor.
+func (o *Options) MayLockOut(backendPods []*snapshot.Pod) bool {
+	return o.EvictWebhooks || (len(backendPods) > 0 && o.Allow.Cover(finding.Lockout, backendPods[0].Workload))
 }
 
 // Handling is what a drain does with a pod.
@@ -179,22 +178,24 @@ func (s *Sorter) addConcerns(item *Item, orphanedDaemon bool, now time.Time) {
 	pod := item.Pod
 	o := &s.options
 	if why, endsByItself := s.doNotDisrupt(pod, now); why != "" && pod.DeletionTimestamp == nil {
-		if endsByItself && !o.OverrideDoNotDisrupt {
+		overridden := !o.Mode.ClusterStays() || o.Allow.Cover(finding.DoNotDisrupt, pod.Workload)
+		if endsByItself && !overridden {
 			item.leaveUndisrupted(Await, why)
 			return
 		}
-		item.refuseUnless(o.OverrideDoNotDisrupt, finding.DoNotDisrupt, why)
+		item.refuseUnless(overridden, finding.DoNotDisrupt, why)
 	}
 	s.addJobConcern(item)
 	if item.Handling == Await {
 		return
 	}
 	if hasLocalData(pod) {
-		item.refuseUnless(o.DeleteEmptyDir, finding.LocalStorage, "has an emptyDir volume")
+		item.refuseUnless(o.DeleteEmptyDir || o.Allow.Cover(finding.LocalStorage, pod.Workload), finding.LocalStorage, "has an emptyDir volume")
 	}
+	forced := o.Force || o.Allow.Cover(finding.Unmanaged, pod.Workload)
 	if orphanedDaemon {
-		item.refuseUnless(o.Force, finding.Unmanaged, "belongs to a DaemonSet that is gone")
+		item.refuseUnless(forced, finding.Unmanaged, "belongs to a DaemonSet that is gone")
 	} else if pod.Owner == nil {
-		item.refuseUnless(o.Force, finding.Unmanaged, "has no controller")
+		item.refuseUnless(forced, finding.Unmanaged, "has no controller")
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/plan/admission"
 	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -59,7 +60,7 @@ func (s *Sorter) SetImplicitBudgets(item *Item) {
 	if !item.MustLeave() {
 		return
 	}
-	if s.options.Mode.KeepsAvailability() || !s.options.AllowLockout {
+	if s.options.Mode.KeepsAvailability() || !s.options.MayLockOut([]*snapshot.Pod{pod}) {
 		s.addWebhookBudgets(item)
 	}
 	if !s.options.Mode.KeepsAvailability() {
@@ -151,7 +152,7 @@ func (s *Sorter) budgetForBackend(backend *admission.Backend) *ImplicitBudget {
 	b, isNew := s.budgetFor(backend.Service, backend.Selector)
 	if isNew {
 		b.Floor = b.Full - 1
-		b.Critical = backend.Critical && !s.options.AllowLockout
+		b.Critical = backend.Critical && !s.options.MayLockOut(s.webhooks.Pods(backend))
 	}
 	return b
 }
@@ -162,7 +163,7 @@ func (s *Sorter) budgetForWorkload(pod *snapshot.Pod) *ImplicitBudget {
 	}
 	b, _ := s.budgetFor(pod.Workload, SelectorOf(s.snap, pod))
 	b.Floor = 1
-	b.KeepsLast = !s.options.AllowOutage
+	b.KeepsLast = !s.options.Allow.Cover(finding.Outage, pod.Workload)
 	return b
 }
 

@@ -54,7 +54,7 @@ func (s *Sorter) addJobConcern(item *Item) {
 	case pod.Phase != corev1.PodRunning:
 		return
 	}
-	if mustFinish && !s.options.InterruptJobs && item.Handling != Refuse {
+	if mustFinish && !s.options.Allow.Cover(finding.JobInterrupted, pod.Workload) && item.Handling != Refuse {
 		concern.Handling = Await
 		item.leave(Await, concern.Why)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/plan/admission"
 	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/mode"
 	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -101,7 +102,7 @@ func TestHandling(t *testing.T) {
 		"its namesake elsewhere":     {web(st.Ready), self("other"), order.Evict},
 		"do-not-disrupt":             {web(marked), flags{}, order.Refuse},
 		"do-not-disrupt, false":      {web(st.Annotation(karpenter, "false")), flags{}, order.Evict},
-		"do-not-disrupt, overridden": {web(marked), flags{OverrideDoNotDisrupt: true}, order.Evict},
+		"do-not-disrupt, overridden": {web(marked), allow(finding.DoNotDisrupt), order.Evict},
 		"do-not-disrupt on a Job":    {objects{job, st.PodOf(job, "batch-0", "n1")}, flags{}, order.Await},
 		"not safe to evict":          {web(st.Annotation(safeToEvict, "false")), flags{}, order.Refuse},
 		"safe to evict":              {web(st.Annotation(safeToEvict, "true")), flags{}, order.Evict},
@@ -203,7 +204,7 @@ func TestImplicitBudgets(t *testing.T) {
 		"one backend moving":         {objects: backends, ready: 2, waits: true},
 		"one backend lost":           {objects: backends, ready: 2, givenUp: true},
 		"the last backend":           {objects: backends, ready: 1, givenUp: true, waits: true},
-		"the last, lockout allowed":  {objects: backends, ready: 1, givenUp: true, flags: flags{AllowLockout: true}},
+		"the last, lockout allowed":  {objects: backends, ready: 1, givenUp: true, flags: allow(finding.Lockout)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			item := items(t, tc.flags, tc.objects, tc.suspended...)[0]
@@ -215,3 +216,5 @@ func TestImplicitBudgets(t *testing.T) {
 		})
 	}
 }
+
+func allow(rule finding.RuleID) flags { return flags{Allow: finding.Exceptions{{Rule: rule}}} }

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -50,6 +51,17 @@ func (c *Cluster) node(name string) *node {
 		return c.editable(name)
 	}
 	return c.sharedNode(name)
+}
+
+// Nodes yields every node, the added ones too, with the pods that are now on it.
+func (c *Cluster) Nodes() iter.Seq2[*corev1.Node, []*snapshot.Pod] {
+	return func(yield func(*corev1.Node, []*snapshot.Pod) bool) {
+		for _, source := range slices.Concat(c.snap.Nodes, c.addedNodes) {
+			if !yield(source, c.node(source.Name).pods) {
+				return
+			}
+		}
+	}
 }
 
 // editable returns this simulation's own copy of a node, or nil if there is none.

@@ -24,6 +24,7 @@ func (s *sim) evictStep() bool {
 		return false
 	}
 	before := len(s.queue)
+	evictedBefore := len(s.result.Rounds)
 	tier := max(s.queue[0].Tier, s.lastAllowedTier)
 	paused := false
 	s.queue = slices.DeleteFunc(s.queue, func(item *order.Item) bool {
@@ -45,6 +46,9 @@ func (s *sim) evictStep() bool {
 		paused = s.Strategy.RandomOrder && s.Strategy.Random.IntN(3) == 0
 		return true
 	})
+	if len(s.result.Rounds) > evictedBefore {
+		s.fruitfulRounds++
+	}
 	return len(s.queue) < before
 }
 
@@ -157,6 +161,7 @@ func (s *sim) budgetAllows(b *budget.Budget, pod *snapshot.Pod) bool {
 func (s *sim) evict(item *order.Item) {
 	pod := item.Pod
 	s.chargeBudgets(item)
+	s.result.Rounds[pod] = s.fruitfulRounds + 1
 	if s.lastWave[pod.Workload] != s.round {
 		s.lastWave[pod.Workload] = s.round
 		s.result.Waves[pod.Workload]++

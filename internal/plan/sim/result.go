@@ -34,6 +34,12 @@ type Result struct {
 	Revived []*admission.Backend
 	// Waves counts, by workload, the rounds in which its pods were evicted.
 	Waves map[snapshot.Ref]int
+	// Rounds has the round in which each pod was evicted. Only rounds with an eviction count.
+	Rounds map[*snapshot.Pod]int
+	// Destinations maps a pod to the node of its replacement.
+	Destinations map[*snapshot.Pod]string
+	// Cluster is the state at the end.
+	Cluster *place.Cluster
 	// HadChoice is set when the scheduler had a choice of nodes, or of which pod to place first.
 	HadChoice bool
 	// AssumedHeadroom is set when the drain depends on a new node in a pool whose maximum is not known.

@@ -49,6 +49,7 @@ func (s *sim) preempt(victims []*snapshot.Pod, by *snapshot.Pod) {
 		}
 		s.remove(victim)
 		if r := s.createdPods[victim]; r != nil {
+			delete(s.result.Destinations, r.Original)
 			next := s.requestPodLike(r.Original)
 			next.preexisting = r.preexisting
 			continue
@@ -70,6 +71,9 @@ func (s *sim) bind(r *Replacement, node string) {
 	}
 	if r.willStart {
 		r.Pod.Unschedulable = false
+	}
+	if !r.preexisting && s.cluster.Removed(r.Original) {
+		s.result.Destinations[r.Original] = node
 	}
 	s.cluster.Bind(r.Pod, node)
 	s.starting = append(s.starting, r)

@@ -64,6 +64,8 @@ type sim struct {
 	// round counts the eviction steps, and lastWave has the last one in which each workload lost a pod.
 	round    int
 	lastWave map[snapshot.Ref]int
+	// fruitfulRounds counts the rounds that are over and had an eviction.
+	fruitfulRounds int
 	// These four are computed anew in each round.
 	statuses     map[*budget.Budget]*budget.Status
 	readyCounts  map[*order.ImplicitBudget]int
@@ -119,10 +121,12 @@ func (m *Model) newSim(in Input) *sim {
 		Model: m,
 		Input: in,
 		result: Result{
-			Waves:     map[snapshot.Ref]int{},
-			Preempted: map[*snapshot.Pod]*snapshot.Pod{},
-			Risks:     map[snapshot.Ref]string{},
-			GivenUp:   map[snapshot.Ref]bool{},
+			Waves:        map[snapshot.Ref]int{},
+			Rounds:       map[*snapshot.Pod]int{},
+			Destinations: map[*snapshot.Pod]string{},
+			Preempted:    map[*snapshot.Pod]*snapshot.Pod{},
+			Risks:        map[snapshot.Ref]string{},
+			GivenUp:      map[snapshot.Ref]bool{},
 		},
 		cluster:            m.Places.NewCluster(in.Targets),
 		quotas:             replace.NewQuotas(m.Snap),
@@ -302,6 +306,7 @@ func (s *sim) unfinished() []*Replacement {
 }
 
 func (s *sim) recordEndState() {
+	s.result.Cluster = s.cluster
 	s.result.NeverReady = s.unfinished()
 	s.result.Outages = s.outages()
 	for _, backend := range s.downBackends {

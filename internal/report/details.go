@@ -9,8 +9,15 @@ import (
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
+// details writes every finding of the first so many workloads, and the changes with their diffs.
+func details(p page, d *Document, limit int) {
+	findingBlocks(p, d, limit)
+	changes(p, first(limit, d.Changes), limit)
+	andMore(p, len(d.Changes), limit)
+}
+
 // findingBlocks writes one block for each workload, the worst first.
-func findingBlocks(p page, d *Document) {
+func findingBlocks(p page, d *Document, limit int) {
 	var subjects []snapshot.Ref
 	bySubject := map[snapshot.Ref][]finding.Finding{}
 	for _, f := range d.Findings {
@@ -19,17 +26,17 @@ func findingBlocks(p page, d *Document) {
 		}
 		bySubject[f.Subject] = append(bySubject[f.Subject], f)
 	}
-	for _, subject := range first(maxShown, subjects) {
+	for _, subject := range first(limit, subjects) {
 		if subject.Name == "" {
 			p.heading("Cluster")
 		} else {
 			p.heading(subject.String())
 		}
 		findingLines(p, d, bySubject[subject])
-		adviceLines(p, d, bySubject[subject])
+		adviceLines(p, bySubject[subject])
 	}
-	if rest := len(subjects) - maxShown; rest > 0 {
-		p.heading(fmt.Sprintf("And %d more; -o json lists them all.", rest))
+	if rest := len(subjects) - limit; rest > 0 {
+		p.paragraph(fmt.Sprintf("And %d more; see --details.", rest))
 	}
 }
 
@@ -54,17 +61,12 @@ func findingLines(p page, d *Document, findings []finding.Finding) {
 }
 
 // adviceLines writes once what the findings on one subject have in common.
-func adviceLines(p page, d *Document, findings []finding.Finding) {
+func adviceLines(p page, findings []finding.Finding) {
 	var budgets []finding.Budget
 	var immediate, permanent []finding.Remedy
 	var wontWork, manifests []string
 	for _, f := range findings {
-		if f.Manifest != "" && d.Run != nil {
-			// A run that writes is no time to read a new policy.
-			f.Permanent = []finding.Remedy{
-				{Text: "Replace it. drainguard plan and drainguard audit print a corrected policy."},
-			}
-		} else if f.Manifest != "" {
+		if f.Manifest != "" {
 			manifests = append(manifests, f.Manifest)
 		}
 		budgets = append(budgets, f.Budgets...)
@@ -86,21 +88,11 @@ func adviceLines(p page, d *Document, findings []finding.Finding) {
 	}
 }
 
-func distinct[T any](items []T) []T {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(items, func(item T) bool {
-		key := fmt.Sprint(item)
-		repeated := seen[key]
-		seen[key] = true
-		return repeated
-	})
-}
-
 // remedies runs their texts together, and breaks the paragraph at each command.
 func remedies(p page, label string, all []finding.Remedy) {
 	depth := 1
 	text := ""
-	for _, remedy := range distinct(all) {
+	for _, remedy := range distinctRemedies(all) {
 		text += remedy.Text + " "
 		if remedy.Command == nil {
 			continue

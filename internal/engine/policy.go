@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/kyverno"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Policies returns, as findings, a corrected form of each unsafe Kyverno policy, or of the one named. It writes nothing.
+func (e *Engine) Policies(ctx context.Context, name string) Result {
+	return e.do(ctx, func(ctx context.Context, c *call) error {
+		snap, err := c.load(ctx)
+		if err != nil {
+			return err
+		}
+		for _, unread := range snap.Unread {
+			if slices.Contains(snapshot.PolicyKinds, unread.Kind) {
+				return errors.New(plan.Unreadable(unread, false).Message)
+			}
+		}
+		var known []string
+		for _, g := range kyverno.Generators(snap) {
+			known = append(known, g.Policy.Path())
+			if name == "" || name == g.Policy.Path() {
+				c.result.Findings = append(c.result.Findings, plan.UnsafeGenerator(g, nil)...)
+			}
+		}
+		switch {
+		case len(known) == 0:
+			return fmt.Errorf("no Kyverno policy in %s generates PDBs; check the context, or give the policy with --from", c.result.Context)
+		case name != "" && !slices.Contains(known, name):
+			return fmt.Errorf("no policy named %q generates PDBs; these do: %s", name, finding.List(slices.Compact(known)))
+		case len(c.result.Findings) == 0:
+			return errors.New("there is nothing to correct: the PDBs that are generated overlap none, and allow an eviction")
+		}
+		return nil
+	})
+}

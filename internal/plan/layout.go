@@ -1,0 +1,166 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/drainguard/drainguard/internal/plan/order"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Layout is what a picture of a drain shows.
+type Layout struct {
+	// Targets describes them by pool and zone.
+	Targets string
+	Nodes   []NodeLoad
+	// Moves are in the order in which they start.
+	Moves []Move
+	// Observed is set once the loads after the drain and the moves' destinations are real.
+	Observed bool
+}
+
+// NodeLoad is one node before and after a drain.
+type NodeLoad struct {
+	Name, Pool, Zone string
+	Target           bool
+	// New is set for a node that does not exist yet.
+	New           bool
+	Before, After Load
+}
+
+// Load is what runs on a node. CPU and Memory are its requests, in percent of what it can allocate.
+type Load struct{ Pods, CPU, Memory int }
+
+// Move is one workload's part in a drain.
+type Move struct {
+	Workload snapshot.Ref
+	Pods     int
+	// Waves is the number of rounds in which its pods leave, and PDBs are what sets it.
+	Waves int
+	PDBs  []string
+	// Start counts from the first eviction.
+	Start, Length time.Duration
+	Blocked       bool
+	// To has a node for each replacement that has one.
+	To []string
+}
+
+// Layout describes the simulated drain.
+func (p *Plan) Layout() Layout {
+	d := p.drain
+	layout := Layout{Targets: d.DescribeNodes(d.Targets), Moves: d.moves()}
+	switch {
+	case len(d.Selection.Names) > 0 && len(d.Targets) <= maxNamedNodes:
+		layout.Targets = named("node", d.Targets)
+	case len(d.Targets) == len(d.Snap.Nodes) && len(d.Selection.Pools) == 0:
+		layout.Targets = "the whole cluster"
+	}
+	for node, pods := range d.result.Cluster.Nodes() {
+		layout.Nodes = append(layout.Nodes, NodeLoad{
+			Name:   node.Name,
+			Pool:   snapshot.PoolOf(node),
+			Zone:   zoneOf(node),
+			Target: d.targets[node.Name],
+			New:    d.Snap.Node(node.Name) == nil,
+			Before: loadOf(node, d.Snap.PodsOn(node.Name)),
+			After:  loadOf(node, pods),
+		})
+	}
+	return layout
+}
+
+// Observe replaces what was simulated by what a later snapshot has. That needs only nodes, pods and their owners.
+func (l *Layout) Observe(before, later *snapshot.Snapshot, targets []string) {
+	l.Observed = true
+	l.Nodes = nil
+	for _, node := range later.Nodes {
+		l.Nodes = append(l.Nodes, NodeLoad{
+			Name:   node.Name,
+			Pool:   snapshot.PoolOf(node),
+			Zone:   zoneOf(node),
+			Target: slices.Contains(targets, node.Name),
+			New:    before.Node(node.Name) == nil,
+			Before: loadOf(node, before.PodsOn(node.Name)),
+			After:  loadOf(node, later.PodsOn(node.Name)),
+		})
+	}
+	for i, move := range l.Moves {
+		l.Moves[i].To = nil
+		for _, pod := range later.PodsOf(move.Workload) {
+			old := snapshot.Lookup[snapshot.Pod](before, pod.Ref())
+			if pod.Node != "" && pod.Active() && (old == nil || old.UID != pod.UID) {
+				l.Moves[i].To = append(l.Moves[i].To, pod.Node)
+			}
+		}
+	}
+}
+
+func loadOf(node *corev1.Node, pods []*snapshot.Pod) Load {
+	var load Load
+	var cpu, memory int64
+	for _, pod := range pods {
+		if !pod.Finished() {
+			load.Pods++
+			cpu += pod.Spec.Requests[corev1.ResourceCPU]
+			memory += pod.Spec.Requests[corev1.ResourceMemory]
+		}
+	}
+	load.CPU = percent(cpu, node.Status.Allocatable.Cpu().MilliValue())
+	load.Memory = percent(memory, node.Status.Allocatable.Memory().Value())
+	return load
+}
+
+func percent(part, whole int64) int {
+	if whole <= 0 {
+		return 0
+	}
+	return int(100 * float64(part) / float64(whole))
+}
+
+func (d *drain) moves() []Move {
+	if !d.Mode.MovesPods() {
+		return nil
+	}
+	starts := d.tierStarts()
+	blocked := d.blockedPods()
+	var moves []Move
+	seen := map[snapshot.Ref]bool{}
+	for _, item := range d.items {
+		pods := d.moving.pods[item.Pod.Workload]
+		if seen[item.Pod.Workload] || !slices.Contains(pods, item.Pod) {
+			continue
+		}
+		seen[item.Pod.Workload] = true
+		estimate := d.estimateWorkload(item.Pod)
+		move := Move{Workload: item.Pod.Workload, Pods: len(pods), Waves: estimate.Waves, Start: starts[item.Tier], Length: estimate.Likely}
+		for _, b := range d.Budgets.Over(item.Pod.LabelSet) {
+			move.PDBs = append(move.PDBs, b.Ref.Name+" ("+b.Rule()+")")
+		}
+		for _, pod := range pods {
+			move.Blocked = move.Blocked || blocked[pod]
+			if node := d.result.Destinations[pod]; node != "" {
+				move.To = append(move.To, node)
+			}
+		}
+		moves = append(moves, move)
+	}
+	slices.SortStableFunc(moves, func(a, b Move) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.Length, a.Length)) })
+	return moves
+}
+
+// tierStarts is when each tier's turn comes.
+func (d *drain) tierStarts() map[order.Tier]time.Duration {
+	byTier := d.estimateTiers()
+	starts := map[order.Tier]time.Duration{}
+	var elapsed time.Duration
+	for _, item := range d.items {
+		if _, known := starts[item.Tier]; !known {
+			starts[item.Tier] = elapsed
+			elapsed += byTier[item.Tier].Likely
+		}
+	}
+	return starts
+}

@@ -1,0 +1,143 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/drainguard/drainguard/internal/plaintext"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// account is a cause in words. Every format is written from it, with more or less left out.
+type account struct {
+	*cause
+	summary string
+	// A cause has a table, with its header first, or lines, or both.
+	table [][]string
+	lines []string
+	// remedies are alternatives, the quickest first.
+	remedies []finding.Remedy
+}
+
+func accountsOf(causes []*cause) []account {
+	accounts := make([]account, len(causes))
+	for i, c := range causes {
+		accounts[i] = accountOf(c)
+	}
+	return accounts
+}
+
+func accountOf(c *cause) account {
+	a := account{cause: c}
+	switch {
+	case c.kind == noRoom:
+		a.explainNoRoom()
+	case c.kind == webhookDown:
+		a.explainFindings("The webhook behind " + c.object.String() + " has no backend")
+	case c.kind != sameRule && c.severity == finding.Blocker:
+		a.explainPDBs()
+	default:
+		rule, _ := finding.Lookup(c.findings[0].Rule)
+		a.explainFindings(rule.Summary)
+	}
+	a.remedies = withOneException(a.remedies)
+	if c.accepted {
+		a.summary = "Allowed: " + a.summary
+	}
+	if subjects := c.subjects(); len(subjects) > 1 {
+		a.summary += ": " + finding.Plural(len(subjects), nounFor(subjects[0]))
+	}
+	return a
+}
+
+func nounFor(subject snapshot.Ref) string {
+	switch subject.Kind {
+	case snapshot.KindNode:
+		return "node"
+	case snapshot.KindBudget:
+		return "PDB"
+	case snapshot.KindClaim:
+		return "claim"
+	}
+	return "workload"
+}
+
+// explainFindings quotes the findings themselves.
+func (a *account) explainFindings(summary string) {
+	const maxRunes = 400
+	a.summary = summary
+	// A webhook's own finding says why it is down, and the others only what follows.
+	findings := slices.SortedStableFunc(slices.Values(a.findings), func(x, y finding.Finding) int {
+		return cmp.Compare(oneIf(x.Rule != finding.NoBackend), oneIf(y.Rule != finding.NoBackend))
+	})
+	var immediate, permanent []finding.Remedy
+	for _, f := range findings {
+		f.Message = cmp.Or(f.Brief, f.Message)
+		a.lines = append(a.lines, plaintext.Clip(withSubject(f), maxRunes))
+		immediate = append(immediate, f.Immediate...)
+		permanent = append(permanent, permanentFixes(f)...)
+	}
+	a.remedies = distinctRemedies(slices.Concat(immediate, permanent))
+	if a.rule == finding.LocalStorage || a.rule == finding.Unmanaged {
+		// These messages differ only in their names.
+		a.lines = []string{firstAndMore(paths(a.subjects())) + "."}
+	}
+}
+
+func withSubject(f finding.Finding) string {
+	text := f.FullMessage()
+	if f.Place.File != "" && f.Place.Line > 0 {
+		text += fmt.Sprintf(" At %s:%d.", f.Place.File, f.Place.Line)
+	}
+	if f.Subject.Name != "" && f.Rule != finding.GeneratorUnsafe {
+		text = f.Subject.String() + ": " + text
+	}
+	return text
+}
+
+// permanentFixes leaves the steps of a policy's replacement to the command that prints it.
+func permanentFixes(f finding.Finding) []finding.Remedy {
+	if f.Rule != finding.GeneratorUnsafe {
+		return f.Permanent
+	}
+	return []finding.Remedy{{Text: "For a permanent fix, this prints a corrected policy:", Command: f.Permanent[0].Command}}
+}
+
+func (a *account) explainNoRoom() {
+	a.summary = "Nowhere to go"
+	var reasons []string
+	byReason := map[string][]snapshot.Ref{}
+	seen := map[snapshot.Ref]bool{}
+	var immediate, permanent []finding.Remedy
+	for _, f := range a.findings {
+		immediate = append(immediate, f.Immediate...)
+		permanent = append(permanent, f.Permanent...)
+		if !seen[f.Subject] {
+			seen[f.Subject] = true
+			reasons = append(reasons, f.Root.NoRoom)
+			byReason[f.Root.NoRoom] = append(byReason[f.Root.NoRoom], f.Subject)
+		}
+	}
+	a.remedies = distinctRemedies(slices.Concat(immediate, permanent))
+
+	reasons = distinct(reasons)
+	if len(reasons) == 1 {
+		const format = "No node takes the pods of %s (%s)."
+		a.lines = []string{fmt.Sprintf(format, firstAndMore(paths(a.subjects())), plaintext.Clip(reasons[0], 300))}
+		return
+	}
+	slices.SortStableFunc(reasons, func(x, y string) int { return len(byReason[y]) - len(byReason[x]) })
+	a.table = [][]string{{"WORKLOADS", "WHY NO NODE TAKES THEIR PODS"}}
+	for _, reason := range reasons {
+		a.table = append(a.table, []string{firstAndMore(paths(byReason[reason])), plaintext.Clip(reason, 300)})
+	}
+}
+
+func firstAndMore(names []string) string {
+	if len(names) <= 2 {
+		return finding.List(names)
+	}
+	return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
+}

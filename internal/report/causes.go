@@ -1,0 +1,153 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// cause is the findings that have one root, and that one action clears.
+type cause struct {
+	causeKey
+	// findings come worst first.
+	findings []finding.Finding
+}
+
+// causeKind says what a cause's findings have in common. Among equally severe causes, it gives the order.
+type causeKind int
+
+const (
+	webhookDown causeKind = iota
+	noRoom
+	generatedPDBs
+	otherPDBs
+	sameRule
+)
+
+type causeKey struct {
+	kind causeKind
+	// object is the webhook's Service, or the policy.
+	object snapshot.Ref
+	// generator is what makes the PDBs, if it is no policy.
+	generator string
+	rule      finding.RuleID
+	severity  finding.Severity
+	accepted  bool
+}
+
+// causesOf groups findings, worst first.
+func causesOf(findings []finding.Finding) []*cause {
+	findings = slices.Clone(findings)
+	finding.Sort(findings)
+	var causes []*cause
+	byKey := map[causeKey]*cause{}
+	for _, f := range findings {
+		for _, key := range keysOf(f) {
+			// What is less severe joins a blocker with the same root, as clearing that clears both.
+			worse := key
+			worse.severity = finding.Blocker
+			if key.kind != sameRule && byKey[worse] != nil {
+				key = worse
+			}
+			if byKey[key] == nil {
+				byKey[key] = &cause{causeKey: key}
+				causes = append(causes, byKey[key])
+			}
+			byKey[key].findings = append(byKey[key].findings, f)
+		}
+	}
+	slices.SortStableFunc(causes, func(a, b *cause) int {
+		return cmp.Or(a.severity.Order()-b.severity.Order(), int(a.kind-b.kind), len(b.findings)-len(a.findings))
+	})
+	return causes
+}
+
+// keysOf gives more than one key only for an overlap of PDBs with several makers.
+func keysOf(f finding.Finding) []causeKey {
+	key := causeKey{severity: f.Severity}
+	switch {
+	case f.Accepted:
+		key = causeKey{kind: sameRule, rule: f.Rule, severity: f.Severity, accepted: true}
+	case f.Root.Webhook.Name != "":
+		key.kind = webhookDown
+		key.object = f.Root.Webhook
+	case f.Root.NoRoom != "":
+		key.kind = noRoom
+	case f.Rule == finding.GeneratorUnsafe:
+		key.kind = generatedPDBs
+		key.object = f.Subject
+	case f.Severity == finding.Blocker && isPDBFault(f):
+		return pdbKeys(f)
+	default:
+		key.kind = sameRule
+		key.rule = f.Rule
+	}
+	return []causeKey{key}
+}
+
+// isPDBFault leaves out the rules under which a PDB does its job, and something else has to change.
+func isPDBFault(f finding.Finding) bool {
+	faults := []finding.RuleID{finding.Overlap, finding.ZeroBudget, finding.SyncFailed, finding.Unhealthy}
+	return slices.Contains(faults, f.Rule) && len(f.Budgets) > 0
+}
+
+func pdbKeys(f finding.Finding) []causeKey {
+	var keys []causeKey
+	for _, b := range f.Budgets {
+		if key := pdbKey(b); b.Fault != "" && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func pdbKey(b finding.Budget) causeKey {
+	key := causeKey{kind: generatedPDBs, severity: finding.Blocker}
+	switch {
+	case !b.Generated:
+		key.kind = otherPDBs
+	case slices.Contains(snapshot.PolicyKinds, b.Source.Kind):
+		key.object = b.Source
+	default:
+		key.generator = b.MadeBy
+	}
+	return key
+}
+
+func (c *cause) rules() []string {
+	var rules []string
+	for _, f := range c.findings {
+		rules = append(rules, string(f.Rule))
+	}
+	return distinct(rules)
+}
+
+// subjects lists the workloads, or the other objects that the findings are about.
+func (c *cause) subjects() []snapshot.Ref {
+	var subjects []snapshot.Ref
+	for _, f := range c.findings {
+		isPolicyItself := f.Rule == finding.GeneratorUnsafe && c.severity == finding.Blocker
+		if f.Subject.Name != "" && !isPolicyItself {
+			subjects = append(subjects, f.Subject)
+		}
+	}
+	return distinct(subjects)
+}
+
+func (c *cause) awaited() bool {
+	return slices.ContainsFunc(c.findings, func(f finding.Finding) bool { return f.Awaited })
+}
+
+func withSeverity(causes []*cause, severity finding.Severity) []*cause {
+	return slices.DeleteFunc(slices.Clone(causes), func(c *cause) bool { return c.severity != severity })
+}
+
+func paths(objects []snapshot.Ref) []string {
+	names := make([]string, len(objects))
+	for i, object := range objects {
+		names[i] = object.Path()
+	}
+	return names
+}

@@ -1,0 +1,74 @@
+package report
+
+import (
+	"strings"
+
+	"github.com/drainguard/drainguard/internal/plaintext"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+)
+
+// Terraform keeps only the last 8 KiB of output, and the causes have to be within it.
+var digestLimits = limits{causes: 5, rows: 2, remedies: 1, commandFlags: 16}
+
+// Digest is the summary of a plan that did not pass, for the end of a log. Its lines are not wrapped.
+func Digest(d *Document) []string {
+	p := &linePage{}
+	shown, _ := overviewOf(d).deciding()
+	causeList(p, shown, digestLimits)
+	if d.NextPasses {
+		closing(p, d, digestLimits)
+	}
+	return p.lines
+}
+
+func blockerDigest(blockers []finding.Finding) []string {
+	p := &linePage{}
+	causeList(p, accountsOf(withSeverity(causesOf(blockers), finding.Blocker)), digestLimits)
+	return p.lines
+}
+
+// linePage makes one line of each paragraph and table row.
+type linePage struct {
+	plainPage
+	lines []string
+}
+
+func (p *linePage) title(word, rest string) { p.line(0, word, rest) }
+
+func (p *linePage) heading(text string) { p.line(0, "", text) }
+
+func (p *linePage) paragraph(text string) { p.line(0, "", text) }
+
+func (p *linePage) line(depth int, label, text string) {
+	if label != "" {
+		text = label + ": " + text
+	}
+	p.lines = append(p.lines, strings.Repeat("  ", depth)+plaintext.Clip(text, 500))
+}
+
+func (p *linePage) remedy(text string, command []string) {
+	p.line(1, "", "- "+text)
+	if command != nil {
+		p.command(2, command)
+	}
+}
+
+func (p *linePage) command(depth int, words []string) { p.verbatim(depth, []string{Shell(words)}) }
+
+func (p *linePage) verbatim(depth int, lines []string) {
+	for _, line := range lines {
+		p.lines = append(p.lines, strings.Repeat("  ", depth)+line)
+	}
+}
+
+func (p *linePage) table(rows [][]string) {
+	for _, row := range rows[1:] {
+		cells := []string{row[1]}
+		for i, cell := range row[2:] {
+			cells = append(cells, strings.ToLower(rows[0][i+2])+" "+cell)
+		}
+		p.line(1, row[0], strings.Join(cells, "; "))
+	}
+}
+
+func (p *linePage) String() string { return strings.Join(p.lines, "\n") }

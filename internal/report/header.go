@@ -1,0 +1,82 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+)
+
+func header(p page, d *Document) {
+	if d.Audit != nil {
+		p.title(auditHeadline(d))
+	} else {
+		p.title(planHeadline(d))
+	}
+	p.line(0, "Context", d.Context)
+	if e := d.Estimate; d.hasEstimate() {
+		p.line(0, "Time", fmt.Sprintf("about %s, set by %s (%s); up to %s if pods use their whole grace period",
+			e.Likely.Round(time.Second), e.SetBy, finding.Plural(e.Waves, "round"), e.Longest.Round(time.Second)))
+	}
+}
+
+// planHeadline goes by the exit code, where --fail-on makes that differ from the verdict.
+func planHeadline(d *Document) (word, rest string) {
+	outcomes := map[plan.Outcome]int{}
+	for _, pod := range d.Pods {
+		outcomes[pod.Outcome]++
+	}
+	targets := cmp.Or(d.Layout.Targets, "the targets")
+	done := "drained"
+	if d.Command == "teardown" {
+		done = "torn down"
+	}
+	word = strings.ToUpper(string(d.Verdict))
+	switch {
+	case d.Verdict == plan.Unknown:
+		return word, "not all that the verdict depends on could be read or done."
+	case d.Verdict == plan.Blocked:
+		rest = targets + " cannot be " + done + " safely"
+	case d.FailsOnWarnings:
+		word = "BLOCKED"
+		rest = targets + " can be " + done + ", but --fail-on makes warnings fail"
+	case outcomes[plan.OutcomeBlocked] > 0:
+		rest = "the drain of " + targets + " may start, as --allow accepts its blockers, but hangs unless they clear"
+	case d.Verdict == plan.Waits:
+		rest = targets + " can be " + done + " if other controllers do their part"
+	default:
+		rest = targets + " can be " + done
+	}
+	if len(d.Changes) > 0 && d.Verdict == plan.Blocked {
+		rest += ", even with the changes below"
+	} else if len(d.Changes) > 0 {
+		rest += ", with the changes below"
+	}
+	moving := finding.Plural(len(d.Pods)-outcomes[plan.OutcomeSkip], "pod")
+	return word, fmt.Sprintf("%s (%s, %s to move).", rest, finding.Plural(len(d.Nodes), "node"), moving)
+}
+
+func auditHeadline(d *Document) (word, rest string) {
+	blocked := 0
+	for _, node := range d.Audit.Nodes {
+		if node.Verdict == plan.Blocked {
+			blocked++
+		}
+	}
+	scope := strings.TrimSuffix(" "+d.Audit.Scope, " ")
+	switch {
+	case d.Verdict == plan.Unknown:
+		return "UNKNOWN", "not all that the verdict depends on could be read."
+	case d.Verdict == plan.Blocked && blocked > 0:
+		nodes := finding.Plural(len(d.Audit.Nodes), "node")
+		return "BLOCKED", fmt.Sprintf("what runs%s stops the drain of %d of %s.", cmp.Or(scope, " here"), blocked, nodes)
+	case d.Verdict == plan.Blocked:
+		return "BLOCKED", "some drains will not finish, for what was found" + scope + "."
+	case d.FailsOnWarnings:
+		return "BLOCKED", "nothing" + scope + " stops a drain, but --fail-on makes warnings fail."
+	}
+	return "CLEAR", "nothing found" + scope + " stops a drain."
+}

@@ -1,0 +1,57 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/drainguard/drainguard/internal/plan/finding"
+)
+
+func first[T any](count int, items []T) []T { return items[:min(count, len(items))] }
+
+func distinct[T comparable](items []T) []T { return distinctBy(items, func(item T) T { return item }) }
+
+// distinctBy keeps the first item with each key.
+func distinctBy[T any, K comparable](items []T, key func(T) K) []T {
+	seen := map[K]bool{}
+	return slices.DeleteFunc(items, func(item T) bool {
+		repeated := seen[key(item)]
+		seen[key(item)] = true
+		return repeated
+	})
+}
+
+func distinctRemedies(remedies []finding.Remedy) []finding.Remedy {
+	return distinctBy(remedies, func(r finding.Remedy) string { return r.Text + Shell(r.Command) })
+}
+
+// withOneException puts one line in place of the exceptions that are advised for several workloads.
+func withOneException(remedies []finding.Remedy) []finding.Remedy {
+	counts := map[finding.RuleID]int{}
+	for _, remedy := range remedies {
+		counts[remedy.Accepts]++
+	}
+	remedies = distinctBy(remedies, func(r finding.Remedy) string { return cmp.Or(string(r.Accepts), r.Text+Shell(r.Command)) })
+	for i, remedy := range remedies {
+		if remedy.Accepts != "" && counts[remedy.Accepts] > 1 {
+			remedies[i].Text = fmt.Sprintf("To accept this for a workload, pass %s:NS/NAME.", finding.AllowFlag(remedy.Accepts))
+		}
+	}
+	return remedies
+}
+
+// andMore says how many items a cap has left out.
+func andMore(p page, count, shown int) {
+	if count > shown {
+		p.line(1, "", fmt.Sprintf("And %d more; see --details.", count-shown))
+	}
+}
+
+// oneIf turns a condition into a number, to count or to sort by.
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}

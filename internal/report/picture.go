@@ -1,0 +1,158 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+)
+
+// picture is what the HTML page draws.
+type picture struct {
+	Audit bool
+	// Observed is set if the loads are those of a real drain.
+	Observed bool
+	// Compact is set where there are too many nodes for a card each.
+	Compact  bool
+	Pools    []poolView
+	Timeline timeline
+}
+
+type poolView struct {
+	Name, Summary string
+	Zones         []zoneView
+}
+
+type zoneView struct {
+	Name  string
+	Nodes []nodeView
+}
+
+type nodeView struct {
+	plan.NodeLoad
+	// State is one word, which is also its class in the style sheet.
+	State string
+	// Label is the name, without what all names in a large pool start with.
+	Label string
+	// Note says what blocks it in an audit.
+	Note string
+}
+
+func pictureOf(d *Document) *picture {
+	const maxCards = 48
+	nodes := nodeViews(d)
+	drawn := &picture{Audit: d.Audit != nil, Observed: d.Layout.Observed, Compact: len(nodes) > maxCards, Timeline: timelineOf(d)}
+	byPool := map[string][]nodeView{}
+	for _, node := range nodes {
+		byPool[node.Pool] = append(byPool[node.Pool], node)
+	}
+	hasTarget := func(pool string) bool {
+		return slices.ContainsFunc(byPool[pool], func(n nodeView) bool { return n.Target })
+	}
+	targetsFirst := func(a, b string) int { return cmp.Or(oneIf(!hasTarget(a))-oneIf(!hasTarget(b)), cmp.Compare(a, b)) }
+	for _, pool := range slices.SortedFunc(maps.Keys(byPool), targetsFirst) {
+		drawn.Pools = append(drawn.Pools, poolViewOf(pool, byPool[pool], drawn.Compact))
+	}
+	return drawn
+}
+
+func nodeViews(d *Document) []nodeView {
+	var nodes []nodeView
+	if d.Audit != nil {
+		for _, r := range d.Audit.Nodes {
+			nodes = append(nodes, nodeView{NodeLoad: plan.NodeLoad{Name: r.Name, Pool: r.Pool, Zone: r.Zone}, State: string(r.Verdict), Note: needs(r)})
+		}
+		return nodes
+	}
+	blocked := map[string]bool{}
+	for _, pod := range d.Pods {
+		blocked[pod.Node] = blocked[pod.Node] || (pod.Outcome == plan.OutcomeBlocked && !d.Layout.Observed)
+	}
+	if d.Run != nil {
+		for _, pod := range d.Run.Remaining {
+			blocked[pod.Node] = true
+		}
+	}
+	for _, load := range d.Layout.Nodes {
+		node := nodeView{NodeLoad: load, State: "stays"}
+		switch {
+		case blocked[load.Name]:
+			node.State = "blocked"
+		case load.Target:
+			node.State = "target"
+		case load.New:
+			node.State = "new"
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
+
+func poolViewOf(name string, nodes []nodeView, compact bool) poolView {
+	pool := poolView{Name: "Pool " + name}
+	if name == "" {
+		pool.Name = "In no pool"
+	}
+	byZone := map[string][]nodeView{}
+	states := map[string]int{}
+	var before, after int
+	prefix := ""
+	if compact {
+		prefix = sharedPrefix(nodes)
+	}
+	for _, node := range nodes {
+		node.Label = strings.TrimPrefix(node.Name, prefix)
+		byZone[node.Zone] = append(byZone[node.Zone], node)
+		states[node.State]++
+		before += node.Before.Pods
+		after += node.After.Pods
+	}
+	for _, zone := range slices.Sorted(maps.Keys(byZone)) {
+		pool.Zones = append(pool.Zones, zoneView{Name: zone, Nodes: byZone[zone]})
+	}
+
+	pool.Summary = finding.Plural(len(nodes), "node")
+	for _, state := range []string{"blocked", "new"} {
+		if states[state] > 0 {
+			pool.Summary += fmt.Sprintf(", %d %s", states[state], state)
+		}
+	}
+	if before+after > 0 {
+		pool.Summary += fmt.Sprintf("; %s before, %d after", finding.Plural(before, "pod"), after)
+	}
+	if prefix != "" {
+		pool.Summary += "; their names start with " + prefix
+	}
+	return pool
+}
+
+// sharedPrefix leaves each name at least a few characters.
+func sharedPrefix(nodes []nodeView) string {
+	const minLeft = 4
+	prefix := []rune(nodes[0].Name)
+	for _, node := range nodes {
+		for len(prefix) > 0 && (!strings.HasPrefix(node.Name, string(prefix)) || len(node.Name) < len(prefix)+minLeft) {
+			prefix = prefix[:len(prefix)-1]
+		}
+	}
+	return string(prefix)
+}
+
+func podRows(d *Document) [][]string {
+	rows := [][]string{{"POD", "FROM", "TO", "ROUND", "OUTCOME"}}
+	for _, pod := range d.Pods {
+		round := ""
+		if pod.Wave > 0 {
+			round = strconv.Itoa(pod.Wave)
+		}
+		if pod.Outcome != plan.OutcomeSkip {
+			rows = append(rows, []string{pod.Namespace + "/" + pod.Name, pod.Node, cmp.Or(pod.Destination, "nowhere"), round, string(pod.Outcome)})
+		}
+	}
+	return rows
+}

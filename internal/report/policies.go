@@ -1,0 +1,22 @@
+package report
+
+import (
+	"strings"
+
+	"github.com/drainguard/drainguard/internal/plan/finding"
+)
+
+// Policies renders the findings on unsafe generators: their corrected policies as one YAML stream, and the steps for people.
+func Policies(findings []finding.Finding) (manifests, steps string) {
+	p := &textPage{}
+	var documents []string
+	for _, f := range distinctBy(findings, func(f finding.Finding) string { return f.Manifest }) {
+		documents = append(documents, strings.TrimSpace(f.Manifest)+"\n")
+		p.heading(f.Message)
+		// The first step is the command that prints this.
+		for _, step := range f.Permanent[1:] {
+			p.remedy(step.Text, step.Command)
+		}
+	}
+	return strings.Join(documents, "---\n"), p.String()
+}
