@@ -49,7 +49,7 @@ func TestRecipeTerraformStopsAtTheGateUntilOverridden(t *testing.T) {
 
 	// Standard error has only Terraform's error, and not the log above it.
 	recipeSays(t, f.destroy().Run().Want(t, 1).Stderr,
-		"pdb-overlap", "pdb-zero-budget", "generate-pdb", "DRAINGUARD_FIX=true terraform destroy")
+		"pdb-overlap", "pdb-zero-budget", "generate-pdb", "kong/kong-kong-pdb", "export DRAINGUARD_FIX=true DRAINGUARD_SURGE=true")
 	recipeSays(t, f.destroy("DRAINGUARD_FIX=true", "DRAINGUARD_DRY_RUN=true").Run().Want(t, 1).Stderr, "Unset DRAINGUARD_DRY_RUN")
 	f.wantPoolKept()
 	f.wantNoWrites(mark)
@@ -60,6 +60,35 @@ func TestRecipeTerraformStopsAtTheGateUntilOverridden(t *testing.T) {
 	if f.cordoned("new-1") {
 		t.Error("a variable redirected the gate")
 	}
+}
+
+func TestRecipeTerraformTakesExceptionsAndAConfigFile(t *testing.T) {
+	t.Parallel()
+	f := newRecipeTofu(t)
+	f.AddPools()
+	f.Add(lab.Deployment("shop/web", 1).On("old-1"), lab.PDB("shop/web").MinAvailable("1"))
+	f.Add(lab.Deployment("shop/erp", 1).On("old-1"), lab.PDB("shop/erp").MaxUnavailable("0"))
+	f.Add(lab.Pod("shop/shell").On("old-1"), lab.Pod("shop/other").On("old-1"))
+	f.Settle()
+	before := foundingState(f.Cluster)
+	f.write("team.yaml", "# Nothing yet.\n")
+	f.gate(`context = "prod"
+pool = "old"
+surge = true
+fix_pdb = ["shop/erp"]
+allow = ["pod-unmanaged:shop/shell"]
+config = "team.yaml"`)
+	f.apply("")
+
+	refusal := f.destroy().Run().Want(t, 1).Stderr
+	recipeSays(t, refusal, "shop/other", "export DRAINGUARD_FORCE=true", "nothing brings back", "The drain is blocked")
+	f.wantPoolKept()
+
+	// The file is read at destroy time, and can neither narrow the gate nor point it elsewhere.
+	f.write("team.yaml", "allow: [{rule: pod-unmanaged, namespace: shop, name: other}]\ndry-run: true\npod-selector: a=b\npool: new\n")
+	f.destroy().Run().Want(t, 0)
+	f.wantPoolDestroyedEmpty()
+	f.wantState(before)
 }
 
 func TestRecipeTerraformPoolExampleDrainsBeforeThePoolGoes(t *testing.T) {

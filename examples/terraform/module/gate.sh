@@ -8,18 +8,35 @@ if [ -n "${DRAINGUARD_DRY_RUN:-}${DRAINGUARD_POD_SELECTOR:-}" ]; then
 fi
 
 # The state cannot be edited during a destroy, so the caller's variables win.
-export DRAINGUARD_FIX="${DRAINGUARD_FIX:-$GATE_FIX}"
-export DRAINGUARD_FORCE="${DRAINGUARD_FORCE:-$GATE_FORCE}"
-export DRAINGUARD_DELETE_EMPTYDIR_DATA="${DRAINGUARD_DELETE_EMPTYDIR_DATA:-$GATE_DELETE_EMPTYDIR_DATA}"
-export DRAINGUARD_TIMEOUT="${DRAINGUARD_TIMEOUT:-$GATE_TIMEOUT}"
-kubeconfig=${DRAINGUARD_KUBECONFIG:-$GATE_KUBECONFIG}
-case $kubeconfig in
-  \~/*) kubeconfig=$HOME/${kubeconfig#??} ;;
-esac
+# A value that is only the module's default is not passed on, so that the config file can give it.
+# The state of an earlier release lacks some of the values.
+pass() {
+  [ -n "$(printenv "DRAINGUARD_$1")" ] || [ "$2" = "$3" ] || export "DRAINGUARD_$1=$2"
+}
+in_home() {
+  case $1 in
+    \~/*) printf '%s\n' "$HOME/${1#??}" ;;
+    *) printf '%s\n' "$1" ;;
+  esac
+}
+pass FIX "$GATE_FIX" false
+pass FIX_PDB "${GATE_FIX_PDB:-}" ""
+pass SURGE "${GATE_SURGE:-false}" false
+pass ALLOW "${GATE_ALLOW:-}" ""
+pass CONFIG "$(in_home "${GATE_CONFIG:-}")" ""
+pass FORCE "$GATE_FORCE" false
+pass DELETE_EMPTYDIR_DATA "$GATE_DELETE_EMPTYDIR_DATA" false
+pass TIMEOUT "$GATE_TIMEOUT" 30m
+# A file that a team shares must not change what kind of teardown this is.
+pass SKIP_DRAIN false ""
+pass WHOLE_CLUSTER false ""
+export DRAINGUARD_ADVISE_VARIABLES=true
+kubeconfig=$(in_home "${DRAINGUARD_KUBECONFIG:-$GATE_KUBECONFIG}")
 
 # Not so for the targets: one variable would redirect every gate in the configuration.
 unset DRAINGUARD_POOL DRAINGUARD_SELECTOR DRAINGUARD_ALL_NODES
-set -- "$GATE_MODE" --yes --missing-ok
+# The last two flags keep a config file from opening the gate with pods still on the nodes.
+set -- "$GATE_MODE" --yes --missing-ok --dry-run=none --pod-selector=
 [ -z "$kubeconfig" ] || set -- "$@" "--kubeconfig=$kubeconfig"
 [ -z "$GATE_CONTEXT" ] || set -- "$@" "--context=$GATE_CONTEXT"
 [ -z "$GATE_CLUSTER_UID" ] || set -- "$@" "--cluster-uid=$GATE_CLUSTER_UID"
@@ -50,18 +67,32 @@ supervise "$@" || code=$?
 case $code in
   1) cat >&2 <<'TEXT'
 
-The drain is blocked, so the destroy stops here. The gate has the values of the
-last apply; editing them changes nothing until the next. To pass a flag now, set
-its variable, as for --fix:
-
-  DRAINGUARD_FIX=true terraform destroy
+The drain is blocked, so Terraform stops here, and nothing was changed. The
+causes are above. The gate has the values of the last apply, so editing the
+module's inputs does not help now. Clear the causes, set the DRAINGUARD_*
+variables that are advised, or edit the config file. Then run the same
+Terraform command again.
 TEXT
     ;;
   2) cat >&2 <<'TEXT'
 
-The drain could not start, so the destroy stops here. DRAINGUARD_KUBECONFIG
-overrides the stored path. If the cluster is already gone, set
+The drain could not start, so Terraform stops here, and nothing was changed.
+Mend the cause above. If it is the kubeconfig's path, DRAINGUARD_KUBECONFIG
+overrides that. If the cluster is already gone, set
 DRAINGUARD_UNREACHABLE_OK=true.
+TEXT
+    ;;
+  3) cat >&2 <<'TEXT'
+
+The drain did not finish, so Terraform stops here, with the nodes still in use.
+Mend the cause above, and run the same Terraform command again. If the drain
+only ran out of time, raise the limit, as in DRAINGUARD_TIMEOUT=1h.
+TEXT
+    ;;
+  4) cat >&2 <<'TEXT'
+
+Changes are still in the cluster, so Terraform stops here. Run the restore
+command above before you run Terraform again.
 TEXT
     ;;
   127) echo "Put drainguard on the PATH of the machine that runs Terraform." >&2 ;;

@@ -13,6 +13,10 @@ resource "terraform_data" "gate" {
     GATE_ALL_NODES            = tostring(var.all_nodes)
     GATE_MODE                 = var.mode
     GATE_FIX                  = tostring(var.fix)
+    GATE_FIX_PDB              = join(",", var.fix_pdb)
+    GATE_SURGE                = tostring(var.surge)
+    GATE_ALLOW                = join(",", var.allow)
+    GATE_CONFIG               = var.config
     GATE_FORCE                = tostring(var.force)
     GATE_DELETE_EMPTYDIR_DATA = tostring(var.delete_emptydir_data)
     GATE_TIMEOUT              = var.timeout

@@ -64,6 +64,49 @@ variable "fix" {
   nullable    = false
 }
 
+variable "fix_pdb" {
+  description = "PodDisruptionBudgets, each as NAMESPACE/NAME, that may be changed for the length of the drain, whoever made them."
+  type        = list(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for pdb in var.fix_pdb : can(regex("^[^/, ]+/[^/, ]+$", pdb))])
+    error_message = "Write each PodDisruptionBudget as NAMESPACE/NAME."
+  }
+}
+
+variable "surge" {
+  description = "Consent to add temporary replicas, so that a PodDisruptionBudget need not be weakened."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "allow" {
+  description = "Blockers to accept, each as RULE, RULE:NAMESPACE or RULE:NAMESPACE/NAME."
+  type        = list(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for exception in var.allow : can(regex("^[a-z-]+(:[^/:, ]+(/[^/:, ]+)?)?$", exception))])
+    error_message = "Write each exception as RULE, RULE:NAMESPACE or RULE:NAMESPACE/NAME."
+  }
+}
+
+variable "config" {
+  description = "Path of a drainguard config file. It is read at destroy time, so edits to it count without an apply."
+  type        = string
+  default     = ""
+  nullable    = false
+
+  validation {
+    condition     = length(regexall("[\\n{]", var.config)) == 0
+    error_message = "Give the path of the file, not its contents."
+  }
+}
+
 variable "force" {
   description = "Evict pods that no controller replaces."
   type        = bool
