@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [recipes, packaging, compat]
+  build-tags: [recipes, packaging, compat, browser]
 linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, forbidigo, lll, misspell, unconvert]

@@ -45,6 +45,10 @@ tasks:
     desc: Run the recipes against the lab, with those that need OpenTofu or other shells
     cmd: go test -C test -timeout 30m -tags recipes ./e2e -run Recipe
 
+  test:browser:
+    desc: Check the HTML page in headless Chromium
+    cmd: go test -C test -timeout 30m -tags browser ./e2e -run Page
+
   test:packaging:
     desc: Build an archive and install from a clone, then drain with each
     cmd: go test -C test -timeout 30m -tags packaging ./e2e -run Packag
@@ -66,7 +70,7 @@ tasks:
       - cd test && golangci-lint run
 
   docs:
-    desc: Refresh docs/rules.md and the examples' golden output
+    desc: Refresh docs/rules.md, docs/reference.md and the examples' golden output
     cmd: go test ./internal/cli -update
 
   demo:
