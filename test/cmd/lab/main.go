@@ -93,7 +93,7 @@ func (p *program) choose() func(*lab.Cluster) {
 func up(c *lab.Cluster) {
 	fmt.Printf("export KUBECONFIG=%q\n", c.KubectlIdentity().Kubeconfig)
 	fmt.Fprintf(os.Stderr, "\nPaste that line in another shell, then try:\n  %s get pdb -A\n"+
-		"  go run ./cmd/drainguard plan --pool old\n\nCtrl-C stops the lab.\n", c.KubectlPath())
+		"  go run ./cmd/drainguard plan --pool old\n\ndocs/tutorial.md has more. Ctrl-C stops the lab.\n", c.KubectlPath())
 	<-c.Ctx.Done()
 }
 
