@@ -3,7 +3,7 @@ items:
 - apiVersion: v1
   kind: Node
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:51Z"
     labels:
       kubernetes.azure.com/agentpool: new
       kubernetes.io/hostname: new-1
@@ -11,7 +11,7 @@ items:
       topology.kubernetes.io/zone: zone-a
     name: new-1
     resourceVersion: "248"
-    uid: da7c8a80-d520-4f94-9097-47bc9dee47c0
+    uid: bf118ee5-c39d-4916-8b32-2c7af58e3512
   spec: {}
   status:
     allocatable:
@@ -45,7 +45,7 @@ items:
 - apiVersion: v1
   kind: Node
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:51Z"
     labels:
       kubernetes.azure.com/agentpool: new
       kubernetes.io/hostname: new-2
@@ -53,7 +53,7 @@ items:
       topology.kubernetes.io/zone: zone-a
     name: new-2
     resourceVersion: "249"
-    uid: c53bf69b-2a7e-4d67-8354-a7adfc7c5482
+    uid: 0af28cf7-f66b-4fcd-93a1-f24013307d98
   spec: {}
   status:
     allocatable:
@@ -87,7 +87,7 @@ items:
 - apiVersion: v1
   kind: Node
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:51Z"
     labels:
       kubernetes.azure.com/agentpool: old
       kubernetes.io/hostname: old-1
@@ -95,7 +95,7 @@ items:
       topology.kubernetes.io/zone: zone-a
     name: old-1
     resourceVersion: "247"
-    uid: 0f0a2fe4-161e-4e60-989c-e52691d6ed90
+    uid: c71e9b3b-3aed-46f7-9b07-78e2bccc5852
   spec: {}
   status:
     allocatable:
@@ -129,12 +129,12 @@ items:
 - apiVersion: v1
   kind: Namespace
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:51Z"
     labels:
       kubernetes.io/metadata.name: dapr-system
     name: dapr-system
     resourceVersion: "250"
-    uid: ee35cb1e-d33d-48a8-9c20-d09d951fde09
+    uid: 9628b209-b46f-4947-8cc0-65cc622c3f6d
   spec:
     finalizers:
     - kubernetes
@@ -143,12 +143,12 @@ items:
 - apiVersion: v1
   kind: Namespace
   metadata:
-    creationTimestamp: "2026-12-25T12:27:11Z"
+    creationTimestamp: "2026-12-29T05:07:47Z"
     labels:
       kubernetes.io/metadata.name: default
     name: default
-    resourceVersion: "12"
-    uid: 1230d3c4-5f49-4ddb-926d-ce81aa87ee0f
+    resourceVersion: "21"
+    uid: f590f660-6515-47ed-8909-349b3ccc3a57
   spec:
     finalizers:
     - kubernetes
@@ -157,12 +157,12 @@ items:
 - apiVersion: v1
   kind: Namespace
   metadata:
-    creationTimestamp: "2026-12-25T12:27:17Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     labels:
       kubernetes.io/metadata.name: kong
     name: kong
-    resourceVersion: "376"
-    uid: e1ee52c6-b72c-49f4-bbd7-2e187188c00d
+    resourceVersion: "380"
+    uid: 529a5353-fa3a-4a6b-b381-a07621a650ab
   spec:
     finalizers:
     - kubernetes
@@ -171,12 +171,12 @@ items:
 - apiVersion: v1
   kind: Namespace
   metadata:
-    creationTimestamp: "2026-12-25T12:27:11Z"
+    creationTimestamp: "2026-12-29T05:07:47Z"
     labels:
       kubernetes.io/metadata.name: kube-node-lease
     name: kube-node-lease
-    resourceVersion: "14"
-    uid: a8a65aff-8ba5-4a7a-95af-8a25f9163d28
+    resourceVersion: "31"
+    uid: cce80252-3b08-4512-bb76-be99e29713f6
   spec:
     finalizers:
     - kubernetes
@@ -185,12 +185,12 @@ items:
 - apiVersion: v1
   kind: Namespace
   metadata:
-    creationTimestamp: "2026-12-25T12:27:11Z"
+    creationTimestamp: "2026-12-29T05:07:47Z"
     labels:
       kubernetes.io/metadata.name: kube-public
     name: kube-public
-    resourceVersion: "8"
-    uid: 921c5fe8-367f-4d45-9d84-2380cfc48eff
+    resourceVersion: "17"
+    uid: 75ed96b6-f709-49b8-b498-1bed2192f6dc
   spec:
     finalizers:
     - kubernetes
@@ -199,12 +199,12 @@ items:
 - apiVersion: v1
   kind: Namespace
   metadata:
-    creationTimestamp: "2026-12-25T12:27:11Z"
+    creationTimestamp: "2026-12-29T05:07:47Z"
     labels:
       kubernetes.io/metadata.name: kube-system
     name: kube-system
-    resourceVersion: "4"
-    uid: 173692e8-5e71-4333-a3e4-6c90cdc0b33c
+    resourceVersion: "3"
+    uid: e400eecd-4165-4e13-a8bd-287d1f42c1fa
   spec:
     finalizers:
     - kubernetes
@@ -213,12 +213,12 @@ items:
 - apiVersion: v1
   kind: Namespace
   metadata:
-    creationTimestamp: "2026-12-25T12:27:17Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     labels:
       kubernetes.io/metadata.name: shop
     name: shop
-    resourceVersion: "394"
-    uid: 65fadc5a-14c8-4b5b-b07f-8675bf9254f2
+    resourceVersion: "406"
+    uid: 8037f282-c130-41c9-92c9-c776a4b898ac
   spec:
     finalizers:
     - kubernetes
@@ -227,29 +227,35 @@ items:
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
-    generateName: dapr-operator-58888dc8d8-
+    creationTimestamp: "2026-12-29T05:07:51Z"
+    generateName: dapr-operator-75d869c7bd-
     generation: 1
     labels:
       app: dapr-operator
-      pod-template-hash: 58888dc8d8
-    name: dapr-operator-58888dc8d8-6lmqc
+      pod-template-hash: 75d869c7bd
+    name: dapr-operator-75d869c7bd-j78gw
     namespace: dapr-system
     ownerReferences:
     - apiVersion: apps/v1
       blockOwnerDeletion: true
       controller: true
       kind: ReplicaSet
-      name: dapr-operator-58888dc8d8
-      uid: 7aad5412-3d40-460a-ac22-8a519099c51c
-    resourceVersion: "276"
-    uid: 862eb844-c500-4c66-86b7-0802f6bab5b4
+      name: dapr-operator-75d869c7bd
+      uid: 511fbe6d-8a23-4c98-81d4-db78a1e1250e
+    resourceVersion: "299"
+    uid: 1e573f30-f134-464e-b144-0d23e1f9b59a
   spec:
     containers:
     - image: example.com/dapr-operator:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -273,19 +279,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -297,39 +303,45 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:16Z"
+          startedAt: "2026-12-29T05:07:51Z"
     phase: Running
     podIP: 198.18.0.5
     podIPs:
     - ip: 198.18.0.5
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:16Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:51Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
-    generateName: dapr-operator-58888dc8d8-
+    creationTimestamp: "2026-12-29T05:07:51Z"
+    generateName: dapr-operator-75d869c7bd-
     generation: 1
     labels:
       app: dapr-operator
-      pod-template-hash: 58888dc8d8
-    name: dapr-operator-58888dc8d8-qjtr2
+      pod-template-hash: 75d869c7bd
+    name: dapr-operator-75d869c7bd-rltmt
     namespace: dapr-system
     ownerReferences:
     - apiVersion: apps/v1
       blockOwnerDeletion: true
       controller: true
       kind: ReplicaSet
-      name: dapr-operator-58888dc8d8
-      uid: 7aad5412-3d40-460a-ac22-8a519099c51c
-    resourceVersion: "268"
-    uid: 99995068-567e-4962-a607-ecb7c2a3026a
+      name: dapr-operator-75d869c7bd
+      uid: 511fbe6d-8a23-4c98-81d4-db78a1e1250e
+    resourceVersion: "270"
+    uid: 31c21d55-f8fa-4f8b-a091-dfa143248126
   spec:
     containers:
     - image: example.com/dapr-operator:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -353,19 +365,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -377,39 +389,45 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:16Z"
+          startedAt: "2026-12-29T05:07:51Z"
     phase: Running
     podIP: 198.18.0.3
     podIPs:
     - ip: 198.18.0.3
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:16Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:51Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
-    generateName: dapr-operator-58888dc8d8-
+    creationTimestamp: "2026-12-29T05:07:51Z"
+    generateName: dapr-operator-75d869c7bd-
     generation: 1
     labels:
       app: dapr-operator
-      pod-template-hash: 58888dc8d8
-    name: dapr-operator-58888dc8d8-vgwkm
+      pod-template-hash: 75d869c7bd
+    name: dapr-operator-75d869c7bd-t5g2f
     namespace: dapr-system
     ownerReferences:
     - apiVersion: apps/v1
       blockOwnerDeletion: true
       controller: true
       kind: ReplicaSet
-      name: dapr-operator-58888dc8d8
-      uid: 7aad5412-3d40-460a-ac22-8a519099c51c
-    resourceVersion: "275"
-    uid: 9b75d251-4248-4a42-bdf0-4268d3ee837d
+      name: dapr-operator-75d869c7bd
+      uid: 511fbe6d-8a23-4c98-81d4-db78a1e1250e
+    resourceVersion: "288"
+    uid: 5ec955d3-71e4-447d-b544-d498fa4568f8
   spec:
     containers:
     - image: example.com/dapr-operator:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -433,19 +451,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -457,23 +475,23 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:16Z"
+          startedAt: "2026-12-29T05:07:51Z"
     phase: Running
     podIP: 198.18.0.4
     podIPs:
     - ip: 198.18.0.4
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:16Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:51Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generateName: dapr-placement-server-
     generation: 1
     labels:
       app: dapr-placement-server
       apps.kubernetes.io/pod-index: "0"
-      controller-revision-hash: dapr-placement-server-54ccd89bf
+      controller-revision-hash: dapr-placement-server-6f55c846bc
       statefulset.kubernetes.io/pod-name: dapr-placement-server-0
     name: dapr-placement-server-0
     namespace: dapr-system
@@ -483,15 +501,21 @@ items:
       controller: true
       kind: StatefulSet
       name: dapr-placement-server
-      uid: 93fe3f6e-c66d-4bdc-86a1-1fd17225e0c8
-    resourceVersion: "354"
-    uid: 935ed92d-197d-4fbe-8d41-d8a5675928f3
+      uid: bef23f90-8f75-4183-996e-d713c20306ab
+    resourceVersion: "379"
+    uid: 59179cec-7808-4f11-99fc-19af5d75cc9c
   spec:
     containers:
     - image: example.com/dapr-placement-server:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -517,19 +541,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -541,23 +565,23 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:16Z"
+          startedAt: "2026-12-29T05:07:52Z"
     phase: Running
     podIP: 198.18.0.12
     podIPs:
     - ip: 198.18.0.12
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:16Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generateName: dapr-placement-server-
     generation: 1
     labels:
       app: dapr-placement-server
       apps.kubernetes.io/pod-index: "1"
-      controller-revision-hash: dapr-placement-server-54ccd89bf
+      controller-revision-hash: dapr-placement-server-6f55c846bc
       statefulset.kubernetes.io/pod-name: dapr-placement-server-1
     name: dapr-placement-server-1
     namespace: dapr-system
@@ -567,15 +591,21 @@ items:
       controller: true
       kind: StatefulSet
       name: dapr-placement-server
-      uid: 93fe3f6e-c66d-4bdc-86a1-1fd17225e0c8
-    resourceVersion: "360"
-    uid: f54382c6-8e2e-4402-a7e5-33e4fe79f3bd
+      uid: bef23f90-8f75-4183-996e-d713c20306ab
+    resourceVersion: "386"
+    uid: ff62fe61-68e1-4c1e-a8d5-a90bcc5375ab
   spec:
     containers:
     - image: example.com/dapr-placement-server:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -601,19 +631,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -625,23 +655,23 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:17Z"
+          startedAt: "2026-12-29T05:07:52Z"
     phase: Running
     podIP: 198.18.0.13
     podIPs:
     - ip: 198.18.0.13
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:17Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generateName: dapr-placement-server-
     generation: 1
     labels:
       app: dapr-placement-server
       apps.kubernetes.io/pod-index: "2"
-      controller-revision-hash: dapr-placement-server-54ccd89bf
+      controller-revision-hash: dapr-placement-server-6f55c846bc
       statefulset.kubernetes.io/pod-name: dapr-placement-server-2
     name: dapr-placement-server-2
     namespace: dapr-system
@@ -651,15 +681,21 @@ items:
       controller: true
       kind: StatefulSet
       name: dapr-placement-server
-      uid: 93fe3f6e-c66d-4bdc-86a1-1fd17225e0c8
-    resourceVersion: "364"
-    uid: a2fec029-dd1b-49d3-bab1-3e8c0a4bf453
+      uid: bef23f90-8f75-4183-996e-d713c20306ab
+    resourceVersion: "398"
+    uid: 46a65d03-543c-4b70-84c6-14096a169054
   spec:
     containers:
     - image: example.com/dapr-placement-server:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -685,19 +721,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -709,23 +745,23 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:17Z"
+          startedAt: "2026-12-29T05:07:52Z"
     phase: Running
     podIP: 198.18.0.14
     podIPs:
     - ip: 198.18.0.14
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:17Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:17Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generateName: dapr-scheduler-server-
     generation: 1
     labels:
       app: dapr-scheduler-server
       apps.kubernetes.io/pod-index: "0"
-      controller-revision-hash: dapr-scheduler-server-6d6f66997c
+      controller-revision-hash: dapr-scheduler-server-6dc97c7487
       statefulset.kubernetes.io/pod-name: dapr-scheduler-server-0
     name: dapr-scheduler-server-0
     namespace: dapr-system
@@ -735,15 +771,21 @@ items:
       controller: true
       kind: StatefulSet
       name: dapr-scheduler-server
-      uid: 42de9fc5-2733-4bb2-b997-f76015306bf8
-    resourceVersion: "371"
-    uid: c7b46b98-6953-4688-ab1f-29e2113df0bb
+      uid: bc33a5b4-4481-47b5-bfc1-a128c3f2f769
+    resourceVersion: "405"
+    uid: bc57c6eb-65df-4779-98d9-2b7950506a2b
   spec:
     containers:
     - image: example.com/dapr-scheduler-server:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -769,19 +811,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -793,23 +835,23 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:17Z"
+          startedAt: "2026-12-29T05:07:52Z"
     phase: Running
     podIP: 198.18.0.15
     podIPs:
     - ip: 198.18.0.15
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:17Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:17Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generateName: dapr-scheduler-server-
     generation: 1
     labels:
       app: dapr-scheduler-server
       apps.kubernetes.io/pod-index: "1"
-      controller-revision-hash: dapr-scheduler-server-6d6f66997c
+      controller-revision-hash: dapr-scheduler-server-6dc97c7487
       statefulset.kubernetes.io/pod-name: dapr-scheduler-server-1
     name: dapr-scheduler-server-1
     namespace: dapr-system
@@ -819,15 +861,21 @@ items:
       controller: true
       kind: StatefulSet
       name: dapr-scheduler-server
-      uid: 42de9fc5-2733-4bb2-b997-f76015306bf8
-    resourceVersion: "382"
-    uid: 375a4062-4f59-43b2-8396-ee2779459804
+      uid: bc33a5b4-4481-47b5-bfc1-a128c3f2f769
+    resourceVersion: "435"
+    uid: ed9c1245-8d99-4464-91d7-9d9329c5cc85
   spec:
     containers:
     - image: example.com/dapr-scheduler-server:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -853,19 +901,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -877,23 +925,23 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:17Z"
+          startedAt: "2026-12-29T05:07:52Z"
     phase: Running
     podIP: 198.18.0.17
     podIPs:
     - ip: 198.18.0.17
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:17Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:17Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generateName: dapr-scheduler-server-
     generation: 1
     labels:
       app: dapr-scheduler-server
       apps.kubernetes.io/pod-index: "2"
-      controller-revision-hash: dapr-scheduler-server-6d6f66997c
+      controller-revision-hash: dapr-scheduler-server-6dc97c7487
       statefulset.kubernetes.io/pod-name: dapr-scheduler-server-2
     name: dapr-scheduler-server-2
     namespace: dapr-system
@@ -903,15 +951,21 @@ items:
       controller: true
       kind: StatefulSet
       name: dapr-scheduler-server
-      uid: 42de9fc5-2733-4bb2-b997-f76015306bf8
-    resourceVersion: "380"
-    uid: 97c059ed-ef30-4b34-a645-dcb18a3b015d
+      uid: bc33a5b4-4481-47b5-bfc1-a128c3f2f769
+    resourceVersion: "417"
+    uid: 3d7ff04a-c5ca-4797-9dcc-4cfcd26dab11
   spec:
     containers:
     - image: example.com/dapr-scheduler-server:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -937,19 +991,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -961,119 +1015,45 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:17Z"
+          startedAt: "2026-12-29T05:07:52Z"
     phase: Running
     podIP: 198.18.0.16
     podIPs:
     - ip: 198.18.0.16
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:17Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
-    generateName: dapr-sentry-b5bb687b6-
+    creationTimestamp: "2026-12-29T05:07:51Z"
+    generateName: dapr-sentry-6588f7578-
     generation: 1
     labels:
       app: dapr-sentry
-      pod-template-hash: b5bb687b6
-    name: dapr-sentry-b5bb687b6-76m2j
+      pod-template-hash: 6588f7578
+    name: dapr-sentry-6588f7578-ghzdx
     namespace: dapr-system
     ownerReferences:
     - apiVersion: apps/v1
       blockOwnerDeletion: true
       controller: true
       kind: ReplicaSet
-      name: dapr-sentry-b5bb687b6
-      uid: 2c80cf78-2fc3-4144-830a-1e4c62a12762
-    resourceVersion: "300"
-    uid: ea174a68-648a-4ddb-a99b-c177001e0ccf
+      name: dapr-sentry-6588f7578
+      uid: eb56c470-6380-4669-af85-6110b3f97b69
+    resourceVersion: "310"
+    uid: 1ab87b42-3bd1-4d75-966b-e89b0e7f44f5
   spec:
     containers:
     - image: example.com/dapr-sentry:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
-      terminationMessagePath: /dev/termination-log
-      terminationMessagePolicy: File
-    dnsPolicy: ClusterFirst
-    enableServiceLinks: true
-    nodeName: new-1
-    preemptionPolicy: PreemptLowerPriority
-    priority: 0
-    restartPolicy: Always
-    schedulerName: default-scheduler
-    securityContext: {}
-    terminationGracePeriodSeconds: 30
-    tolerations:
-    - effect: NoExecute
-      key: node.kubernetes.io/not-ready
-      operator: Exists
-      tolerationSeconds: 300
-    - effect: NoExecute
-      key: node.kubernetes.io/unreachable
-      operator: Exists
-      tolerationSeconds: 300
-  status:
-    conditions:
-    - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
-      status: "True"
-      type: PodScheduled
-    - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
-      status: "True"
-      type: Initialized
-    - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
-      status: "True"
-      type: ContainersReady
-    - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
-      status: "True"
-      type: Ready
-    containerStatuses:
-    - image: example.com/dapr-sentry:1
-      imageID: ""
-      lastState: {}
-      name: main
-      ready: true
-      restartCount: 0
-      state:
-        running:
-          startedAt: "2026-12-25T12:27:16Z"
-    phase: Running
-    podIP: 198.18.0.7
-    podIPs:
-    - ip: 198.18.0.7
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:16Z"
-- apiVersion: v1
-  kind: Pod
-  metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
-    generateName: dapr-sentry-b5bb687b6-
-    generation: 1
-    labels:
-      app: dapr-sentry
-      pod-template-hash: b5bb687b6
-    name: dapr-sentry-b5bb687b6-7mt2r
-    namespace: dapr-system
-    ownerReferences:
-    - apiVersion: apps/v1
-      blockOwnerDeletion: true
-      controller: true
-      kind: ReplicaSet
-      name: dapr-sentry-b5bb687b6
-      uid: 2c80cf78-2fc3-4144-830a-1e4c62a12762
-    resourceVersion: "287"
-    uid: dd57b1af-f482-4f15-9db6-f0a7b1012df6
-  spec:
-    containers:
-    - image: example.com/dapr-sentry:1
-      imagePullPolicy: IfNotPresent
-      name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -1097,19 +1077,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:51Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -1121,39 +1101,131 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:16Z"
+          startedAt: "2026-12-29T05:07:51Z"
     phase: Running
     podIP: 198.18.0.6
     podIPs:
     - ip: 198.18.0.6
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:16Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:51Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
-    generateName: dapr-sentry-b5bb687b6-
+    creationTimestamp: "2026-12-29T05:07:51Z"
+    generateName: dapr-sentry-6588f7578-
     generation: 1
     labels:
       app: dapr-sentry
-      pod-template-hash: b5bb687b6
-    name: dapr-sentry-b5bb687b6-qnnfj
+      pod-template-hash: 6588f7578
+    name: dapr-sentry-6588f7578-gqprx
     namespace: dapr-system
     ownerReferences:
     - apiVersion: apps/v1
       blockOwnerDeletion: true
       controller: true
       kind: ReplicaSet
-      name: dapr-sentry-b5bb687b6
-      uid: 2c80cf78-2fc3-4144-830a-1e4c62a12762
-    resourceVersion: "302"
-    uid: 575c17f0-0219-4d49-9be6-41a7d3c382ea
+      name: dapr-sentry-6588f7578
+      uid: eb56c470-6380-4669-af85-6110b3f97b69
+    resourceVersion: "326"
+    uid: e7f3c674-848e-473b-8e39-ca10a0ed1c1e
   spec:
     containers:
     - image: example.com/dapr-sentry:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
+      terminationMessagePath: /dev/termination-log
+      terminationMessagePolicy: File
+    dnsPolicy: ClusterFirst
+    enableServiceLinks: true
+    nodeName: new-1
+    preemptionPolicy: PreemptLowerPriority
+    priority: 0
+    restartPolicy: Always
+    schedulerName: default-scheduler
+    securityContext: {}
+    terminationGracePeriodSeconds: 30
+    tolerations:
+    - effect: NoExecute
+      key: node.kubernetes.io/not-ready
+      operator: Exists
+      tolerationSeconds: 300
+    - effect: NoExecute
+      key: node.kubernetes.io/unreachable
+      operator: Exists
+      tolerationSeconds: 300
+  status:
+    conditions:
+    - lastProbeTime: null
+      lastTransitionTime: "2026-12-29T05:07:52Z"
+      status: "True"
+      type: PodScheduled
+    - lastProbeTime: null
+      lastTransitionTime: "2026-12-29T05:07:52Z"
+      status: "True"
+      type: Initialized
+    - lastProbeTime: null
+      lastTransitionTime: "2026-12-29T05:07:52Z"
+      status: "True"
+      type: ContainersReady
+    - lastProbeTime: null
+      lastTransitionTime: "2026-12-29T05:07:52Z"
+      status: "True"
+      type: Ready
+    containerStatuses:
+    - image: example.com/dapr-sentry:1
+      imageID: ""
+      lastState: {}
+      name: main
+      ready: true
+      restartCount: 0
+      state:
+        running:
+          startedAt: "2026-12-29T05:07:52Z"
+    phase: Running
+    podIP: 198.18.0.7
+    podIPs:
+    - ip: 198.18.0.7
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
+- apiVersion: v1
+  kind: Pod
+  metadata:
+    creationTimestamp: "2026-12-29T05:07:51Z"
+    generateName: dapr-sentry-6588f7578-
+    generation: 1
+    labels:
+      app: dapr-sentry
+      pod-template-hash: 6588f7578
+    name: dapr-sentry-6588f7578-w922v
+    namespace: dapr-system
+    ownerReferences:
+    - apiVersion: apps/v1
+      blockOwnerDeletion: true
+      controller: true
+      kind: ReplicaSet
+      name: dapr-sentry-6588f7578
+      uid: eb56c470-6380-4669-af85-6110b3f97b69
+    resourceVersion: "335"
+    uid: f3e925e5-7c66-41a3-871d-0d31d9c64bd3
+  spec:
+    containers:
+    - image: example.com/dapr-sentry:1
+      imagePullPolicy: IfNotPresent
+      name: main
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -1177,19 +1249,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -1201,39 +1273,45 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:16Z"
+          startedAt: "2026-12-29T05:07:52Z"
     phase: Running
     podIP: 198.18.0.8
     podIPs:
     - ip: 198.18.0.8
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:16Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
-    generateName: dapr-sidecar-injector-6d85bffcfb-
+    creationTimestamp: "2026-12-29T05:07:51Z"
+    generateName: dapr-sidecar-injector-b4d96bdfb-
     generation: 1
     labels:
       app: dapr-sidecar-injector
-      pod-template-hash: 6d85bffcfb
-    name: dapr-sidecar-injector-6d85bffcfb-5jjk4
+      pod-template-hash: b4d96bdfb
+    name: dapr-sidecar-injector-b4d96bdfb-bvtn6
     namespace: dapr-system
     ownerReferences:
     - apiVersion: apps/v1
       blockOwnerDeletion: true
       controller: true
       kind: ReplicaSet
-      name: dapr-sidecar-injector-6d85bffcfb
-      uid: 887c04e8-d189-48c1-b2f2-949475545388
-    resourceVersion: "319"
-    uid: 3c4a3665-d82d-4bf8-8b21-adf033d0cb32
+      name: dapr-sidecar-injector-b4d96bdfb
+      uid: ab8b3ad1-987d-42f2-a2d3-1ff3ed88d67b
+    resourceVersion: "347"
+    uid: 1a172ea8-30d5-4753-8b32-f8a477d0e01c
   spec:
     containers:
     - image: example.com/dapr-sidecar-injector:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -1257,19 +1335,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -1281,39 +1359,45 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:16Z"
+          startedAt: "2026-12-29T05:07:52Z"
     phase: Running
     podIP: 198.18.0.9
     podIPs:
     - ip: 198.18.0.9
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:16Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
-    generateName: dapr-sidecar-injector-6d85bffcfb-
+    creationTimestamp: "2026-12-29T05:07:51Z"
+    generateName: dapr-sidecar-injector-b4d96bdfb-
     generation: 1
     labels:
       app: dapr-sidecar-injector
-      pod-template-hash: 6d85bffcfb
-    name: dapr-sidecar-injector-6d85bffcfb-f5bl4
+      pod-template-hash: b4d96bdfb
+    name: dapr-sidecar-injector-b4d96bdfb-m4wt8
     namespace: dapr-system
     ownerReferences:
     - apiVersion: apps/v1
       blockOwnerDeletion: true
       controller: true
       kind: ReplicaSet
-      name: dapr-sidecar-injector-6d85bffcfb
-      uid: 887c04e8-d189-48c1-b2f2-949475545388
-    resourceVersion: "325"
-    uid: bfff143f-fa9b-48a8-8487-9e991f0c8ca3
+      name: dapr-sidecar-injector-b4d96bdfb
+      uid: ab8b3ad1-987d-42f2-a2d3-1ff3ed88d67b
+    resourceVersion: "358"
+    uid: 93e637e5-5e8c-4bea-ac15-00b3f1979e2d
   spec:
     containers:
     - image: example.com/dapr-sidecar-injector:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -1337,19 +1421,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -1361,39 +1445,45 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:16Z"
+          startedAt: "2026-12-29T05:07:52Z"
     phase: Running
     podIP: 198.18.0.10
     podIPs:
     - ip: 198.18.0.10
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:16Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:16Z"
-    generateName: dapr-sidecar-injector-6d85bffcfb-
+    creationTimestamp: "2026-12-29T05:07:51Z"
+    generateName: dapr-sidecar-injector-b4d96bdfb-
     generation: 1
     labels:
       app: dapr-sidecar-injector
-      pod-template-hash: 6d85bffcfb
-    name: dapr-sidecar-injector-6d85bffcfb-g2t2l
+      pod-template-hash: b4d96bdfb
+    name: dapr-sidecar-injector-b4d96bdfb-rhbgc
     namespace: dapr-system
     ownerReferences:
     - apiVersion: apps/v1
       blockOwnerDeletion: true
       controller: true
       kind: ReplicaSet
-      name: dapr-sidecar-injector-6d85bffcfb
-      uid: 887c04e8-d189-48c1-b2f2-949475545388
-    resourceVersion: "328"
-    uid: bb743fa2-9d42-4f56-9e8a-a8489d360596
+      name: dapr-sidecar-injector-b4d96bdfb
+      uid: ab8b3ad1-987d-42f2-a2d3-1ff3ed88d67b
+    resourceVersion: "371"
+    uid: 40a67697-6a24-413d-8f5c-cf2f58a894bd
   spec:
     containers:
     - image: example.com/dapr-sidecar-injector:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -1417,19 +1507,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:16Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -1441,119 +1531,45 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:16Z"
+          startedAt: "2026-12-29T05:07:52Z"
     phase: Running
     podIP: 198.18.0.11
     podIPs:
     - ip: 198.18.0.11
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:16Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:17Z"
-    generateName: kong-kong-57f79bf7f8-
+    creationTimestamp: "2026-12-29T05:07:52Z"
+    generateName: kong-kong-59445474f8-
     generation: 1
     labels:
       app: kong-kong
-      pod-template-hash: 57f79bf7f8
-    name: kong-kong-57f79bf7f8-4kbdr
+      pod-template-hash: 59445474f8
+    name: kong-kong-59445474f8-9rbxk
     namespace: kong
     ownerReferences:
     - apiVersion: apps/v1
       blockOwnerDeletion: true
       controller: true
       kind: ReplicaSet
-      name: kong-kong-57f79bf7f8
-      uid: 20cb1347-ef61-4c55-bc90-84a96b9672c4
-    resourceVersion: "404"
-    uid: 18912214-3c18-4234-8501-f306da0603ce
+      name: kong-kong-59445474f8
+      uid: 3c0ec298-5f94-4bbc-aa5c-cb05354ac222
+    resourceVersion: "451"
+    uid: 147100de-c178-4cf6-874c-b475cbe8bdd3
   spec:
     containers:
     - image: example.com/kong-kong:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
-      terminationMessagePath: /dev/termination-log
-      terminationMessagePolicy: File
-    dnsPolicy: ClusterFirst
-    enableServiceLinks: true
-    nodeName: old-1
-    preemptionPolicy: PreemptLowerPriority
-    priority: 0
-    restartPolicy: Always
-    schedulerName: default-scheduler
-    securityContext: {}
-    terminationGracePeriodSeconds: 30
-    tolerations:
-    - effect: NoExecute
-      key: node.kubernetes.io/not-ready
-      operator: Exists
-      tolerationSeconds: 300
-    - effect: NoExecute
-      key: node.kubernetes.io/unreachable
-      operator: Exists
-      tolerationSeconds: 300
-  status:
-    conditions:
-    - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
-      status: "True"
-      type: PodScheduled
-    - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
-      status: "True"
-      type: Initialized
-    - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
-      status: "True"
-      type: ContainersReady
-    - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
-      status: "True"
-      type: Ready
-    containerStatuses:
-    - image: example.com/kong-kong:1
-      imageID: ""
-      lastState: {}
-      name: main
-      ready: true
-      restartCount: 0
-      state:
-        running:
-          startedAt: "2026-12-25T12:27:17Z"
-    phase: Running
-    podIP: 198.18.0.18
-    podIPs:
-    - ip: 198.18.0.18
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:17Z"
-- apiVersion: v1
-  kind: Pod
-  metadata:
-    creationTimestamp: "2026-12-25T12:27:17Z"
-    generateName: kong-kong-57f79bf7f8-
-    generation: 1
-    labels:
-      app: kong-kong
-      pod-template-hash: 57f79bf7f8
-    name: kong-kong-57f79bf7f8-9t4wh
-    namespace: kong
-    ownerReferences:
-    - apiVersion: apps/v1
-      blockOwnerDeletion: true
-      controller: true
-      kind: ReplicaSet
-      name: kong-kong-57f79bf7f8
-      uid: 20cb1347-ef61-4c55-bc90-84a96b9672c4
-    resourceVersion: "417"
-    uid: 8ea27523-9715-468b-9731-82228a820a82
-  spec:
-    containers:
-    - image: example.com/kong-kong:1
-      imagePullPolicy: IfNotPresent
-      name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -1577,19 +1593,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -1601,39 +1617,131 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:17Z"
+          startedAt: "2026-12-29T05:07:52Z"
     phase: Running
     podIP: 198.18.0.19
     podIPs:
     - ip: 198.18.0.19
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:17Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
 - apiVersion: v1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-25T12:27:17Z"
-    generateName: checkout-757b7c4654-
+    creationTimestamp: "2026-12-29T05:07:52Z"
+    generateName: kong-kong-59445474f8-
+    generation: 1
+    labels:
+      app: kong-kong
+      pod-template-hash: 59445474f8
+    name: kong-kong-59445474f8-s679c
+    namespace: kong
+    ownerReferences:
+    - apiVersion: apps/v1
+      blockOwnerDeletion: true
+      controller: true
+      kind: ReplicaSet
+      name: kong-kong-59445474f8
+      uid: 3c0ec298-5f94-4bbc-aa5c-cb05354ac222
+    resourceVersion: "444"
+    uid: ecde11de-40aa-4b47-8d15-5492cb518148
+  spec:
+    containers:
+    - image: example.com/kong-kong:1
+      imagePullPolicy: IfNotPresent
+      name: main
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
+      terminationMessagePath: /dev/termination-log
+      terminationMessagePolicy: File
+    dnsPolicy: ClusterFirst
+    enableServiceLinks: true
+    nodeName: old-1
+    preemptionPolicy: PreemptLowerPriority
+    priority: 0
+    restartPolicy: Always
+    schedulerName: default-scheduler
+    securityContext: {}
+    terminationGracePeriodSeconds: 30
+    tolerations:
+    - effect: NoExecute
+      key: node.kubernetes.io/not-ready
+      operator: Exists
+      tolerationSeconds: 300
+    - effect: NoExecute
+      key: node.kubernetes.io/unreachable
+      operator: Exists
+      tolerationSeconds: 300
+  status:
+    conditions:
+    - lastProbeTime: null
+      lastTransitionTime: "2026-12-29T05:07:52Z"
+      status: "True"
+      type: PodScheduled
+    - lastProbeTime: null
+      lastTransitionTime: "2026-12-29T05:07:52Z"
+      status: "True"
+      type: Initialized
+    - lastProbeTime: null
+      lastTransitionTime: "2026-12-29T05:07:52Z"
+      status: "True"
+      type: ContainersReady
+    - lastProbeTime: null
+      lastTransitionTime: "2026-12-29T05:07:52Z"
+      status: "True"
+      type: Ready
+    containerStatuses:
+    - image: example.com/kong-kong:1
+      imageID: ""
+      lastState: {}
+      name: main
+      ready: true
+      restartCount: 0
+      state:
+        running:
+          startedAt: "2026-12-29T05:07:52Z"
+    phase: Running
+    podIP: 198.18.0.18
+    podIPs:
+    - ip: 198.18.0.18
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
+- apiVersion: v1
+  kind: Pod
+  metadata:
+    creationTimestamp: "2026-12-29T05:07:52Z"
+    generateName: checkout-5bd6f46754-
     generation: 1
     labels:
       app: checkout
-      pod-template-hash: 757b7c4654
-    name: checkout-757b7c4654-srhqn
+      pod-template-hash: 5bd6f46754
+    name: checkout-5bd6f46754-c9vrj
     namespace: shop
     ownerReferences:
     - apiVersion: apps/v1
       blockOwnerDeletion: true
       controller: true
       kind: ReplicaSet
-      name: checkout-757b7c4654
-      uid: 6e015173-6fb5-413e-8804-ef50998f036f
-    resourceVersion: "431"
-    uid: 6152f8b8-300b-4699-b782-de6006d0b670
+      name: checkout-5bd6f46754
+      uid: bfd81866-9124-4f5c-b946-bb96bb4e2ba3
+    resourceVersion: "460"
+    uid: ed9611bc-c67d-4554-b4e2-d56da1e647d6
   spec:
     containers:
     - image: example.com/checkout:1
       imagePullPolicy: IfNotPresent
       name: main
-      resources: {}
+      resources:
+        limits:
+          cpu: 350m
+          memory: 1Gi
+        requests:
+          cpu: 350m
+          memory: 1Gi
       terminationMessagePath: /dev/termination-log
       terminationMessagePolicy: File
     dnsPolicy: ClusterFirst
@@ -1657,19 +1765,19 @@ items:
   status:
     conditions:
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: PodScheduled
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Initialized
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: ContainersReady
     - lastProbeTime: null
-      lastTransitionTime: "2026-12-25T12:27:17Z"
+      lastTransitionTime: "2026-12-29T05:07:52Z"
       status: "True"
       type: Ready
     containerStatuses:
@@ -1681,13 +1789,13 @@ items:
       restartCount: 0
       state:
         running:
-          startedAt: "2026-12-25T12:27:17Z"
+          startedAt: "2026-12-29T05:07:52Z"
     phase: Running
     podIP: 198.18.0.20
     podIPs:
     - ip: 198.18.0.20
-    qosClass: BestEffort
-    startTime: "2026-12-25T12:27:17Z"
+    qosClass: Guaranteed
+    startTime: "2026-12-29T05:07:52Z"
 - apiVersion: apps/v1
   kind: Deployment
   metadata:
@@ -1695,14 +1803,14 @@ items:
       deployment.kubernetes.io/revision: "1"
       meta.helm.sh/release-name: dapr
       meta.helm.sh/release-namespace: dapr-system
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:51Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: Helm
     name: dapr-operator
     namespace: dapr-system
-    resourceVersion: "299"
-    uid: f6e2bf07-5490-4b64-a519-e8a171251ed8
+    resourceVersion: "323"
+    uid: 7e7a77db-46d7-4d89-b748-78bc744f72f0
   spec:
     progressDeadlineSeconds: 600
     replicas: 3
@@ -1724,7 +1832,13 @@ items:
         - image: example.com/dapr-operator:1
           imagePullPolicy: IfNotPresent
           name: main
-          resources: {}
+          resources:
+            limits:
+              cpu: 350m
+              memory: 1Gi
+            requests:
+              cpu: 350m
+              memory: 1Gi
           terminationMessagePath: /dev/termination-log
           terminationMessagePolicy: File
         dnsPolicy: ClusterFirst
@@ -1735,15 +1849,15 @@ items:
   status:
     availableReplicas: 3
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:16Z"
-      lastUpdateTime: "2026-12-25T12:27:16Z"
+    - lastTransitionTime: "2026-12-29T05:07:52Z"
+      lastUpdateTime: "2026-12-29T05:07:52Z"
       message: Deployment has minimum availability.
       reason: MinimumReplicasAvailable
       status: "True"
       type: Available
-    - lastTransitionTime: "2026-12-25T12:27:16Z"
-      lastUpdateTime: "2026-12-25T12:27:16Z"
-      message: ReplicaSet "dapr-operator-58888dc8d8" has successfully progressed.
+    - lastTransitionTime: "2026-12-29T05:07:51Z"
+      lastUpdateTime: "2026-12-29T05:07:52Z"
+      message: ReplicaSet "dapr-operator-75d869c7bd" has successfully progressed.
       reason: NewReplicaSetAvailable
       status: "True"
       type: Progressing
@@ -1758,14 +1872,14 @@ items:
       deployment.kubernetes.io/revision: "1"
       meta.helm.sh/release-name: dapr
       meta.helm.sh/release-namespace: dapr-system
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:51Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: Helm
     name: dapr-sentry
     namespace: dapr-system
-    resourceVersion: "339"
-    uid: 2c7fcddb-eecd-4e96-b0df-bc60a2ff2759
+    resourceVersion: "348"
+    uid: 09b1eb90-ca6a-492c-8159-57955f9d07af
   spec:
     progressDeadlineSeconds: 600
     replicas: 3
@@ -1787,7 +1901,13 @@ items:
         - image: example.com/dapr-sentry:1
           imagePullPolicy: IfNotPresent
           name: main
-          resources: {}
+          resources:
+            limits:
+              cpu: 350m
+              memory: 1Gi
+            requests:
+              cpu: 350m
+              memory: 1Gi
           terminationMessagePath: /dev/termination-log
           terminationMessagePolicy: File
         dnsPolicy: ClusterFirst
@@ -1798,15 +1918,15 @@ items:
   status:
     availableReplicas: 3
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:16Z"
-      lastUpdateTime: "2026-12-25T12:27:16Z"
+    - lastTransitionTime: "2026-12-29T05:07:52Z"
+      lastUpdateTime: "2026-12-29T05:07:52Z"
       message: Deployment has minimum availability.
       reason: MinimumReplicasAvailable
       status: "True"
       type: Available
-    - lastTransitionTime: "2026-12-25T12:27:16Z"
-      lastUpdateTime: "2026-12-25T12:27:16Z"
-      message: ReplicaSet "dapr-sentry-b5bb687b6" has successfully progressed.
+    - lastTransitionTime: "2026-12-29T05:07:51Z"
+      lastUpdateTime: "2026-12-29T05:07:52Z"
+      message: ReplicaSet "dapr-sentry-6588f7578" has successfully progressed.
       reason: NewReplicaSetAvailable
       status: "True"
       type: Progressing
@@ -1821,14 +1941,14 @@ items:
       deployment.kubernetes.io/revision: "1"
       meta.helm.sh/release-name: dapr
       meta.helm.sh/release-namespace: dapr-system
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:51Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: Helm
     name: dapr-sidecar-injector
     namespace: dapr-system
-    resourceVersion: "340"
-    uid: 00f6c225-7a4b-48e0-b03e-a2ddddd0e9c2
+    resourceVersion: "383"
+    uid: 8d64df93-24d9-4e58-bbf4-c099ca480dbf
   spec:
     progressDeadlineSeconds: 600
     replicas: 3
@@ -1850,7 +1970,13 @@ items:
         - image: example.com/dapr-sidecar-injector:1
           imagePullPolicy: IfNotPresent
           name: main
-          resources: {}
+          resources:
+            limits:
+              cpu: 350m
+              memory: 1Gi
+            requests:
+              cpu: 350m
+              memory: 1Gi
           terminationMessagePath: /dev/termination-log
           terminationMessagePolicy: File
         dnsPolicy: ClusterFirst
@@ -1861,15 +1987,15 @@ items:
   status:
     availableReplicas: 3
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:16Z"
-      lastUpdateTime: "2026-12-25T12:27:16Z"
+    - lastTransitionTime: "2026-12-29T05:07:52Z"
+      lastUpdateTime: "2026-12-29T05:07:52Z"
       message: Deployment has minimum availability.
       reason: MinimumReplicasAvailable
       status: "True"
       type: Available
-    - lastTransitionTime: "2026-12-25T12:27:16Z"
-      lastUpdateTime: "2026-12-25T12:27:16Z"
-      message: ReplicaSet "dapr-sidecar-injector-6d85bffcfb" has successfully progressed.
+    - lastTransitionTime: "2026-12-29T05:07:51Z"
+      lastUpdateTime: "2026-12-29T05:07:52Z"
+      message: ReplicaSet "dapr-sidecar-injector-b4d96bdfb" has successfully progressed.
       reason: NewReplicaSetAvailable
       status: "True"
       type: Progressing
@@ -1884,14 +2010,14 @@ items:
       deployment.kubernetes.io/revision: "1"
       meta.helm.sh/release-name: kong
       meta.helm.sh/release-namespace: kong
-    creationTimestamp: "2026-12-25T12:27:17Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: Helm
     name: kong-kong
     namespace: kong
-    resourceVersion: "425"
-    uid: 3b17d926-8cd9-4be0-a2ff-0fa41f9aadc2
+    resourceVersion: "458"
+    uid: 45054bd7-d90d-4277-98fd-4ac755718e3f
   spec:
     progressDeadlineSeconds: 600
     replicas: 2
@@ -1913,7 +2039,13 @@ items:
         - image: example.com/kong-kong:1
           imagePullPolicy: IfNotPresent
           name: main
-          resources: {}
+          resources:
+            limits:
+              cpu: 350m
+              memory: 1Gi
+            requests:
+              cpu: 350m
+              memory: 1Gi
           terminationMessagePath: /dev/termination-log
           terminationMessagePolicy: File
         dnsPolicy: ClusterFirst
@@ -1924,15 +2056,15 @@ items:
   status:
     availableReplicas: 2
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:17Z"
-      lastUpdateTime: "2026-12-25T12:27:17Z"
+    - lastTransitionTime: "2026-12-29T05:07:52Z"
+      lastUpdateTime: "2026-12-29T05:07:52Z"
       message: Deployment has minimum availability.
       reason: MinimumReplicasAvailable
       status: "True"
       type: Available
-    - lastTransitionTime: "2026-12-25T12:27:17Z"
-      lastUpdateTime: "2026-12-25T12:27:17Z"
-      message: ReplicaSet "kong-kong-57f79bf7f8" has successfully progressed.
+    - lastTransitionTime: "2026-12-29T05:07:52Z"
+      lastUpdateTime: "2026-12-29T05:07:52Z"
+      message: ReplicaSet "kong-kong-59445474f8" has successfully progressed.
       reason: NewReplicaSetAvailable
       status: "True"
       type: Progressing
@@ -1945,12 +2077,12 @@ items:
   metadata:
     annotations:
       deployment.kubernetes.io/revision: "1"
-    creationTimestamp: "2026-12-25T12:27:17Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generation: 1
     name: checkout
     namespace: shop
-    resourceVersion: "434"
-    uid: aa790cf6-0961-40bf-b03d-ee5965755c98
+    resourceVersion: "462"
+    uid: 3c498241-717c-44cc-b219-a6391fe6201f
   spec:
     progressDeadlineSeconds: 600
     replicas: 1
@@ -1972,7 +2104,13 @@ items:
         - image: example.com/checkout:1
           imagePullPolicy: IfNotPresent
           name: main
-          resources: {}
+          resources:
+            limits:
+              cpu: 350m
+              memory: 1Gi
+            requests:
+              cpu: 350m
+              memory: 1Gi
           terminationMessagePath: /dev/termination-log
           terminationMessagePolicy: File
         dnsPolicy: ClusterFirst
@@ -1983,15 +2121,15 @@ items:
   status:
     availableReplicas: 1
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:17Z"
-      lastUpdateTime: "2026-12-25T12:27:17Z"
+    - lastTransitionTime: "2026-12-29T05:07:52Z"
+      lastUpdateTime: "2026-12-29T05:07:52Z"
       message: Deployment has minimum availability.
       reason: MinimumReplicasAvailable
       status: "True"
       type: Available
-    - lastTransitionTime: "2026-12-25T12:27:17Z"
-      lastUpdateTime: "2026-12-25T12:27:17Z"
-      message: ReplicaSet "checkout-757b7c4654" has successfully progressed.
+    - lastTransitionTime: "2026-12-29T05:07:52Z"
+      lastUpdateTime: "2026-12-29T05:07:52Z"
+      message: ReplicaSet "checkout-5bd6f46754" has successfully progressed.
       reason: NewReplicaSetAvailable
       status: "True"
       type: Progressing
@@ -2008,12 +2146,12 @@ items:
       deployment.kubernetes.io/revision: "1"
       meta.helm.sh/release-name: dapr
       meta.helm.sh/release-namespace: dapr-system
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:51Z"
     generation: 1
     labels:
       app: dapr-operator
-      pod-template-hash: 58888dc8d8
-    name: dapr-operator-58888dc8d8
+      pod-template-hash: 75d869c7bd
+    name: dapr-operator-75d869c7bd
     namespace: dapr-system
     ownerReferences:
     - apiVersion: apps/v1
@@ -2021,26 +2159,32 @@ items:
       controller: true
       kind: Deployment
       name: dapr-operator
-      uid: f6e2bf07-5490-4b64-a519-e8a171251ed8
-    resourceVersion: "293"
-    uid: 7aad5412-3d40-460a-ac22-8a519099c51c
+      uid: 7e7a77db-46d7-4d89-b748-78bc744f72f0
+    resourceVersion: "316"
+    uid: 511fbe6d-8a23-4c98-81d4-db78a1e1250e
   spec:
     replicas: 3
     selector:
       matchLabels:
         app: dapr-operator
-        pod-template-hash: 58888dc8d8
+        pod-template-hash: 75d869c7bd
     template:
       metadata:
         labels:
           app: dapr-operator
-          pod-template-hash: 58888dc8d8
+          pod-template-hash: 75d869c7bd
       spec:
         containers:
         - image: example.com/dapr-operator:1
           imagePullPolicy: IfNotPresent
           name: main
-          resources: {}
+          resources:
+            limits:
+              cpu: 350m
+              memory: 1Gi
+            requests:
+              cpu: 350m
+              memory: 1Gi
           terminationMessagePath: /dev/termination-log
           terminationMessagePolicy: File
         dnsPolicy: ClusterFirst
@@ -2063,12 +2207,12 @@ items:
       deployment.kubernetes.io/revision: "1"
       meta.helm.sh/release-name: dapr
       meta.helm.sh/release-namespace: dapr-system
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:51Z"
     generation: 1
     labels:
       app: dapr-sentry
-      pod-template-hash: b5bb687b6
-    name: dapr-sentry-b5bb687b6
+      pod-template-hash: 6588f7578
+    name: dapr-sentry-6588f7578
     namespace: dapr-system
     ownerReferences:
     - apiVersion: apps/v1
@@ -2076,26 +2220,32 @@ items:
       controller: true
       kind: Deployment
       name: dapr-sentry
-      uid: 2c7fcddb-eecd-4e96-b0df-bc60a2ff2759
-    resourceVersion: "331"
-    uid: 2c80cf78-2fc3-4144-830a-1e4c62a12762
+      uid: 09b1eb90-ca6a-492c-8159-57955f9d07af
+    resourceVersion: "343"
+    uid: eb56c470-6380-4669-af85-6110b3f97b69
   spec:
     replicas: 3
     selector:
       matchLabels:
         app: dapr-sentry
-        pod-template-hash: b5bb687b6
+        pod-template-hash: 6588f7578
     template:
       metadata:
         labels:
           app: dapr-sentry
-          pod-template-hash: b5bb687b6
+          pod-template-hash: 6588f7578
       spec:
         containers:
         - image: example.com/dapr-sentry:1
           imagePullPolicy: IfNotPresent
           name: main
-          resources: {}
+          resources:
+            limits:
+              cpu: 350m
+              memory: 1Gi
+            requests:
+              cpu: 350m
+              memory: 1Gi
           terminationMessagePath: /dev/termination-log
           terminationMessagePolicy: File
         dnsPolicy: ClusterFirst
@@ -2118,12 +2268,12 @@ items:
       deployment.kubernetes.io/revision: "1"
       meta.helm.sh/release-name: dapr
       meta.helm.sh/release-namespace: dapr-system
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:51Z"
     generation: 1
     labels:
       app: dapr-sidecar-injector
-      pod-template-hash: 6d85bffcfb
-    name: dapr-sidecar-injector-6d85bffcfb
+      pod-template-hash: b4d96bdfb
+    name: dapr-sidecar-injector-b4d96bdfb
     namespace: dapr-system
     ownerReferences:
     - apiVersion: apps/v1
@@ -2131,26 +2281,32 @@ items:
       controller: true
       kind: Deployment
       name: dapr-sidecar-injector
-      uid: 00f6c225-7a4b-48e0-b03e-a2ddddd0e9c2
-    resourceVersion: "335"
-    uid: 887c04e8-d189-48c1-b2f2-949475545388
+      uid: 8d64df93-24d9-4e58-bbf4-c099ca480dbf
+    resourceVersion: "375"
+    uid: ab8b3ad1-987d-42f2-a2d3-1ff3ed88d67b
   spec:
     replicas: 3
     selector:
       matchLabels:
         app: dapr-sidecar-injector
-        pod-template-hash: 6d85bffcfb
+        pod-template-hash: b4d96bdfb
     template:
       metadata:
         labels:
           app: dapr-sidecar-injector
-          pod-template-hash: 6d85bffcfb
+          pod-template-hash: b4d96bdfb
       spec:
         containers:
         - image: example.com/dapr-sidecar-injector:1
           imagePullPolicy: IfNotPresent
           name: main
-          resources: {}
+          resources:
+            limits:
+              cpu: 350m
+              memory: 1Gi
+            requests:
+              cpu: 350m
+              memory: 1Gi
           terminationMessagePath: /dev/termination-log
           terminationMessagePolicy: File
         dnsPolicy: ClusterFirst
@@ -2173,12 +2329,12 @@ items:
       deployment.kubernetes.io/revision: "1"
       meta.helm.sh/release-name: kong
       meta.helm.sh/release-namespace: kong
-    creationTimestamp: "2026-12-25T12:27:17Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generation: 1
     labels:
       app: kong-kong
-      pod-template-hash: 57f79bf7f8
-    name: kong-kong-57f79bf7f8
+      pod-template-hash: 59445474f8
+    name: kong-kong-59445474f8
     namespace: kong
     ownerReferences:
     - apiVersion: apps/v1
@@ -2186,26 +2342,32 @@ items:
       controller: true
       kind: Deployment
       name: kong-kong
-      uid: 3b17d926-8cd9-4be0-a2ff-0fa41f9aadc2
-    resourceVersion: "422"
-    uid: 20cb1347-ef61-4c55-bc90-84a96b9672c4
+      uid: 45054bd7-d90d-4277-98fd-4ac755718e3f
+    resourceVersion: "455"
+    uid: 3c0ec298-5f94-4bbc-aa5c-cb05354ac222
   spec:
     replicas: 2
     selector:
       matchLabels:
         app: kong-kong
-        pod-template-hash: 57f79bf7f8
+        pod-template-hash: 59445474f8
     template:
       metadata:
         labels:
           app: kong-kong
-          pod-template-hash: 57f79bf7f8
+          pod-template-hash: 59445474f8
       spec:
         containers:
         - image: example.com/kong-kong:1
           imagePullPolicy: IfNotPresent
           name: main
-          resources: {}
+          resources:
+            limits:
+              cpu: 350m
+              memory: 1Gi
+            requests:
+              cpu: 350m
+              memory: 1Gi
           terminationMessagePath: /dev/termination-log
           terminationMessagePolicy: File
         dnsPolicy: ClusterFirst
@@ -2226,12 +2388,12 @@ items:
       deployment.kubernetes.io/desired-replicas: "1"
       deployment.kubernetes.io/max-replicas: "2"
       deployment.kubernetes.io/revision: "1"
-    creationTimestamp: "2026-12-25T12:27:17Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generation: 1
     labels:
       app: checkout
-      pod-template-hash: 757b7c4654
-    name: checkout-757b7c4654
+      pod-template-hash: 5bd6f46754
+    name: checkout-5bd6f46754
     namespace: shop
     ownerReferences:
     - apiVersion: apps/v1
@@ -2239,26 +2401,32 @@ items:
       controller: true
       kind: Deployment
       name: checkout
-      uid: aa790cf6-0961-40bf-b03d-ee5965755c98
-    resourceVersion: "433"
-    uid: 6e015173-6fb5-413e-8804-ef50998f036f
+      uid: 3c498241-717c-44cc-b219-a6391fe6201f
+    resourceVersion: "461"
+    uid: bfd81866-9124-4f5c-b946-bb96bb4e2ba3
   spec:
     replicas: 1
     selector:
       matchLabels:
         app: checkout
-        pod-template-hash: 757b7c4654
+        pod-template-hash: 5bd6f46754
     template:
       metadata:
         labels:
           app: checkout
-          pod-template-hash: 757b7c4654
+          pod-template-hash: 5bd6f46754
       spec:
         containers:
         - image: example.com/checkout:1
           imagePullPolicy: IfNotPresent
           name: main
-          resources: {}
+          resources:
+            limits:
+              cpu: 350m
+              memory: 1Gi
+            requests:
+              cpu: 350m
+              memory: 1Gi
           terminationMessagePath: /dev/termination-log
           terminationMessagePolicy: File
         dnsPolicy: ClusterFirst
@@ -2278,14 +2446,14 @@ items:
     annotations:
       meta.helm.sh/release-name: dapr
       meta.helm.sh/release-namespace: dapr-system
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: Helm
     name: dapr-placement-server
     namespace: dapr-system
-    resourceVersion: "375"
-    uid: 93fe3f6e-c66d-4bdc-86a1-1fd17225e0c8
+    resourceVersion: "408"
+    uid: bef23f90-8f75-4183-996e-d713c20306ab
   spec:
     persistentVolumeClaimRetentionPolicy:
       whenDeleted: Retain
@@ -2306,7 +2474,13 @@ items:
         - image: example.com/dapr-placement-server:1
           imagePullPolicy: IfNotPresent
           name: main
-          resources: {}
+          resources:
+            limits:
+              cpu: 350m
+              memory: 1Gi
+            requests:
+              cpu: 350m
+              memory: 1Gi
           terminationMessagePath: /dev/termination-log
           terminationMessagePolicy: File
         dnsPolicy: ClusterFirst
@@ -2322,11 +2496,11 @@ items:
     availableReplicas: 3
     collisionCount: 0
     currentReplicas: 3
-    currentRevision: dapr-placement-server-54ccd89bf
+    currentRevision: dapr-placement-server-6f55c846bc
     observedGeneration: 1
     readyReplicas: 3
     replicas: 3
-    updateRevision: dapr-placement-server-54ccd89bf
+    updateRevision: dapr-placement-server-6f55c846bc
     updatedReplicas: 3
 - apiVersion: apps/v1
   kind: StatefulSet
@@ -2334,14 +2508,14 @@ items:
     annotations:
       meta.helm.sh/release-name: dapr
       meta.helm.sh/release-namespace: dapr-system
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: Helm
     name: dapr-scheduler-server
     namespace: dapr-system
-    resourceVersion: "399"
-    uid: 42de9fc5-2733-4bb2-b997-f76015306bf8
+    resourceVersion: "437"
+    uid: bc33a5b4-4481-47b5-bfc1-a128c3f2f769
   spec:
     persistentVolumeClaimRetentionPolicy:
       whenDeleted: Retain
@@ -2362,7 +2536,13 @@ items:
         - image: example.com/dapr-scheduler-server:1
           imagePullPolicy: IfNotPresent
           name: main
-          resources: {}
+          resources:
+            limits:
+              cpu: 350m
+              memory: 1Gi
+            requests:
+              cpu: 350m
+              memory: 1Gi
           terminationMessagePath: /dev/termination-log
           terminationMessagePolicy: File
         dnsPolicy: ClusterFirst
@@ -2378,11 +2558,11 @@ items:
     availableReplicas: 3
     collisionCount: 0
     currentReplicas: 3
-    currentRevision: dapr-scheduler-server-6d6f66997c
+    currentRevision: dapr-scheduler-server-6dc97c7487
     observedGeneration: 1
     readyReplicas: 3
     replicas: 3
-    updateRevision: dapr-scheduler-server-6d6f66997c
+    updateRevision: dapr-scheduler-server-6dc97c7487
     updatedReplicas: 3
 - apiVersion: policy/v1
   kind: PodDisruptionBudget
@@ -2390,14 +2570,14 @@ items:
     annotations:
       meta.helm.sh/release-name: dapr
       meta.helm.sh/release-namespace: dapr-system
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:51Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: Helm
     name: dapr-operator-disruption-budget
     namespace: dapr-system
-    resourceVersion: "448"
-    uid: c786fced-166c-4a22-be25-637934391013
+    resourceVersion: "475"
+    uid: 85677c5e-48c0-4ee4-a10f-20f0e8d31531
   spec:
     maxUnavailable: 25%
     selector:
@@ -2405,7 +2585,7 @@ items:
         app: dapr-operator
   status:
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:16Z"
+    - lastTransitionTime: "2026-12-29T05:07:51Z"
       message: ""
       observedGeneration: 1
       reason: SufficientPods
@@ -2419,7 +2599,7 @@ items:
 - apiVersion: policy/v1
   kind: PodDisruptionBudget
   metadata:
-    creationTimestamp: "2026-12-25T12:27:18Z"
+    creationTimestamp: "2026-12-29T05:07:53Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: kyverno
@@ -2429,12 +2609,12 @@ items:
       generate.kyverno.io/trigger-group: apps
       generate.kyverno.io/trigger-kind: Deployment
       generate.kyverno.io/trigger-namespace: dapr-system
-      generate.kyverno.io/trigger-uid: f6e2bf07-5490-4b64-a519-e8a171251ed8
+      generate.kyverno.io/trigger-uid: 7e7a77db-46d7-4d89-b748-78bc744f72f0
       generate.kyverno.io/trigger-version: v1
     name: dapr-operator-pdb
     namespace: dapr-system
-    resourceVersion: "450"
-    uid: 4cf84b62-9cca-449e-92bf-3d3c0b6e3e79
+    resourceVersion: "477"
+    uid: cdf33cb1-b676-44ba-87e2-aa3a08d4b883
   spec:
     minAvailable: 1
     selector:
@@ -2442,7 +2622,7 @@ items:
         app: dapr-operator
   status:
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:18Z"
+    - lastTransitionTime: "2026-12-29T05:07:53Z"
       message: ""
       observedGeneration: 1
       reason: SufficientPods
@@ -2459,14 +2639,14 @@ items:
     annotations:
       meta.helm.sh/release-name: dapr
       meta.helm.sh/release-namespace: dapr-system
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: Helm
     name: dapr-placement-server-disruption-budget
     namespace: dapr-system
-    resourceVersion: "451"
-    uid: 04b3a577-275e-4bf2-8a89-6e9573b62ba3
+    resourceVersion: "480"
+    uid: a72e0b16-3132-405c-9e89-42a2bc8ea6d1
   spec:
     maxUnavailable: 25%
     selector:
@@ -2474,7 +2654,7 @@ items:
         app: dapr-placement-server
   status:
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:17Z"
+    - lastTransitionTime: "2026-12-29T05:07:52Z"
       message: ""
       observedGeneration: 1
       reason: SufficientPods
@@ -2491,14 +2671,14 @@ items:
     annotations:
       meta.helm.sh/release-name: dapr
       meta.helm.sh/release-namespace: dapr-system
-    creationTimestamp: "2026-12-25T12:27:17Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: Helm
     name: dapr-scheduler-server-disruption-budget
     namespace: dapr-system
-    resourceVersion: "454"
-    uid: 54005287-a320-48af-9dd1-e9a526f73270
+    resourceVersion: "483"
+    uid: 1dd965ff-a30a-463a-b2ab-5763d528944f
   spec:
     maxUnavailable: 25%
     selector:
@@ -2506,7 +2686,7 @@ items:
         app: dapr-scheduler-server
   status:
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:17Z"
+    - lastTransitionTime: "2026-12-29T05:07:52Z"
       message: ""
       observedGeneration: 1
       reason: SufficientPods
@@ -2523,14 +2703,14 @@ items:
     annotations:
       meta.helm.sh/release-name: dapr
       meta.helm.sh/release-namespace: dapr-system
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:51Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: Helm
     name: dapr-sentry-budget
     namespace: dapr-system
-    resourceVersion: "456"
-    uid: 26ba15e3-4b5b-49c1-bd60-b7cc5237180e
+    resourceVersion: "484"
+    uid: 1a640d24-b5ba-46cd-bbeb-70903ecc6b11
   spec:
     maxUnavailable: 25%
     selector:
@@ -2538,7 +2718,7 @@ items:
         app: dapr-sentry
   status:
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:16Z"
+    - lastTransitionTime: "2026-12-29T05:07:52Z"
       message: ""
       observedGeneration: 1
       reason: SufficientPods
@@ -2552,7 +2732,7 @@ items:
 - apiVersion: policy/v1
   kind: PodDisruptionBudget
   metadata:
-    creationTimestamp: "2026-12-25T12:27:18Z"
+    creationTimestamp: "2026-12-29T05:07:53Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: kyverno
@@ -2562,12 +2742,12 @@ items:
       generate.kyverno.io/trigger-group: apps
       generate.kyverno.io/trigger-kind: Deployment
       generate.kyverno.io/trigger-namespace: dapr-system
-      generate.kyverno.io/trigger-uid: 2c7fcddb-eecd-4e96-b0df-bc60a2ff2759
+      generate.kyverno.io/trigger-uid: 09b1eb90-ca6a-492c-8159-57955f9d07af
       generate.kyverno.io/trigger-version: v1
     name: dapr-sentry-pdb
     namespace: dapr-system
-    resourceVersion: "457"
-    uid: c3b82a19-4767-4bcc-8dba-e3456a9838cf
+    resourceVersion: "487"
+    uid: 19f1d7ef-0260-4915-bdb5-8628478f033a
   spec:
     minAvailable: 1
     selector:
@@ -2575,7 +2755,7 @@ items:
         app: dapr-sentry
   status:
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:18Z"
+    - lastTransitionTime: "2026-12-29T05:07:53Z"
       message: ""
       observedGeneration: 1
       reason: SufficientPods
@@ -2592,14 +2772,14 @@ items:
     annotations:
       meta.helm.sh/release-name: dapr
       meta.helm.sh/release-namespace: dapr-system
-    creationTimestamp: "2026-12-25T12:27:16Z"
+    creationTimestamp: "2026-12-29T05:07:51Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: Helm
     name: dapr-sidecar-injector-disruption-budget
     namespace: dapr-system
-    resourceVersion: "459"
-    uid: 065302d7-bafa-4b95-bbb3-51cdc9bde60c
+    resourceVersion: "489"
+    uid: 4597a0be-e6e1-44bb-b20c-48174dd1399c
   spec:
     maxUnavailable: 25%
     selector:
@@ -2607,7 +2787,7 @@ items:
         app: dapr-sidecar-injector
   status:
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:16Z"
+    - lastTransitionTime: "2026-12-29T05:07:52Z"
       message: ""
       observedGeneration: 1
       reason: SufficientPods
@@ -2621,7 +2801,7 @@ items:
 - apiVersion: policy/v1
   kind: PodDisruptionBudget
   metadata:
-    creationTimestamp: "2026-12-25T12:27:18Z"
+    creationTimestamp: "2026-12-29T05:07:53Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: kyverno
@@ -2631,12 +2811,12 @@ items:
       generate.kyverno.io/trigger-group: apps
       generate.kyverno.io/trigger-kind: Deployment
       generate.kyverno.io/trigger-namespace: dapr-system
-      generate.kyverno.io/trigger-uid: 00f6c225-7a4b-48e0-b03e-a2ddddd0e9c2
+      generate.kyverno.io/trigger-uid: 8d64df93-24d9-4e58-bbf4-c099ca480dbf
       generate.kyverno.io/trigger-version: v1
     name: dapr-sidecar-injector-pdb
     namespace: dapr-system
-    resourceVersion: "461"
-    uid: ccded360-ba83-4c36-b398-dd0c11ca759c
+    resourceVersion: "491"
+    uid: 6b169fab-6088-44be-93fe-5c7529eeb6ca
   spec:
     minAvailable: 1
     selector:
@@ -2644,7 +2824,7 @@ items:
         app: dapr-sidecar-injector
   status:
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:18Z"
+    - lastTransitionTime: "2026-12-29T05:07:53Z"
       message: ""
       observedGeneration: 1
       reason: SufficientPods
@@ -2661,14 +2841,14 @@ items:
     annotations:
       meta.helm.sh/release-name: kong
       meta.helm.sh/release-namespace: kong
-    creationTimestamp: "2026-12-25T12:27:17Z"
+    creationTimestamp: "2026-12-29T05:07:52Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: Helm
     name: kong-kong
     namespace: kong
-    resourceVersion: "463"
-    uid: 998a042e-3a7e-43b1-9851-b5eed4530ea0
+    resourceVersion: "492"
+    uid: 08b451b3-eba1-4122-a4b1-e1140ed1f12d
   spec:
     maxUnavailable: 50%
     selector:
@@ -2676,7 +2856,7 @@ items:
         app: kong-kong
   status:
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:17Z"
+    - lastTransitionTime: "2026-12-29T05:07:52Z"
       message: ""
       observedGeneration: 1
       reason: SufficientPods
@@ -2690,7 +2870,7 @@ items:
 - apiVersion: policy/v1
   kind: PodDisruptionBudget
   metadata:
-    creationTimestamp: "2026-12-25T12:27:18Z"
+    creationTimestamp: "2026-12-29T05:07:53Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: kyverno
@@ -2700,12 +2880,12 @@ items:
       generate.kyverno.io/trigger-group: apps
       generate.kyverno.io/trigger-kind: Deployment
       generate.kyverno.io/trigger-namespace: kong
-      generate.kyverno.io/trigger-uid: 3b17d926-8cd9-4be0-a2ff-0fa41f9aadc2
+      generate.kyverno.io/trigger-uid: 45054bd7-d90d-4277-98fd-4ac755718e3f
       generate.kyverno.io/trigger-version: v1
     name: kong-kong-pdb
     namespace: kong
-    resourceVersion: "466"
-    uid: 51d8d4f8-4b0e-4fd4-a456-705e40bb9a3a
+    resourceVersion: "494"
+    uid: ecc82b63-2909-4c6f-a6e0-7dbd8ea1c42a
   spec:
     minAvailable: 1
     selector:
@@ -2713,7 +2893,7 @@ items:
         app: kong-kong
   status:
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:18Z"
+    - lastTransitionTime: "2026-12-29T05:07:53Z"
       message: ""
       observedGeneration: 1
       reason: SufficientPods
@@ -2727,7 +2907,7 @@ items:
 - apiVersion: policy/v1
   kind: PodDisruptionBudget
   metadata:
-    creationTimestamp: "2026-12-25T12:27:18Z"
+    creationTimestamp: "2026-12-29T05:07:53Z"
     generation: 1
     labels:
       app.kubernetes.io/managed-by: kyverno
@@ -2737,12 +2917,12 @@ items:
       generate.kyverno.io/trigger-group: apps
       generate.kyverno.io/trigger-kind: Deployment
       generate.kyverno.io/trigger-namespace: shop
-      generate.kyverno.io/trigger-uid: aa790cf6-0961-40bf-b03d-ee5965755c98
+      generate.kyverno.io/trigger-uid: 3c498241-717c-44cc-b219-a6391fe6201f
       generate.kyverno.io/trigger-version: v1
     name: checkout-pdb
     namespace: shop
-    resourceVersion: "467"
-    uid: c3ad3b90-0fb9-4818-9b79-bb759e6d0f66
+    resourceVersion: "495"
+    uid: a8183666-29a4-41ff-809b-623ab211b942
   spec:
     minAvailable: 1
     selector:
@@ -2750,7 +2930,7 @@ items:
         app: checkout
   status:
     conditions:
-    - lastTransitionTime: "2026-12-25T12:27:18Z"
+    - lastTransitionTime: "2026-12-29T05:07:53Z"
       message: ""
       observedGeneration: 1
       reason: InsufficientPods
@@ -2764,14 +2944,14 @@ items:
 - apiVersion: v1
   kind: Service
   metadata:
-    creationTimestamp: "2026-12-25T12:27:13Z"
+    creationTimestamp: "2026-12-29T05:07:48Z"
     labels:
       component: apiserver
       provider: kubernetes
     name: kubernetes
     namespace: default
     resourceVersion: "197"
-    uid: 139ed4d5-b523-4e4f-a337-6f0fd335636e
+    uid: bfa696b2-3e0c-4607-a6f7-fa11d5f4379c
   spec:
     clusterIP: 127.77.0.1
     clusterIPs:
@@ -2784,7 +2964,7 @@ items:
     - name: https
       port: 443
       protocol: TCP
-      targetPort: 39593
+      targetPort: 44575
     sessionAffinity: None
     type: ClusterIP
   status:
@@ -2794,11 +2974,11 @@ items:
     be moved to another node if necessary.
   kind: PriorityClass
   metadata:
-    creationTimestamp: "2026-12-25T12:27:12Z"
+    creationTimestamp: "2026-12-29T05:07:48Z"
     generation: 1
     name: system-cluster-critical
     resourceVersion: "64"
-    uid: ca5006e5-505d-4809-8b09-46da5b4e3da3
+    uid: 0dcb1874-9dbf-4377-b5d7-f2389f9016fe
   preemptionPolicy: PreemptLowerPriority
   value: 2000000000
 - apiVersion: scheduling.k8s.io/v1
@@ -2806,21 +2986,21 @@ items:
     node.
   kind: PriorityClass
   metadata:
-    creationTimestamp: "2026-12-25T12:27:12Z"
+    creationTimestamp: "2026-12-29T05:07:48Z"
     generation: 1
     name: system-node-critical
     resourceVersion: "63"
-    uid: f59ce35a-cbc2-45a7-b77c-f2467e2c627b
+    uid: a5fb9cb1-126d-44a4-9312-76c0b19ba9f2
   preemptionPolicy: PreemptLowerPriority
   value: 2000001000
 - apiVersion: kyverno.io/v1
   kind: ClusterPolicy
   metadata:
-    creationTimestamp: "2026-12-25T12:27:18Z"
+    creationTimestamp: "2026-12-29T05:07:53Z"
     generation: 1
     name: generate-pdb
-    resourceVersion: "435"
-    uid: 4e39f98d-5f39-4f2b-b315-790283b480fb
+    resourceVersion: "463"
+    uid: 8fd5cb82-4efb-4e5a-9999-f10383e478c2
   spec:
     generateExisting: true
     rules:

@@ -98,7 +98,8 @@ func planCommand() command {
 $ drainguard plan --pool old --fix
 $ drainguard plan --from dump.yaml --all-nodes -o json
 
-Exits 0 if the drain will finish, 1 if it is blocked, 2 if that cannot be told.`,
+Exits 0 if the drain will finish, 1 if it is blocked, 2 if that cannot be told.
+A blocker that --allow accepts does not count, and can still make the drain hang.`,
 	})
 }
 

@@ -105,7 +105,7 @@ func TestConfiguredExceptionsAddUpAndExpire(t *testing.T) {
 	}
 	expired := configFile(t, entry+"2020-01-31")
 	p, r = planOf(t, cluster, expired, "--force")
-	if p.rules() != "blocker pdb-zero-budget, warning exception-expired" || !strings.Contains(r.stdout, "2020-02-01T00:00:00Z") {
+	if p.rules() != "blocker pdb-zero-budget, warning exception-expired" || !strings.Contains(r.stdout, "the end of 2020-01-31") {
 		t.Errorf("expired: %s", p.rules())
 	}
 	if p, _ := planOf(t, twoPools+scratch, expired, "--assume-no-pdbs", "--fail-on=warning"); p.Next != "drainguard explain exception-expired" {

@@ -58,5 +58,5 @@ func (v *invocation) reportPlan(result engine.Result) error {
 	unread := slices.DeleteFunc(slices.Clone(result.Findings), func(f finding.Finding) bool {
 		return f.Rule != finding.Permission
 	})
-	return exit(result.ExitCode(), append([]string{"the verdict is unknown"}, finding.Digest(unread)...)...)
+	return exit(result.ExitCode(), append([]string{"the verdict is unknown"}, report.BlockerDigest(unread)...)...)
 }

@@ -191,7 +191,7 @@ func TestHeadlineAgreesWithTheExitCode(t *testing.T) {
 		{colocated, "plan old-1 --fail-on=warning", "BLOCKED", "replicas-colocated", 1},
 		{colocated, "audit --fail-on=warning", "BLOCKED", "replicas-colocated", 1},
 		{twoPools + markedPod, "audit", "BLOCKED", "old blocked 1 of 1 pod-do-not-disrupt", 1},
-		{twoPools + markedPod, "audit --namespace=default", "CLEAR: nothing found in namespace default", "old drainable 0 of 1 other namespaces", 0},
+		{twoPools + markedPod, "audit --namespace=default", "CLEAR: nothing found in namespace default", "0 of 1 (blocked in other namespaces)", 0},
 		{twoPools + markedPod, "audit --exclude-namespace=shop", "CLEAR: nothing found outside namespace shop", "old drainable", 0},
 		{twoPools + markedPod, "audit --external", "CLEAR", "old drainable", 0},
 		{onePool, "audit", "CLEAR", "old needs new nodes 0 of 2", 0},

@@ -77,7 +77,8 @@ func (r *run) evict(ctx context.Context, options DrainOptions) error {
 		r.observe(result.Nodes)
 	}
 	r.recheck = func(ctx context.Context) ([]string, error) { return drain.Recheck(ctx, result) }
-	r.failedWhileAnswered = result.Err != nil && !result.ServerSilent
+	// A watch is slow to tell of an outage, so the server is asked.
+	r.failedWhileAnswered = result.Err != nil && !r.clusterIsGone()
 	if result.Err != nil {
 		r.recordEvents(result.Nodes, corev1.EventTypeWarning, "DrainFailed", "drainguard did not finish: "+result.Err.Error())
 	} else {

@@ -40,7 +40,7 @@ func (r *run) finish(ctx context.Context, failure error) {
 	}
 	wrote := len(r.holder.Held()) > 0 || r.mayHaveEvicted
 	r.release(ctx, failure)
-	if failure == nil && r.recheck != nil && !r.undoFailed() {
+	if failure == nil && r.recheck != nil && !r.undoFailed() && !r.takenForDead() {
 		failure = r.checkLast()
 	}
 
@@ -123,6 +123,8 @@ func (r *run) checkLast() error {
 
 func (r *run) undoFailed() bool { return len(r.result.RecordsWith(record.Failed)) > 0 }
 
+func (r *run) takenForDead() bool { return len(r.result.RecordsWith(record.Lost)) > 0 }
+
 // mayBeGone reports whether the run's end could be explained by a cluster that was destroyed under it.
 // The release has waited out a restart, so only a longer silence gets this far.
 func (r *run) mayBeGone(failure error) bool {
@@ -133,7 +135,7 @@ func (r *run) mayBeGone(failure error) bool {
 }
 
 func (r *run) settle(failure error, wrote bool) {
-	if failure == nil && len(r.result.RecordsWith(record.Lost)) > 0 {
+	if failure == nil && r.takenForDead() {
 		failure = errors.New("this run was taken for dead, and its changes were undone; run it again")
 	}
 	switch {

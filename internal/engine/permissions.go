@@ -59,8 +59,9 @@ func (c *call) checkPermissions(ctx context.Context, needed []kube.Permission) (
 			Rule:      finding.Permission,
 			Severity:  finding.Blocker,
 			Message:   fmt.Sprintf("The permission to %s is missing.", permission),
-			Immediate: []finding.Remedy{finding.Advice("Grant what is missing; examples/rbac has a role for each job.")},
+			Immediate: []finding.Remedy{finding.GrantAdvice},
 		}
+		f.Root.Denied = finding.Denied{Action: permission.Verb + " " + permission.Resource, Namespace: permission.Namespace}
 		if permission.Resource == "configmaps" {
 			f.Immediate = append(f.Immediate, finding.Advice("Or name a namespace that you may write to with --state-namespace."))
 		}

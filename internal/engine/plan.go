@@ -168,6 +168,7 @@ func (p *planning) makePlan(ctx context.Context, snap *snapshot.Snapshot) (err e
 	if err != nil {
 		return err
 	}
+	p.warnOfUnknownNames(snap)
 	p.chosen.Plan.Add(p.drain.Allow, p.expired...)
 	p.result.setPlan(p.chosen)
 	return nil

@@ -19,8 +19,6 @@ type Result struct {
 	// Added are the nodes that Karpenter added to a targeted pool. They were not drained.
 	Added     []string
 	Evictions []status.Eviction
-	// ServerSilent is set if the API server did not answer when the drain ended.
-	ServerSilent bool
 	// MayHaveEvicted counts in the evictions whose answer was lost.
 	MayHaveEvicted bool
 
@@ -88,7 +86,6 @@ func (r *run) result(err error) Result {
 		Added:          slices.Sorted(maps.Keys(r.added)),
 		MayHaveEvicted: len(r.evicted)+len(r.leaving) > 0,
 		Stranded:       r.stranded,
-		ServerSilent:   !r.stall.outageSince.IsZero() || !r.verifyFailingSince.IsZero() || !r.shortages.failingSince.IsZero(),
 	}
 	for _, p := range r.evicted {
 		result.Evictions = append(result.Evictions, status.Eviction{Workload: p.Pod.Workload, At: p.evictedAt, Gone: p.goneAt})

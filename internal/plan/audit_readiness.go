@@ -85,7 +85,7 @@ func (a *auditor) poolReadiness(pool string, nodes []Readiness) Readiness {
 	lacksRoom := !options.AssumeReplacements && slices.ContainsFunc(plan.Findings, func(f finding.Finding) bool {
 		return BlocksForRoom(f) && !a.outOfScope(f)
 	})
-	if lacksRoom {
+	if !options.AssumeReplacements && slices.ContainsFunc(plan.Findings, BlocksForRoom) {
 		options.AssumeReplacements = true
 		plan = a.Plan(options)
 	}

@@ -43,7 +43,7 @@ func (p *Planner) fault(rule finding.RuleID, b *budget.Budget) string {
 	case finding.ZeroBudget:
 		return fmt.Sprintf("%d of %d must stay", status.Desired, max(status.Expected, status.Healthy))
 	case finding.Unhealthy:
-		return fmt.Sprintf("needs %d Ready, has %d", status.Desired, status.Healthy)
+		return fmt.Sprintf("%d must stay, %d Ready", status.Desired, status.Healthy)
 	case finding.SyncFailed:
 		return "cannot be computed"
 	case finding.NeverRefills:

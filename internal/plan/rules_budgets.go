@@ -88,12 +88,21 @@ func (d *drain) explainStuck(result *sim.Result) []finding.Finding {
 	return findings
 }
 
+// withTeardownAdvice names the flag that overrides an operator. It risks data, so it is in no command to paste.
+func (d *drain) withTeardownAdvice(f finding.Finding) finding.Finding {
+	if !d.Mode.KeepsAvailability() && len(f.Immediate) == 0 && len(f.Budgets) > 0 {
+		f.Immediate = onlyAdvice("If the service may go down with these nodes, and lose data, --fix-pdb=%s overrides the operator.",
+			f.Budgets[0].Object.Path())
+	}
+	return f
+}
+
 // whyBlocked picks the finding for pods that one budget, or an operator, blocks.
 func (d *drain) whyBlocked(stuck sim.Stuck, pods []*snapshot.Pod) finding.Finding {
 	onPurpose := len(stuck.Budgets) == 0 || stuck.Operator.BlocksOnPurpose(d.Budgets.NeverAllows(stuck.Budgets[0]))
 	awaitsReplacements := len(stuck.Outstanding) > 0
 	if onPurpose && !awaitsReplacements && stuck.Status.Failure == "" {
-		return d.operatorBlocks(stuck, pods)
+		return d.withTeardownAdvice(d.operatorBlocks(stuck, pods))
 	}
 	b := stuck.Budgets[0]
 	switch {

@@ -73,7 +73,7 @@ func policyReplacementSteps(g *kyverno.Generator) []finding.Remedy {
 		deletePolicy = append(deletePolicy, scope)
 	}
 	selector := "--selector=" + kyverno.PolicyLabel + "=" + g.Policy.Name
-	apply := finding.Advice("3. Apply the corrected policy, %s, with the roles that it needs.", g.CorrectedName())
+	apply := finding.Advice("Then apply the corrected policy, %s, with the roles that it needs.", g.CorrectedName())
 	if names := g.ContextToCopy(); len(names) > 0 {
 		apply.Text += fmt.Sprintf(" First copy into it the old policy's context entries: %s.", finding.List(names))
 	}
@@ -87,16 +87,16 @@ func policyReplacementSteps(g *kyverno.Generator) []finding.Remedy {
 			Command: []string{"drainguard", "policy", g.Policy.Path()},
 		},
 		{
-			Text: "Do the rest when no drain is running: the workloads are briefly without these PDBs. " +
-				"1. Delete it, after moving out any other rules that it has:",
+			Text: "Pick a time when no drain is running, as the workloads will briefly lack these PDBs. " +
+				"Move any other rules out of the old policy, and delete it:",
 			Command: deletePolicy,
 		},
 		{
-			Text:    "2. Delete what it left:",
+			Text:    "Then delete the PDBs that it left:",
 			Command: []string{"kubectl", "delete", "pdb", scope, selector},
 		},
 		apply,
-		finding.Advice("4. Apply each team's PDB before its workload, as Helm does. One that comes later overlaps "+
+		finding.Advice("From then on, apply each team's PDB before its workload, as Helm does. One that comes later overlaps "+
 			"the generated PDB: %s", cure),
 	}
 }

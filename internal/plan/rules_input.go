@@ -52,7 +52,8 @@ func Unreadable(unread snapshot.Unread, matters bool) finding.Finding {
 		f.Immediate = onlyAdvice("Make that file again with kubectl get -o yaml, or take it out.")
 	case unread.Forbidden:
 		f.Message = fmt.Sprintf("The permission to list %s is missing.", unread.Resource)
-		f.Immediate = onlyAdvice("Grant list on %s; examples/rbac has a role for each job.", unread.Resource)
+		f.Immediate = []finding.Remedy{finding.GrantAdvice}
+		f.Root.Denied.Action = "list " + unread.Resource
 	default:
 		f.Message = fmt.Sprintf("Could not list %s: %s.", unread.Resource, unread.Error)
 		f.Immediate = onlyAdvice("Check the API server, then try again.")

@@ -86,6 +86,7 @@ func (p *Planner) staleStatus(b *budget.Budget, pods []*snapshot.Pod) []finding.
 	if out := p.actual.Budgets.CountedOut(actual); len(out) > 0 {
 		f.Message = fmt.Sprintf("PDB %s %s, although a pod of that name is Ready again. A drain waits for that.",
 			b.Ref.Name, actual.DescribeCountedOut())
+		f.Awaited = true
 		return []finding.Finding{f}
 	}
 	f.Message = fmt.Sprintf("PDB %s disagrees with its pods: %s. The plan goes by the pods.", b.Ref.Name, difference)

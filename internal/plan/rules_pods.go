@@ -94,8 +94,10 @@ func (d *drain) concernFinding(concern order.Concern, pods []*snapshot.Pod) find
 		f.Immediate = flagAdvice(flag, "evicts such pods all the same")
 	default:
 		f.Message += fmt.Sprintf(" It is evicted, and %s.", consequence)
-		// With --force or --delete-emptydir-data, the user has already said that this is what they want.
-		if concern.Rule != finding.DoNotDisrupt && !d.Allow.Cover(concern.Rule, f.Subject) {
+		if exception := d.Allow.For(&f); exception != nil {
+			accept(&f, exception)
+		} else if concern.Rule != finding.DoNotDisrupt {
+			// With --force or --delete-emptydir-data, the user has already said that this is what they want.
 			f.Severity = finding.Note
 		}
 	}
@@ -106,6 +108,7 @@ func interruptedJob(concern order.Concern, pods []*snapshot.Pod) finding.Finding
 	f := podFinding(finding.JobInterrupted, finding.Warning, pods)
 	switch {
 	case concern.Handling == order.Await:
+		f.Awaited = true
 		f.Message = fmt.Sprintf("The drain waits for %s to finish, as %s.", podNames(pods), concern.Why)
 		f.Immediate = onlyAdvice("Give it the time with --timeout, or accept the loss of its work with %s.",
 			finding.AllowFlag(finding.JobInterrupted))

@@ -3,7 +3,9 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/drainguard/drainguard/internal/plaintext"
 	"github.com/drainguard/drainguard/internal/plan/finding"
@@ -43,7 +45,7 @@ func accountOf(c *cause) account {
 		a.explainFindings(rule.Summary)
 	}
 	a.remedies = withOneException(a.remedies)
-	if c.accepted {
+	if c.allowed() {
 		a.summary = "Allowed: " + a.summary
 	}
 	if subjects := c.subjects(); len(subjects) > 1 {
@@ -72,18 +74,43 @@ func (a *account) explainFindings(summary string) {
 	findings := slices.SortedStableFunc(slices.Values(a.findings), func(x, y finding.Finding) int {
 		return cmp.Compare(oneIf(x.Rule != finding.NoBackend), oneIf(y.Rule != finding.NoBackend))
 	})
+	a.lines = deniedLines(findings)
 	var immediate, permanent []finding.Remedy
 	for _, f := range findings {
 		f.Message = cmp.Or(f.Brief, f.Message)
-		a.lines = append(a.lines, plaintext.Clip(withSubject(f), maxRunes))
+		if f.Root.Denied.Action == "" {
+			a.lines = append(a.lines, plaintext.Clip(withSubject(f), maxRunes))
+		}
 		immediate = append(immediate, f.Immediate...)
 		permanent = append(permanent, permanentFixes(f)...)
 	}
 	a.remedies = distinctRemedies(slices.Concat(immediate, permanent))
-	if a.rule == finding.LocalStorage || a.rule == finding.Unmanaged {
+	if a.losesData() && !slices.ContainsFunc(findings, func(f finding.Finding) bool { return len(f.Details) > 0 }) {
 		// These messages differ only in their names.
 		a.lines = []string{firstAndMore(paths(a.subjects())) + "."}
 	}
+}
+
+// deniedLines names each missing permission once, so that one visit to the role grants them all.
+func deniedLines(findings []finding.Finding) []string {
+	const perLine = 10
+	namespaces := map[string][]string{}
+	for _, f := range findings {
+		if denied := f.Root.Denied; denied.Action != "" {
+			namespaces[denied.Action] = append(namespaces[denied.Action], denied.Namespace)
+		}
+	}
+	var phrases, lines []string
+	for _, action := range slices.Sorted(maps.Keys(namespaces)) {
+		if !slices.Contains(namespaces[action], "") {
+			action += " in " + firstAndMore(namespaces[action])
+		}
+		phrases = append(phrases, action)
+	}
+	for chunk := range slices.Chunk(phrases, perLine) {
+		lines = append(lines, "You may not "+strings.Join(chunk, "; ")+".")
+	}
+	return lines
 }
 
 func withSubject(f finding.Finding) string {

@@ -37,7 +37,7 @@ func (a *account) explainPDBs() {
 		}
 		if f.FixWithheld {
 			a.lines = append(a.lines, "A fix has to wait while the workload's pods cannot run elsewhere.")
-		} else if len(f.Details) > 0 && len(clearingFlags(f)) == 0 {
+		} else if len(f.Details) > 0 {
 			// They say why a flag that was given did not help.
 			a.lines = append(a.lines, f.Subject.String()+": "+plaintext.Clip(strings.Join(f.Details, "; "), 300)+".")
 		}
@@ -72,9 +72,11 @@ func (a *account) addPDBRows(f finding.Finding) {
 	}
 }
 
+const unknownMaker = "not known"
+
 func maker(b finding.Budget) string {
 	if b.MadeBy == (origin.Origin{}).MadeBy() {
-		return "not known"
+		return unknownMaker
 	}
 	return plaintext.Clip(b.MadeBy, 100)
 }

@@ -35,6 +35,7 @@ type causeKey struct {
 	rule      finding.RuleID
 	severity  finding.Severity
 	accepted  bool
+	awaited   bool
 }
 
 // causesOf groups findings, worst first.
@@ -43,12 +44,17 @@ func causesOf(findings []finding.Finding) []*cause {
 	finding.Sort(findings)
 	var causes []*cause
 	byKey := map[causeKey]*cause{}
+	excepted := map[snapshot.Ref]bool{}
+	for _, f := range findings {
+		excepted[f.Subject] = excepted[f.Subject] || f.Accepted
+	}
 	for _, f := range findings {
 		for _, key := range keysOf(f) {
 			// What is less severe joins a blocker with the same root, as clearing that clears both.
+			// A workload with an exception stays apart, or the exception would seem to be ignored.
 			worse := key
 			worse.severity = finding.Blocker
-			if key.kind != sameRule && byKey[worse] != nil {
+			if key.kind != sameRule && byKey[worse] != nil && !excepted[f.Subject] {
 				key = worse
 			}
 			if byKey[key] == nil {
@@ -83,6 +89,7 @@ func keysOf(f finding.Finding) []causeKey {
 	default:
 		key.kind = sameRule
 		key.rule = f.Rule
+		key.awaited = f.Awaited
 	}
 	return []causeKey{key}
 }
@@ -136,8 +143,17 @@ func (c *cause) subjects() []snapshot.Ref {
 	return distinct(subjects)
 }
 
-func (c *cause) awaited() bool {
+func (c *cause) waits() bool {
 	return slices.ContainsFunc(c.findings, func(f finding.Finding) bool { return f.Awaited })
+}
+
+func (c *cause) losesData() bool {
+	return c.rule == finding.LocalStorage || c.rule == finding.Unmanaged
+}
+
+// allowed reports whether an exception, --force or --delete-emptydir-data keeps the cause from blocking.
+func (c *cause) allowed() bool {
+	return c.accepted || (c.losesData() && c.severity == finding.Note && !c.awaited)
 }
 
 func withSeverity(causes []*cause, severity finding.Severity) []*cause {

@@ -46,10 +46,11 @@ func changeList(p page, all []fix.Change, l limits) {
 	}
 	objects = distinct(objects)
 	p.heading(changesHeading)
-	for _, object := range first(l.rows, objects) {
+	rows := l.rows + 3
+	for _, object := range first(rows, objects) {
 		p.line(1, object.String(), finding.List(actions[object])+", as "+reasons[object]+".")
 	}
-	andMore(p, len(objects), l.rows)
+	andMore(p, len(objects), rows)
 	explainFence(p, all)
 	for _, warning := range changeWarnings(all) {
 		p.line(1, "Beware", warning)

@@ -20,9 +20,12 @@ func closing(p page, d *Document, l limits) {
 		next(p, d)
 		return
 	}
+	newNodes := finding.Plural(len(d.Nodes), "node") + " like " + d.Layout.Targets
 	switch {
+	case way.NeedsNodes && slices.Contains(d.Next, "--assume-replacements"):
+		p.heading("Next, to see the plan as if you had added " + newNodes + ":")
 	case way.NeedsNodes:
-		p.heading(fmt.Sprintf("Next, once you have added %s like %s:", finding.Plural(len(d.Nodes), "node"), d.Layout.Targets))
+		p.heading("Next, once you have added " + newNodes + ":")
 	case len(way.Flags) > 0:
 		p.heading("Next, with the flags under which the plan passes:")
 	case d.NextIsLive:
@@ -64,6 +67,9 @@ func beyondFlags(p page, way *fix.WayOut) {
 		texts = append(texts, text)
 	}
 	if len(texts) == 0 {
+		if len(way.Flags) > 0 || way.NeedsNodes {
+			p.heading("Warnings would still fail the plan. Leave out --fail-on to see what clears the blockers.")
+		}
 		return
 	}
 	p.heading("The cluster has to change first. No flag safely clears this:")

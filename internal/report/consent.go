@@ -16,7 +16,7 @@ func consent(p page, d *Document, style Style) {
 	header(p, d)
 	shown, rest := overviewOf(d).deciding()
 	for i, a := range shown {
-		p.heading(fmt.Sprintf("%d. %s%s (%s)", i+1, severityWords[a.severity], a.summary, strings.Join(a.rules(), ", ")))
+		p.heading(fmt.Sprintf("%d. %s%s (%s)", i+1, a.label(), a.summary, strings.Join(a.rules(), ", ")))
 		a.writeEvery(p)
 	}
 	if style.Details {

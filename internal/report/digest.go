@@ -21,7 +21,8 @@ func Digest(d *Document) []string {
 	return p.lines
 }
 
-func blockerDigest(blockers []finding.Finding) []string {
+// BlockerDigest is a Digest of some findings alone.
+func BlockerDigest(blockers []finding.Finding) []string {
 	p := &linePage{}
 	causeList(p, accountsOf(withSeverity(causesOf(blockers), finding.Blocker)), digestLimits)
 	return p.lines
@@ -65,7 +66,9 @@ func (p *linePage) table(rows [][]string) {
 	for _, row := range rows[1:] {
 		cells := []string{row[1]}
 		for i, cell := range row[2:] {
-			cells = append(cells, strings.ToLower(rows[0][i+2])+" "+cell)
+			if cell != unknownMaker {
+				cells = append(cells, strings.ToLower(rows[0][i+2])+" "+cell)
+			}
 		}
 		p.line(1, row[0], strings.Join(cells, "; "))
 	}

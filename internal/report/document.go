@@ -3,6 +3,7 @@ package report
 
 import (
 	"al.essio.dev/pkg/shellescape"
+	"slices"
 
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plan"
@@ -50,7 +51,10 @@ type Document struct {
 
 func (d *Document) finishes() bool { return d.Verdict == plan.Drainable || d.Verdict == plan.Waits }
 
-func (d *Document) hasEstimate() bool { return d.Estimate.Waves > 0 && d.finishes() }
+func (d *Document) hasEstimate() bool {
+	hangs := slices.ContainsFunc(d.Pods, func(pod plan.Pod) bool { return pod.Outcome == plan.OutcomeBlocked })
+	return d.Estimate.Waves > 0 && d.finishes() && !hangs
+}
 
 // Shell quotes a command for a POSIX shell.
 func Shell(command []string) string { return shellescape.QuoteCommand(command) }

@@ -27,7 +27,9 @@ var shrinking = []limits{
 	{causes: 12, rows: 2, remedies: 2, commandFlags: 16},
 	{causes: 10, rows: 1, remedies: 2, commandFlags: 12},
 	{causes: 8, rows: 1, remedies: 1, commandFlags: 12},
+	{causes: 6, rows: 1, remedies: 1, commandFlags: 12},
 	{causes: 5, rows: 1, remedies: 1, commandFlags: 12},
+	{causes: 4, rows: 1, remedies: 1, commandFlags: 12},
 	{causes: 3, rows: 1, remedies: 1, commandFlags: 8},
 	{causes: 1, rows: 1, remedies: 1, commandFlags: 4},
 }
@@ -103,25 +105,40 @@ func (o overview) summarize(p page, l limits) {
 	}
 }
 
-// deciding picks the causes behind the verdict: the blockers, or without any, the warnings and the waits.
+// deciding picks the causes behind the verdict: the blockers, or without any, the waits, the losses and the warnings.
 func (o overview) deciding() (shown, rest []account) {
 	blocked := finding.Count(o.Findings, finding.Blocker) > 0
 	for _, a := range o.accounts {
+		matters := a.severity == finding.Warning || a.waits() || a.allowed()
 		// An exception that has expired may be why there is a blocker.
-		if a.severity == finding.Blocker || a.rule == finding.ExceptionExpired || (!blocked && (a.severity == finding.Warning || a.awaited())) {
+		if a.severity == finding.Blocker || a.rule == finding.ExceptionExpired || (!blocked && matters) {
 			shown = append(shown, a)
 		} else {
 			rest = append(rest, a)
 		}
 	}
+	slices.SortStableFunc(shown, func(a, b account) int { return a.urgency() - b.urgency() })
 	return shown, rest
 }
 
-var severityWords = map[finding.Severity]string{finding.Warning: "Warning: ", finding.Note: "The drain waits: "}
+// urgency puts what this drain will do ahead of the warnings on what might happen.
+func (a account) urgency() int {
+	return slices.Index([]bool{a.severity == finding.Blocker, a.waits(), a.allowed(), true}, true)
+}
+
+func (a account) label() string {
+	switch {
+	case a.severity == finding.Blocker || a.allowed():
+		return ""
+	case a.waits():
+		return "The drain waits: "
+	}
+	return "Warning: "
+}
 
 func causeList(p page, accounts []account, l limits) {
 	for i, a := range first(l.causes, accounts) {
-		p.heading(fmt.Sprintf("%d. %s%s (%s)", i+1, severityWords[a.severity], a.summary, strings.Join(a.rules(), ", ")))
+		p.heading(fmt.Sprintf("%d. %s%s (%s)", i+1, a.label(), a.summary, strings.Join(a.rules(), ", ")))
 		a.write(p, l)
 	}
 	if rest := len(accounts) - l.causes; rest > 0 {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/drainguard/drainguard/internal/plan/finding"
@@ -14,8 +15,11 @@ func Policies(findings []finding.Finding) (manifests, steps string) {
 		documents = append(documents, strings.TrimSpace(f.Manifest)+"\n")
 		p.heading(f.Message)
 		// The first step is the command that prints this.
-		for _, step := range f.Permanent[1:] {
-			p.remedy(step.Text, step.Command)
+		for i, step := range f.Permanent[1:] {
+			p.line(1, "", fmt.Sprintf("%d. %s", i+1, step.Text))
+			if step.Command != nil {
+				p.command(2, step.Command)
+			}
 		}
 	}
 	return strings.Join(documents, "---\n"), p.String()

@@ -67,7 +67,7 @@ func needs(r plan.Readiness) string {
 		all = append(all, "new nodes")
 	}
 	if r.BlockedOutsideScope {
-		all = append(all, "other namespaces")
+		all = append(all, "(blocked in other namespaces)")
 	}
 	return strings.Join(all, ", ")
 }

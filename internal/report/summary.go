@@ -119,7 +119,7 @@ func describePods(pods []status.Pod) []string {
 func Failure(run *status.Run, err error) []string {
 	const few = 3
 	lines := []string{plaintext.Clip(err.Error(), 1000)}
-	lines = append(lines, blockerDigest(run.Blockers)...)
+	lines = append(lines, BlockerDigest(run.Blockers)...)
 	for _, wait := range first(few, run.Waits) {
 		lines = append(lines, wait.Message)
 	}

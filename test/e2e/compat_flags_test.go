@@ -142,6 +142,10 @@ func compatDifferences(path string, old, now any) (differences []string) {
 		}
 		return differences
 	}
+	if path == ".next" {
+		// A printed command may name its cluster where the older one did not.
+		old, now = sourceFlags.ReplaceAllString(old.(string), ""), sourceFlags.ReplaceAllString(now.(string), "")
+	}
 	if !reflect.DeepEqual(old, now) {
 		return []string{fmt.Sprintf("%s was %v, and is %v", path, old, now)}
 	}

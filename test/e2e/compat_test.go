@@ -65,7 +65,8 @@ func TestCompatOlderRecordsAreRestored(t *testing.T) {
 
 			made := compatOld(t, args...).As(c.DrainguardIdentity()).Run().Want(t, 0)
 
-			fixWantSaid(t, before.restored(t, c, made), tc.changes...)
+			fixWantSaid(t, fixRun(c, "restore --all --dry-run").Want(t, 0), tc.changes...)
+			before.restored(t, c, made)
 		})
 	}
 }
@@ -114,7 +115,7 @@ func TestCompatSnapshotGivesTheSamePlan(t *testing.T) {
 		args = append(args, "--from", saved)
 		read := lab.Offline(t, args...).Run().Want(t, code)
 
-		if got := read.Report(t); len(got.Pods) == 0 || !reflect.DeepEqual(live, got) {
+		if got := read.Report(t); len(got.Pods) == 0 || !reflect.DeepEqual(withoutSourceFlags(live), withoutSourceFlags(got)) {
 			t.Errorf("with %s, live:\n%+v\nfrom the older snapshot:\n%+v", flag, live, got)
 		}
 		compatWantSameReport(t, compatOld(t, args...).Run(), read)

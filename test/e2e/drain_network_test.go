@@ -127,7 +127,8 @@ func TestDrainKeepsToItsTimeoutWhenEvictionsNeverGetThrough(t *testing.T) {
 func TestDrainKeepsToItsTimeoutWhenTheServerHangs(t *testing.T) {
 	r := newDrainRig(t, drainChain())
 	proxy := r.proxy()
-	p := r.midway("old-1", drainShortTimeout)
+	// The undo gives a request its full time before it takes the server for silent.
+	p := r.midway("old-1", drainShortTimeout, "--request-timeout=4s")
 
 	proxy.inject(func(_ http.ResponseWriter, q *http.Request, _ http.Handler) {
 		_, _ = io.Copy(io.Discard, q.Body)

@@ -145,7 +145,7 @@ func TestDrainNotifiesOfFailureAndOfSuccess(t *testing.T) {
 	r.release()
 	done := r.drain(0, "old-1", flag)
 
-	if cause, _, _ := strings.Cut(failed.Cause, "\n"); !strings.Contains(failure, "old-1") || !strings.Contains(failure, cause) {
+	if cause, _, _ := strings.Cut(failed.Cause, "; "); !strings.Contains(failure, "old-1") || !strings.Contains(failure, cause) {
 		t.Errorf("the failure was announced as %q", failure)
 	}
 	if success := lastText(); success == failure || !strings.Contains(success, "old-1") {

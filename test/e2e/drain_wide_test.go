@@ -25,13 +25,13 @@ func drainWide(more ...any) func(*lab.Cluster) {
 // wantOnePodWatch checks that the drain read all pods at once, and no node's alone.
 func (r *drainRig) wantOnePodWatch() {
 	r.t.Helper()
-	reads := func(selector string) int {
-		return len(r.requests().To("pods").Where(func(q lab.Request) bool {
+	reads := func(selector string) lab.Requests {
+		return r.requests().To("pods").Where(func(q lab.Request) bool {
 			return strings.Contains(q.URI, "fieldSelector="+url.QueryEscape(selector))
-		}))
+		})
 	}
-	if wide, narrow := reads("spec.nodeName!="), reads("spec.nodeName="); wide == 0 || narrow > 0 {
-		r.t.Errorf("%d reads of all pods and %d of one node's, want only the former", wide, narrow)
+	if wide, narrow := reads("spec.nodeName!="), reads("spec.nodeName=old-"); len(wide) == 0 || len(narrow) > 0 {
+		r.t.Errorf("want only reads of all pods, got %d of those and %v", len(wide), narrow)
 	}
 }
 

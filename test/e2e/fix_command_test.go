@@ -156,7 +156,7 @@ func TestFixOutlivesItsClusterOnlyIfToldThatItMay(t *testing.T) {
 
 			proxy.die()
 
-			fixWantSaid(t, run.release(r.Cluster).Want(t, code), `drainguard\s+restore\s+--yes\s+\d`)
+			fixWantSaid(t, run.release(r.Cluster).Want(t, code), `drainguard\s+restore\s+--yes\s[^.]*\s\d{8}-\d{6}`)
 		})
 	}
 }

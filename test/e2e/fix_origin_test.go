@@ -63,7 +63,7 @@ func TestFixNamesOtherMakersAndLeavesTheirBudgets(t *testing.T) {
 	fixMarked(c, "e", "", func(b *lab.Budget) *lab.Budget { return b.OwnedBy(c.Get("gadgets.lab.example.com", "shop/queue")) })
 	c.Settle()
 
-	fixWantSaid(t, fixReadOnly(t, c, 1, "plan old-1"),
+	fixWantSaid(t, fixReadOnly(t, c, 1, "plan old-1 --details"),
 		"Helm.{1,30}webshop", "Argo CD.{1,30}storefront", "Flux.{1,40}tenants", "add-on manager", "Gadget.{1,10}queue")
 	if changes := fixChanges(t, fixReadOnly(t, c, 1, "plan old-1 --fix -o json")); len(changes) > 0 {
 		t.Errorf("changes: %v", changes)
@@ -81,12 +81,12 @@ func TestFixForGoodGivesAnOptOutCommandThatWorks(t *testing.T) {
 	c.Until("the generated budget", func() bool { return len(c.List(fixPDBs)) == 1 })
 	c.Settle()
 
-	plan := fixReadOnly(t, c, 1, "plan old-1")
+	plan := fixReadOnly(t, c, 1, "plan old-1 --details")
 	command := regexp.MustCompile(`kubectl (.*label .*no-pdb.*)`).FindStringSubmatch(strings.ReplaceAll(plan.Stdout, "\\\n", ""))
 	if command == nil {
 		t.Fatalf("no command sets the opt-out label: %s", plan)
 	}
-	fixWantSaid(t, fixRun(c, "audit"),
+	fixWantSaid(t, fixRun(c, "policy"),
 		"kind: ClusterPolicy", "maxUnavailable: 1", "AlwaysAllow", "kubectl delete clusterpolicy generate-pdb")
 
 	c.Kubectl(strings.Fields(command[1])...).Want(t, 0)

@@ -64,7 +64,7 @@ func TestFoundingPlanNamesBudgetsAndPolicy(t *testing.T) {
 		}
 	}
 
-	text := c.Drainguard("plan", "--pool", "old").Want(t, 1).Stdout
+	text := c.Drainguard("plan", "--pool", "old", "--details").Want(t, 1).Stdout
 	for _, want := range []string{"pdb-overlap", "pdb-zero-budget", "dapr-sentry-budget", "dapr-sentry-pdb", "generate-pdb", "Helm"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("the text report lacks %q:\n%s", want, text)

@@ -105,9 +105,10 @@ func TestRestoreLeavesAScaleMadeMeanwhile(t *testing.T) {
 func TestRestoreCopesWithAHeldObjectThatIsGoneOrNew(t *testing.T) {
 	t.Parallel()
 	remove := func(c *lab.Cluster) { c.Delete(fixPDBs, "shop/web-pdb") }
-	// With no selector it looks just as drainguard left the old one, but for its UID.
+	// One with no selector would count as a copy of the suspended PDB, and be put back.
 	remake := func(c *lab.Cluster) {
-		c.Apply(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web-pdb, namespace: shop}, spec: {minAvailable: 1}}`)
+		c.Apply(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web-pdb, namespace: shop},
+  spec: {minAvailable: 1, selector: {matchLabels: {app: other}}}}`)
 	}
 	for _, tc := range []struct {
 		name, method, says string

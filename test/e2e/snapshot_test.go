@@ -3,11 +3,24 @@ package e2e
 import (
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/drainguard/drainguard/test/lab"
 )
+
+// sourceFlags are those with which a printed command names its cluster or its files.
+var sourceFlags = regexp.MustCompile(` --(kubeconfig|context|from)=\S+`)
+
+func withoutSourceFlags(report lab.Report) lab.Report {
+	for _, f := range report.Findings {
+		for i, remedy := range f.Remedies {
+			f.Remedies[i] = sourceFlags.ReplaceAllString(remedy, "")
+		}
+	}
+	return report
+}
 
 func TestASnapshotAndKubectlsDumpsGiveTheLivePlan(t *testing.T) {
 	t.Parallel()
@@ -19,7 +32,7 @@ func TestASnapshotAndKubectlsDumpsGiveTheLivePlan(t *testing.T) {
 	for flag, code := range map[string]int{"--fix=false": 1, "--fix": 0} {
 		live := c.Drainguard("plan", "--pool=old", flag, "-o=json").Want(t, code).Report(t)
 		offline := lab.Offline(t, "plan", "--pool=old", flag, "-o=json", "--from", saved).Run().Want(t, code).Report(t)
-		if !reflect.DeepEqual(live, offline) {
+		if !reflect.DeepEqual(withoutSourceFlags(live), withoutSourceFlags(offline)) {
 			t.Errorf("with %s, live:\n%+v\noffline:\n%+v", flag, live, offline)
 		}
 	}

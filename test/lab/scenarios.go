@@ -41,20 +41,21 @@ func DaprKyverno(c *Cluster) *Kyverno {
 	c.t.Helper()
 	c.AddPools()
 	everywhere := []string{"old-1", "new-1", "new-2"}
+	sized := func(w *Workload) *Workload { return w.Needs("cpu", "350m").Needs("memory", "1Gi") }
 	for _, name := range []string{"dapr-operator", "dapr-sentry", "dapr-sidecar-injector"} {
 		key := "dapr-system/" + name
-		c.Add(Deployment(key, 3).Helm("dapr").On(everywhere...),
+		c.Add(sized(Deployment(key, 3)).Helm("dapr").On(everywhere...),
 			PDB(DoublyCovered[key]).For(name).MaxUnavailable("25%").Helm("dapr"))
 	}
 	for _, name := range []string{"dapr-placement-server", "dapr-scheduler-server"} {
 		key := "dapr-system/" + name
-		c.Add(StatefulSet(key, 3).Parallel().Helm("dapr").On(everywhere...),
+		c.Add(sized(StatefulSet(key, 3)).Parallel().Helm("dapr").On(everywhere...),
 			PDB(key+"-disruption-budget").For(name).MaxUnavailable("25%").Helm("dapr"))
 	}
 	c.Add(
-		Deployment("kong/kong-kong", 2).Helm("kong").On("old-1", "new-1"),
+		sized(Deployment("kong/kong-kong", 2)).Helm("kong").On("old-1", "new-1"),
 		PDB("kong/kong-kong").MaxUnavailable("50%").Helm("kong"),
-		Deployment("shop/checkout", 1).On("old-1"))
+		sized(Deployment("shop/checkout", 1)).On("old-1"))
 	kyverno := c.StartKyverno()
 	c.Apply(GeneratePDBPolicy("generate-pdb", "-pdb", true))
 	c.Until("Kyverno to generate its budgets", func() bool { return len(c.List("poddisruptionbudgets")) == 11 && kyverno.Idle() })

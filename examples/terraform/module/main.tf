@@ -2,9 +2,19 @@ terraform {
   required_version = ">= 1.4"
 }
 
+locals {
+  # These enter the state only when set, so that a state without them shows no change.
+  optional = {
+    GATE_FIX_PDB = join(",", var.fix_pdb)
+    GATE_SURGE   = var.surge ? "true" : ""
+    GATE_ALLOW   = join(",", var.allow)
+    GATE_CONFIG  = var.config
+  }
+}
+
 resource "terraform_data" "gate" {
   # A destroy provisioner may read only self, so its values go through the state.
-  input = {
+  input = merge({ for name, value in local.optional : name => value if value != "" }, {
     GATE_KUBECONFIG           = var.kubeconfig
     GATE_CONTEXT              = var.context
     GATE_CLUSTER_UID          = var.cluster_uid
@@ -13,14 +23,10 @@ resource "terraform_data" "gate" {
     GATE_ALL_NODES            = tostring(var.all_nodes)
     GATE_MODE                 = var.mode
     GATE_FIX                  = tostring(var.fix)
-    GATE_FIX_PDB              = join(",", var.fix_pdb)
-    GATE_SURGE                = tostring(var.surge)
-    GATE_ALLOW                = join(",", var.allow)
-    GATE_CONFIG               = var.config
     GATE_FORCE                = tostring(var.force)
     GATE_DELETE_EMPTYDIR_DATA = tostring(var.delete_emptydir_data)
     GATE_TIMEOUT              = var.timeout
-  }
+  })
 
   triggers_replace = var.triggers_replace
 

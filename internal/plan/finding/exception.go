@@ -43,7 +43,8 @@ func (e Exception) Flag() Flag { return FlagAllow.With(e) }
 // Expired reports whether the exception no longer applies.
 func (e Exception) Expired(now time.Time) bool { return !e.Until.IsZero() && !now.Before(e.Until) }
 
-func (e Exception) includes(object snapshot.Ref) bool {
+// Includes reports whether an object is within the exception's namespace and name.
+func (e Exception) Includes(object snapshot.Ref) bool {
 	return (e.Namespace == "" || e.Namespace == object.Namespace) && (e.Name == "" || e.Name == object.Name)
 }
 
@@ -52,7 +53,7 @@ type Exceptions []Exception
 
 // Cover reports whether a rule is accepted for a workload.
 func (all Exceptions) Cover(rule RuleID, workload snapshot.Ref) bool {
-	return slices.ContainsFunc(all, func(e Exception) bool { return e.Rule == rule && e.includes(workload) })
+	return slices.ContainsFunc(all, func(e Exception) bool { return e.Rule == rule && e.Includes(workload) })
 }
 
 // For returns the exception that accepts a finding, or nil.
@@ -67,8 +68,8 @@ func (all Exceptions) For(f *Finding) *Exception {
 		return nil
 	}
 	for i, e := range all {
-		namesPDB := slices.ContainsFunc(f.Budgets, func(b Budget) bool { return e.includes(b.Object) })
-		if e.Rule == f.Rule && (e.includes(f.Subject) || namesPDB) {
+		namesPDB := slices.ContainsFunc(f.Budgets, func(b Budget) bool { return e.Includes(b.Object) })
+		if e.Rule == f.Rule && (e.Includes(f.Subject) || namesPDB) {
 			return &all[i]
 		}
 	}

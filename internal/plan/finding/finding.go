@@ -61,7 +61,12 @@ type Root struct {
 	NoRoom string
 	// Webhook is the Service of a webhook that has no backend.
 	Webhook snapshot.Ref
+	// Denied is a permission that the user lacks.
+	Denied Denied
 }
+
+// Denied is a verb and its resource, in one namespace or, if that is empty, in all.
+type Denied struct{ Action, Namespace string }
 
 // Stops reports whether the finding would stop a drain but for an exception.
 func (f Finding) Stops() bool { return f.Severity == Blocker || f.Accepted }
@@ -75,7 +80,7 @@ func (f *Finding) Withdraw(drop func(Flag) bool) {
 func (f Finding) FullMessage() string {
 	message := f.Message
 	for _, detail := range f.Details {
-		message += " Note: " + detail + "."
+		message += " Note: " + strings.TrimSuffix(detail, ".") + "."
 	}
 	return message
 }
@@ -146,6 +151,9 @@ func AllowFlag(rule RuleID) Flag { return FlagAllow.With(rule) }
 func (f Flag) Irreversible() bool {
 	return f == FlagForce || f == FlagDeleteEmptyDir || f.Name() == FlagAllow
 }
+
+// GrantAdvice is the remedy for a missing permission.
+var GrantAdvice = Advice("Grant what is missing; examples/rbac has a role for each job.")
 
 // Advice makes a Remedy without a command.
 func Advice(format string, args ...any) Remedy { return Remedy{Text: fmt.Sprintf(format, args...)} }
