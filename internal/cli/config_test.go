@@ -58,7 +58,8 @@ func TestTheLossOfAVolumeTakesAnExceptionForEachOfItsUsers(t *testing.T) {
 	const both = "volume-stranded:shop/backup,volume-stranded:shop/db"
 	for allow, blocked := range map[string]bool{"volume-stranded:shop/data": true, "volume-stranded:shop/backup": true, both: false} {
 		p, r := planOf(t, twoPools+users+volume, "--assume-no-pdbs", "--allow", allow)
-		if strings.Contains(p.rules(), "blocker volume-stranded") != blocked || strings.Contains(r.stdout, "pass --allow="+both) != blocked {
+		if strings.Contains(p.rules(), "blocker volume-stranded") != blocked ||
+			strings.Contains(r.stdout, "pass --allow="+both) != blocked {
 			t.Errorf("%s: %s", allow, r.stdout)
 		}
 	}
@@ -108,7 +109,8 @@ func TestConfiguredExceptionsAddUpAndExpire(t *testing.T) {
 	if p.rules() != "blocker pdb-zero-budget, warning exception-expired" || !strings.Contains(r.stdout, "the end of 2020-01-31") {
 		t.Errorf("expired: %s", p.rules())
 	}
-	if p, _ := planOf(t, twoPools+scratch, expired, "--assume-no-pdbs", "--fail-on=warning"); p.Next != "drainguard explain exception-expired" {
+	p, _ = planOf(t, twoPools+scratch, expired, "--assume-no-pdbs", "--fail-on=warning")
+	if p.Next != "drainguard explain exception-expired" {
 		t.Errorf("no flags pass, and it advises %s", p.Next)
 	}
 	if rules := auditOf(t, cluster, expired).rules(); !strings.Contains(rules, "exception-expired") {

@@ -64,7 +64,12 @@ func exceptionIn(entry *yaml.Node) (finding.Exception, error) {
 	if err := entry.Decode(&fields); err != nil {
 		return finding.Exception{}, errors.New("give each of rule, namespace, name, reason and until at most once, with one value")
 	}
-	e := finding.Exception{Rule: finding.RuleID(fields["rule"]), Namespace: fields["namespace"], Name: fields["name"], Reason: fields["reason"]}
+	e := finding.Exception{
+		Rule:      finding.RuleID(fields["rule"]),
+		Namespace: fields["namespace"],
+		Name:      fields["name"],
+		Reason:    fields["reason"],
+	}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		if !slices.Contains([]string{"rule", "namespace", "name", "reason", "until"}, key) {
 			return e, fmt.Errorf("unknown key %q; use rule, namespace, name, reason and until", key)

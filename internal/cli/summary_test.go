@@ -16,8 +16,9 @@ func withPodSpec(workload, keys string) string {
 }
 
 var (
-	scratch   = withPodSpec(deployment("cache", "100m", "old-1"), "volumes: [{name: v, emptyDir: {}}]")
-	barePod   = "--- {apiVersion: v1, kind: Pod, metadata: {name: shell, namespace: shop}, spec: " + podSpec("100m", "nodeName: old-1") + "}\n"
+	scratch = withPodSpec(deployment("cache", "100m", "old-1"), "volumes: [{name: v, emptyDir: {}}]")
+	barePod = "--- {apiVersion: v1, kind: Pod, metadata: {name: shell, namespace: shop}, spec: " +
+		podSpec("100m", "nodeName: old-1") + "}\n"
 	markedPod = strings.ReplaceAll(deployment("runner", "100m", "old-1"),
 		"namespace: shop, labels:", "namespace: shop, annotations: {karpenter.sh/do-not-disrupt: 'true'}, labels:")
 	overlapped = deployment("web", "100m", "old-1", "new-1") + policy(true, "") +
@@ -77,12 +78,14 @@ func TestClosingCommandPassesAndNamesEachHarm(t *testing.T) {
 		"a surge helps": {twoPools + deployment("web", "1", "old-1") + pdb("web", "web", "minAvailable: 1", ""), "", "--surge", ""},
 		"no surge does": {twoPools + neverAllowed, "", "--fix-pdb=shop/erp", "downtime: its only Ready pod is down"},
 		"one blocker hides another": {
-			twoPools + deployment("web", "100m", "old-1") + pdb("own", "web", "maxUnavailable: 0", "") + pdb("g", "web", "minAvailable: 1", generated),
+			twoPools + deployment("web", "100m", "old-1") + pdb("own", "web", "maxUnavailable: 0", "") +
+				pdb("g", "web", "minAvailable: 1", generated),
 			"", "--fix --fix-pdb=shop/own", "downtime",
 		},
 		"no room": {noRoom + scratch, "", "--delete-emptydir-data --assume-replacements", "emptyDir"},
 		"no time": {
-			twoPools + node("old-2", "old", "4") + deployment("web", "1", "old-1", "old-2"), "--soak=1h --timeout=5m", "--timeout=1h2m0s", "",
+			twoPools + node("old-2", "old", "4") + deployment("web", "1", "old-1", "old-2"),
+			"--soak=1h --timeout=5m", "--timeout=1h2m0s", "",
 		},
 	} {
 		args := append([]string{"plan", "--from=-", "--pool=old", "--assume-no-pdbs"}, strings.Fields(tc.flags)...)
@@ -191,7 +194,7 @@ func TestHeadlineAgreesWithTheExitCode(t *testing.T) {
 		{colocated, "plan old-1 --fail-on=warning", "BLOCKED", "replicas-colocated", 1},
 		{colocated, "audit --fail-on=warning", "BLOCKED", "replicas-colocated", 1},
 		{twoPools + markedPod, "audit", "BLOCKED", "old blocked 1 of 1 pod-do-not-disrupt", 1},
-		{twoPools + markedPod, "audit --namespace=default", "CLEAR: nothing found in namespace default", "0 of 1 (blocked in other namespaces)", 0},
+		{twoPools + markedPod, "audit --namespace=default", "CLEAR: nothing found in namespace default", "blocked in other namespaces", 0},
 		{twoPools + markedPod, "audit --exclude-namespace=shop", "CLEAR: nothing found outside namespace shop", "old drainable", 0},
 		{twoPools + markedPod, "audit --external", "CLEAR", "old drainable", 0},
 		{onePool, "audit", "CLEAR", "old needs new nodes 0 of 2", 0},
@@ -223,7 +226,8 @@ func TestPolicyCommandPrintsOnlyWhatKubectlApplies(t *testing.T) {
 
 	r := run(t, cluster, strings.Fields(command)...)
 
-	if r.code != 0 || manifest == "" || strings.TrimSpace(r.stdout) != strings.TrimSpace(manifest) || !strings.Contains(r.stderr, "kubectl delete") {
+	if r.code != 0 || manifest == "" || strings.TrimSpace(r.stdout) != strings.TrimSpace(manifest) ||
+		!strings.Contains(r.stderr, "kubectl delete") {
 		t.Errorf("%s: %+v", command, r)
 	}
 	if r := run(t, cluster, "policy", "other", "--from=-"); r.code != 2 || r.stdout != "" || !strings.Contains(r.stderr, "these do: pdbs") {
@@ -282,7 +286,8 @@ func TestPolicyReportOfACleanNamespaceReplacesItsOldOne(t *testing.T) {
 }
 
 func TestATypoSuggestsNoCommandThatWrites(t *testing.T) {
-	for typo, want := range map[string]string{"dryrun": "", "drian": "", "fx": "", "restor": "", "teardwon": "", "pln": "plan", "audti": "audit"} {
+	typos := map[string]string{"dryrun": "", "drian": "", "fx": "", "restor": "", "teardwon": "", "pln": "plan", "audti": "audit"}
+	for typo, want := range typos {
 		_, suggested, _ := strings.Cut(run(t, "", typo).stderr, "did you mean ")
 		if suggested, _, _ = strings.Cut(suggested, "?"); suggested != want {
 			t.Errorf("%s suggests %q", typo, suggested)

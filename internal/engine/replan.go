@@ -152,7 +152,8 @@ func (r *run) approveLate(ctx context.Context, changes []fix.Change) error {
 	switch {
 	case r.Approved:
 		for _, change := range unseen {
-			r.Log.Warn().Func(undo.LogField(change.Object)).Msgf("%s %s, as %s; %s", change.Action, change.Object, change.Reason, change.Warning)
+			r.Log.Warn().Func(undo.LogField(change.Object)).
+				Msgf("%s %s, as %s; %s", change.Action, change.Object, change.Reason, change.Warning)
 		}
 		return nil
 	case r.command != nil:

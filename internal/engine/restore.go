@@ -57,7 +57,9 @@ func (e *Engine) Restore(ctx context.Context, options RestoreOptions) Result {
 }
 
 // findLost returns the lost records of which a fence has a copy, and a result for each fence that has none.
-func (c *call) findLost(ctx context.Context, holder *undo.Holder, state record.State) (recovered []*record.Record, unknown []record.Result) {
+func (c *call) findLost(ctx context.Context, holder *undo.Holder, state record.State) (
+	recovered []*record.Record, unknown []record.Result,
+) {
 	fences, err := holder.LostFences(ctx, state)
 	if err != nil {
 		c.Log.Warn().Msgf("could not look for fences whose record is lost: %v", err)

@@ -26,7 +26,8 @@ const (
 
 // waitForBindings names a pod without a node that may still land on a target.
 func (r *run) waitForBindings(ctx context.Context) (status.Wait, error) {
-	unbound, _, err := kube.ListAll[*corev1.Pod](ctx, r.Client.Pods(metav1.NamespaceAll), metav1.ListOptions{FieldSelector: "spec.nodeName="})
+	onNoNode := metav1.ListOptions{FieldSelector: "spec.nodeName="}
+	unbound, _, err := kube.ListAll[*corev1.Pod](ctx, r.Client.Pods(metav1.NamespaceAll), onNoNode)
 	byClaim := map[snapshot.Ref]*snapshot.Pod{}
 	for _, object := range unbound {
 		isDefault := object.Spec.SchedulerName == corev1.DefaultSchedulerName
@@ -59,7 +60,8 @@ func (r *run) waitForProvisioning(ctx context.Context, byClaim map[snapshot.Ref]
 		pod := byClaim[snapshot.Ref{Kind: snapshot.KindClaim, Namespace: claim.Namespace, Name: claim.Name}]
 		node := claim.Annotations[selectedNode]
 		if pod != nil && !pod.Unschedulable && slices.Contains(r.nodeNames(), node) {
-			return status.Waiting(status.Cordon, "pod %s will be bound to %s once claim %s has its volume", pod.Ref().Path(), node, claim.Name), nil
+			const format = "pod %s will be bound to %s once claim %s has its volume"
+			return status.Waiting(status.Cordon, format, pod.Ref().Path(), node, claim.Name), nil
 		}
 	}
 	return notWaiting, err

@@ -65,7 +65,8 @@ func nodeViews(d *Document) []nodeView {
 	var nodes []nodeView
 	if d.Audit != nil {
 		for _, r := range d.Audit.Nodes {
-			nodes = append(nodes, nodeView{NodeLoad: plan.NodeLoad{Name: r.Name, Pool: r.Pool, Zone: r.Zone}, State: string(r.Verdict), Note: needs(r)})
+			load := plan.NodeLoad{Name: r.Name, Pool: r.Pool, Zone: r.Zone}
+			nodes = append(nodes, nodeView{NodeLoad: load, State: string(r.Verdict), Note: needs(r)})
 		}
 		return nodes
 	}
@@ -151,7 +152,8 @@ func podRows(d *Document) [][]string {
 			round = strconv.Itoa(pod.Wave)
 		}
 		if pod.Outcome != plan.OutcomeSkip {
-			rows = append(rows, []string{pod.Namespace + "/" + pod.Name, pod.Node, cmp.Or(pod.Destination, "nowhere"), round, string(pod.Outcome)})
+			destination := cmp.Or(pod.Destination, "nowhere")
+			rows = append(rows, []string{pod.Namespace + "/" + pod.Name, pod.Node, destination, round, string(pod.Outcome)})
 		}
 	}
 	return rows

@@ -54,7 +54,8 @@ func records(p page, results []record.Result, maxEach int) {
 func describeRecord(result record.Result) string {
 	text := result.Object.String()
 	// A change is named only while it is in force.
-	if over := []record.Status{record.Restored, record.LeftAlone, record.Lost}; result.Change != "" && !slices.Contains(over, result.Status) {
+	over := []record.Status{record.Restored, record.LeftAlone, record.Lost}
+	if result.Change != "" && !slices.Contains(over, result.Status) {
 		text += " (" + result.Change + ")"
 	}
 	if len(result.Runs) > 0 {

@@ -63,10 +63,14 @@ func TestEveryFileOfABundleIsAccountedFor(t *testing.T) {
 			files:   map[string]string{"README.md": "# Notes", "values.yaml": "replicas: 3\n", ".x.yaml": "{{", "a/logs.txt": "kind: {"},
 			skipped: 4,
 		},
-		"an error for PDBs":      {files: map[string]string{"x.json": fmt.Sprintf(forbidden, "poddisruptionbudgets")}, unread: snapshot.KindBudget},
-		"an error for events":    {files: map[string]string{"x.json": fmt.Sprintf(forbidden, "events")}, skipped: 1},
-		"an error for anything":  {files: map[string]string{"x.json": "error: You must be logged in"}, unread: snapshot.KindBudget},
-		"a table of PDBs":        {files: map[string]string{"x.yaml": "NAME   ALLOWED DISRUPTIONS\nweb    0\n"}, unread: snapshot.KindBudget},
+		"an error for PDBs": {
+			files: map[string]string{"x.json": fmt.Sprintf(forbidden, "poddisruptionbudgets")}, unread: snapshot.KindBudget,
+		},
+		"an error for events":   {files: map[string]string{"x.json": fmt.Sprintf(forbidden, "events")}, skipped: 1},
+		"an error for anything": {files: map[string]string{"x.json": "error: You must be logged in"}, unread: snapshot.KindBudget},
+		"a table of PDBs": {
+			files: map[string]string{"x.yaml": "NAME   ALLOWED DISRUPTIONS\nweb    0\n"}, unread: snapshot.KindBudget,
+		},
 		"a table of events":      {files: map[string]string{"x.yaml": "NAMESPACE   LAST SEEN\nshop   1m\n"}, skipped: 1},
 		"an empty file of nodes": {files: map[string]string{"all-nodes.yaml": ""}, unread: snapshot.KindNode},
 		"cut events":             {files: map[string]string{"events/a.json": `{"items":[{"involvedObject":{"kind":"Pod"`}, skipped: 1},
@@ -79,7 +83,9 @@ func TestEveryFileOfABundleIsAccountedFor(t *testing.T) {
 		}},
 		"an older copy first": {files: map[string]string{"a.yaml": versioned(1, "5"), "pdb.yaml": versioned(2, "1")}},
 		"an older copy last":  {files: map[string]string{"z.yaml": versioned(1, "5"), "pdb.yaml": versioned(2, "1")}},
-		"two that differ":     {files: map[string]string{"z.yaml": versioned(2, "5"), "pdb.yaml": versioned(2, "1")}, refused: "other content"},
+		"two that differ": {
+			files: map[string]string{"z.yaml": versioned(2, "5"), "pdb.yaml": versioned(2, "1")}, refused: "other content",
+		},
 	} {
 		files := map[string]string{"pod.yaml": podYAML, "pdb.yaml": pdbYAML}
 		for name, content := range tc.files {

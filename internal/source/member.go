@@ -19,7 +19,8 @@ import (
 
 func (b *bundle) readMember(name, inside string, open func() (io.ReadCloser, error)) error {
 	if b.files++; b.files > maxBundleFiles {
-		return fmt.Errorf("%s has more than the limit of %d files; name only the folders that have Kubernetes objects", b.name, maxBundleFiles)
+		const format = "%s has more than the limit of %d files; name only the folders that have Kubernetes objects"
+		return fmt.Errorf(format, b.name, maxBundleFiles)
 	}
 	if isHidden(inside) || isLog(inside) {
 		b.skip(name)

@@ -57,7 +57,8 @@ func (h *Holder) fetch(ctx context.Context, r *record.Record) (*unstructured.Uns
 func (h *Holder) checkUninstalled(ctx context.Context, r *record.Record) error {
 	served, err := h.client.Serves(ctx, r.Resource().GroupResource())
 	if served {
-		return fmt.Errorf("its kind is installed, but %s answers 404; if that version is gone, put it back by hand", r.Resource().GroupVersion())
+		const format = "its kind is installed, but %s answers 404; if that version is gone, put it back by hand"
+		return fmt.Errorf(format, r.Resource().GroupVersion())
 	}
 	return err
 }

@@ -63,8 +63,9 @@ func (r *diffRun) compareDrain(planner *plan.Planner, own bool) (targets []strin
 	}
 	if own && passes && !depends && !mayReturn {
 		r.tally.add("whole drains by drainguard itself")
+		// A Job keeps its finalizer on evicted pods while it backs off, here for up to 320 s: kubernetes/kubernetes#139428.
 		got := r.Drainguard(slices.Concat(
-			[]string{"drain", "--yes", "--timeout=60s", "-o=json", "--allow=" + strings.Join(finding.Strings(diffHarms), ",")},
+			[]string{"drain", "--yes", "--timeout=6m", "-o=json", "--allow=" + strings.Join(finding.Strings(diffHarms), ",")},
 			options.Targets,
 			flags,
 		)...)

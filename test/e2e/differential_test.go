@@ -165,7 +165,8 @@ func (r *diffRun) compareEvictions(name string) (planner *plan.Planner) {
 func (r *diffRun) compareFilters(planner *plan.Planner) {
 	node := r.busyNode(planner.Snap)
 	for flags := range 8 {
-		options := order.Options{Force: flags&1 != 0, DeleteEmptyDir: flags&2 != 0, Allow: finding.Exceptions{{Rule: finding.JobInterrupted}}}
+		options := order.Options{Force: flags&1 != 0, DeleteEmptyDir: flags&2 != 0}
+		options.Allow = finding.Exceptions{{Rule: finding.JobInterrupted}}
 		helper := &drain.Helper{
 			Ctx: r.Ctx, Client: r.Client, Out: io.Discard, ErrOut: io.Discard,
 			IgnoreAllDaemonSets: true, Force: options.Force, DeleteEmptyDirData: options.DeleteEmptyDir,

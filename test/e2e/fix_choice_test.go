@@ -174,7 +174,8 @@ func TestFixShowsADiffBeforeItAsks(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t)
 	inPools(fixLone(), fixGenerated("shop/web-pdb", "web").MinAvailable("1"))(c)
-	for line, code := range map[string]int{"drain old-1 --fix": 2, "fix old-1": 2, "fix old-1 --dry-run": 0, "plan old-1 --fix --details": 0} {
+	codes := map[string]int{"drain old-1 --fix": 2, "fix old-1": 2, "fix old-1 --dry-run": 0, "plan old-1 --fix --details": 0}
+	for line, code := range codes {
 		got := fixReadOnly(t, c, code, line)
 		for _, pattern := range []string{`- .*minAvailable.*1`, `\+ .*maxUnavailable.*1`, `\+ .*AlwaysAllow`} {
 			if !regexp.MustCompile(`(?m)^\s*` + pattern).MatchString(got.Stdout + got.Stderr) {

@@ -31,7 +31,8 @@ func TestSurgeHoldsOffThePDBThatItWouldWake(t *testing.T) {
 	fixWantEmpty(t, c, got, "old-1")
 	changes := fixChanges(t, got)
 	slices.Sort(changes)
-	if seen := history(); seen.leastReady < 1 || kyverno.Refused() == 0 || !slices.Equal(changes, []string{"fence shop/web-pdb", "surge shop/web"}) {
+	if seen := history(); seen.leastReady < 1 || kyverno.Refused() == 0 ||
+		!slices.Equal(changes, []string{"fence shop/web-pdb", "surge shop/web"}) {
 		t.Errorf("got %+v and %v, with %d of Kyverno's writes refused", seen, changes, kyverno.Refused())
 	}
 }

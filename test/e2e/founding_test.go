@@ -71,8 +71,7 @@ func TestFoundingPlanNamesBudgetsAndPolicy(t *testing.T) {
 		}
 	}
 	for line := range strings.Lines(text) {
-		if len([]rune(strings.TrimRight(line, "\n"))) > 80 &&
-			!strings.Contains(line, "drainguard ") && !strings.Contains(line, "kubectl ") {
+		if len([]rune(strings.TrimRight(line, "\n"))) > 80 && !strings.Contains(line, "--kubeconfig=") {
 			t.Errorf("wider than 80 columns, and not a command to paste: %s", line)
 		}
 	}

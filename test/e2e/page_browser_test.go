@@ -133,7 +133,8 @@ func TestPageHolds500NodesAndKeepsTheirNamesAsText(t *testing.T) {
 	for i := range 500 {
 		pool := []string{"old", "new", hostile}[i%3]
 		fmt.Fprintf(&cluster, "--- {apiVersion: v1, kind: Node, metadata: {name: aks-pool-31415926-vmss%06d, "+
-			"labels: {agentpool: %q, topology.kubernetes.io/zone: %q}}, status: {allocatable: {cpu: '4'}}}\n", i, pool, fmt.Sprint(hostile, i%2))
+			"labels: {agentpool: %q, topology.kubernetes.io/zone: %q}}, status: {allocatable: {cpu: '4'}}}\n",
+			i, pool, fmt.Sprint(hostile, i%2))
 		fmt.Fprintf(&cluster, "--- {apiVersion: v1, kind: Pod, metadata: {name: %q}, spec: {nodeName: aks-pool-31415926-vmss%06d, "+
 			"containers: [{name: c}]}, status: {phase: Running}}\n", fmt.Sprint(hostile, i), i)
 	}

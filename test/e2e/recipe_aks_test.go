@@ -196,7 +196,9 @@ func TestRecipeAKSUpgradeHoldsFixesWhileAzureDrains(t *testing.T) {
 	// The policy gives this one a PDB that allows nothing.
 	a.Add(lab.Deployment("shop/lone", 1).On("new-1"))
 	a.Until("its PDB", func() bool {
-		return slices.ContainsFunc(a.List("poddisruptionbudgets"), func(pdb unstructured.Unstructured) bool { return pdb.GetNamespace() == "shop" })
+		return slices.ContainsFunc(a.List("poddisruptionbudgets"), func(pdb unstructured.Unstructured) bool {
+			return pdb.GetNamespace() == "shop"
+		})
 	})
 	a.Settle()
 	before := foundingState(a.Cluster)

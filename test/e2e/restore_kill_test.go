@@ -42,7 +42,12 @@ func TestRestoreRecoversFromAKillAfterEveryWrite(t *testing.T) {
 			reaches: tearing[:4],
 		},
 		{name: "deletion", version: fixWithFences, command: "fix old-1 --fix-method delete --fix-pdb shop/api", reaches: tearing[:3]},
-		{name: "pause", version: fixWithoutFences, command: "fix old-1 --fix-pdb shop/api", reaches: []string{"/clusterpolicies/", "/web-pdb"}},
+		{
+			name:    "pause",
+			version: fixWithoutFences,
+			command: "fix old-1 --fix-pdb shop/api",
+			reaches: []string{"/clusterpolicies/", "/web-pdb"},
+		},
 	} {
 		t.Run(tc.name, tc.run)
 	}

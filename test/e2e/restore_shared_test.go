@@ -105,10 +105,11 @@ func TestRestoreLeavesAScaleMadeMeanwhile(t *testing.T) {
 func TestRestoreCopesWithAHeldObjectThatIsGoneOrNew(t *testing.T) {
 	t.Parallel()
 	remove := func(c *lab.Cluster) { c.Delete(fixPDBs, "shop/web-pdb") }
-	// One with no selector would count as a copy of the suspended PDB, and be put back.
-	remake := func(c *lab.Cluster) {
-		c.Apply(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web-pdb, namespace: shop},
-  spec: {minAvailable: 1, selector: {matchLabels: {app: other}}}}`)
+	// Without a selector it would count as a copy of a suspended PDB, and be put back.
+	remake := func(c *lab.Cluster) { c.Add(lab.PDB("shop/web-pdb").For("other").MinAvailable("1")) }
+	// The fence of a deleted PDB lets in only one that selects nothing.
+	remakeEmpty := func(c *lab.Cluster) {
+		c.Apply(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web-pdb, namespace: shop}, spec: {minAvailable: 1}}`)
 	}
 	for _, tc := range []struct {
 		name, method, says string
@@ -117,7 +118,7 @@ func TestRestoreCopesWithAHeldObjectThatIsGoneOrNew(t *testing.T) {
 	}{
 		{"deleted", "patch", "deleted|gone|no longer", true, []func(*lab.Cluster){remove}},
 		{"made anew", "patch", "anew|again|replaced|re-?created", false, []func(*lab.Cluster){remove, remake}},
-		{"made anew after drainguard deleted it", "delete", "anew|again|replaced|re-?created", false, []func(*lab.Cluster){remake}},
+		{"made anew after drainguard deleted it", "delete", "anew|again|replaced|re-?created", false, []func(*lab.Cluster){remakeEmpty}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			t.Parallel()

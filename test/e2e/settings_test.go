@@ -34,7 +34,7 @@ func TestRestoreRefusesAStateNamespaceThatDoesNotExist(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t)
 
-	fixWantSaid(t, fixReadOnly(t, c, 2, "restore --all --yes --state-namespace kube-sytem"), "kube-sytem")
+	fixWantSaid(t, fixReadOnly(t, c, 2, "restore --all --yes --state-namespace kube-systen"), "kube-systen")
 	fixReadOnly(t, c, 0, "restore --all --yes")
 }
 

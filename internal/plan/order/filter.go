@@ -190,7 +190,8 @@ func (s *Sorter) addConcerns(item *Item, orphanedDaemon bool, now time.Time) {
 		return
 	}
 	if hasLocalData(pod) {
-		item.refuseUnless(o.DeleteEmptyDir || o.Allow.Cover(finding.LocalStorage, pod.Workload), finding.LocalStorage, "has an emptyDir volume")
+		mayLoseData := o.DeleteEmptyDir || o.Allow.Cover(finding.LocalStorage, pod.Workload)
+		item.refuseUnless(mayLoseData, finding.LocalStorage, "has an emptyDir volume")
 	}
 	forced := o.Force || o.Allow.Cover(finding.Unmanaged, pod.Workload)
 	if orphanedDaemon {
