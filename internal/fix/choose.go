@@ -256,6 +256,7 @@ func (c *chooser) explainRefusals(current *plan.Plan) {
 				continue
 			}
 			f.Details = append(f.Details, refusal)
+			f.FixRefused = true
 			if ref.Kind == snapshot.KindBudget {
 				withdrawRemedy(f, finding.FlagFix, finding.FlagFixPDB)
 			} else {

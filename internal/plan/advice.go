@@ -55,6 +55,9 @@ func (p *Planner) adviseTemporaryFix(f *finding.Finding, b *budget.Budget, chang
 func (p *Planner) advisePermanentFix(f *finding.Finding, b *budget.Budget, format string) {
 	o := p.OriginOf(b)
 	manager := cmp.Or(o.Manager, "its author")
+	if unnamed, found := strings.CutPrefix(manager, "a "); found {
+		manager = "its " + unnamed
+	}
 	f.Permanent = append(f.Permanent, finding.Advice(format, manager, b.Ref.Name))
 	if o.Generator == nil {
 		return

@@ -88,6 +88,9 @@ func (a *account) explainFindings(summary string) {
 	if a.losesData() && !slices.ContainsFunc(findings, func(f finding.Finding) bool { return len(f.Details) > 0 }) {
 		// These messages differ only in their names.
 		a.lines = []string{firstAndMore(paths(a.subjects())) + "."}
+		if a.allowed() {
+			a.lines[0] += " What these pods hold is lost."
+		}
 	}
 }
 

@@ -37,7 +37,7 @@ func (a *account) explainPDBs() {
 		}
 		if f.FixWithheld {
 			a.lines = append(a.lines, "A fix has to wait while the workload's pods cannot run elsewhere.")
-		} else if len(f.Details) > 0 {
+		} else if f.FixRefused || (len(f.Details) > 0 && len(clearingFlags(f)) == 0) {
 			// They say why a flag that was given did not help.
 			a.lines = append(a.lines, f.Subject.String()+": "+plaintext.Clip(strings.Join(f.Details, "; "), 300)+".")
 		}

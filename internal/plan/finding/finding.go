@@ -44,6 +44,8 @@ type Finding struct {
 	Accepted bool
 	// FixWithheld is set if no fix is advised only because the workload would then go down.
 	FixWithheld bool
+	// FixRefused is set if a fix was allowed and could not be made. Details says why.
+	FixRefused bool
 	// Awaited is set if the drain waits for what it describes.
 	Awaited bool
 	// Root is set where findings of other rules or workloads may have the same cause.
