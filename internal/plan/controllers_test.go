@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/mode"
@@ -143,6 +144,9 @@ func TestOperatorsOnTheSimulatedState(t *testing.T) {
 	primary := instance("pg-1", "old", "primary")
 	elastic := func(nodes ...string) []snapshot.Object {
 		pdb := build.MaxUnavailable("web", "0")
+		pdb.Spec.Selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: "app", Operator: metav1.LabelSelectorOpIn, Values: []string{"web"}},
+		}}
 		pdb.OwnerReferences = []metav1.OwnerReference{{APIVersion: "elasticsearch.k8s.elastic.co/v1", Kind: "Elasticsearch"}}
 		return with(web(plain, nodes...), pdb)
 	}
@@ -172,11 +176,18 @@ func TestOperatorsOnTheSimulatedState(t *testing.T) {
 			objects: postgres("replica", instance("pg-1", "new", "primary"), instance("pg-2", "old", "replica")),
 			verdict: plan.Blocked, want: blocks + "--fix-pdb=shop/pg",
 		},
+		"that PDB has a reason": {
+			objects: postgres("replica", instance("pg-1", "new", "primary"), instance("pg-2", "old", "replica"),
+				instance("pg-3", "new", "replica", build.Unready)),
+			verdict: plan.Blocked, want: blocks + "Wait until every instance",
+		},
+		"--fix leaves Elasticsearch's PDB": {objects: elastic("old"), policy: fix.Policy{Generated: true}, verdict: plan.Blocked},
 		"Elasticsearch is yellow":          {objects: elastic("old", "new"), verdict: plan.Waits, never: finding.ZeroBudget},
 		"it has one data node":             {objects: elastic("old"), verdict: plan.Blocked, want: blocks + "ECK"},
 		"eviction-autoscaler surges":       {objects: surged("RollingUpdate"), verdict: plan.Waits},
 		"eviction-autoscaler cannot surge": {objects: surged("Recreate"), verdict: plan.Blocked, want: blocks + "maxSurge"},
 		"a machine migrates":               {objects: machine("LiveMigrate"), verdict: plan.Waits, never: finding.JobInterrupted},
+		"a machine has no strategy":        {objects: machine(""), verdict: plan.Drainable, want: "warning job-interrupted: not migrated"},
 		"a machine is stopped": {
 			objects: machine("None"), verdict: plan.Drainable, want: "warning job-interrupted: not migrated",
 		},
@@ -191,4 +202,18 @@ func TestAFailedSyncIsGivenItsIntegerBudget(t *testing.T) {
 		objects: with(nil, member("a"), member("b"), member("c"), build.MaxUnavailable("web", "1")),
 		verdict: plan.Blocked, want: "blocker pdb-sync-failed: minAvailable: 2",
 	}})
+}
+
+func TestOnlyAMountHelperLeavesAfterTheApplications(t *testing.T) {
+	for label, wave := range map[string]int{"s3.csi.aws.com/volume-name": 2, "example.com/volume-name": 1} {
+		objects := with(web(plain, "old"), build.Pod("mount", "old", build.Label(label, "logs")), build.Node("old"), build.Node("new"))
+		options := plan.Options{Targets: []string{"old"}}
+		options.Force = true
+
+		got := plan.New(build.Build(t, snapshot.Header{}, objects...), nil).Plan(options)
+
+		if mount := got.Pods[0]; mount.Name != "mount" || mount.Wave != wave {
+			t.Errorf("with the label %s, want wave %d: %+v", label, wave, got.Pods)
+		}
+	}
 }

@@ -134,6 +134,13 @@ func TestPodsThatRunOnce(t *testing.T) {
 		"a driver under a PDB": {
 			objects: with(nil, driver, build.MinAvailable("driver", "1")), verdict: plan.Waits, want: waits, never: finding.ZeroBudget,
 		},
+		"a server under that PDB": {
+			objects: with(web(plain, "old"), build.MinAvailable("web", "1")),
+			verdict: plan.Blocked, want: "blocker pdb-zero-budget", never: finding.JobInterrupted,
+		},
+		"a driver with no PDB": {
+			objects: with(nil, driver), options: func(o *plan.Options) { o.Force = true }, verdict: plan.Drainable, want: evicted,
+		},
 	})
 }
 

@@ -53,9 +53,10 @@ func TestNodesThatCannotRunAReplacement(t *testing.T) {
 			objects: with(web(plain, "old", "new-arm64"), nodes(arch, "amd64", "arm64")...),
 			verdict: plan.Drainable, never: finding.CannotStart,
 		},
-		"no CSI driver":  {objects: disk("file"), verdict: plan.Blocked, want: doubt + "lacks CSI driver disk"},
-		"the CSI driver": {objects: disk("disk"), verdict: plan.Drainable, never: finding.CannotStart},
-		"Vault":          {objects: web(build.Label("vault-sealed", "false"), "old"), verdict: plan.Waits, want: doubt + "unseal"},
+		"no CSI driver":    {objects: disk("file"), verdict: plan.Blocked, want: doubt + "lacks CSI driver disk"},
+		"the CSI driver":   {objects: disk("disk"), verdict: plan.Drainable, never: finding.CannotStart},
+		"Vault's injector": {objects: web(build.Label("app.kubernetes.io/name", "vault-agent-injector"), "old"), verdict: plan.Drainable},
+		"Vault":            {objects: web(build.Label("vault-sealed", "false"), "old"), verdict: plan.Waits, want: doubt + "unseal"},
 	})
 }
 

@@ -54,6 +54,16 @@ func TestRestoreSparesALiveRunAndUndoesADeadOne(t *testing.T) {
 	})
 }
 
+func TestRestoreDoesNotTakeALastRenewalForALiveRun(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		r.apply("a", suspend, cordon)
+		// One more renewal lands while the restore watches.
+		time.AfterFunc(record.DefaultRenewal*3/2, func() { r.inject(silence("a")) })
+
+		r.want(r.restore(""), statuses{pdbRef: record.Restored, nodeRef: record.Restored})
+	})
+}
+
 func TestRunThatWasTakenForDeadLearnsOfItsLoss(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
 		h := r.apply("a", cordon)

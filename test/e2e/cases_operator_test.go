@@ -125,6 +125,15 @@ func TestDatabaseOperatorBudgets(t *testing.T) {
 		want:  []wanted{blocker("pdb-operator-managed").saying("cnpg-controller-manager has no Ready pod")},
 		stuck: onBudget,
 	}, {
+		name: "a standby's PDB was left behind",
+		build: func(c *lab.Cluster) {
+			cloudNativePG("new-1", "old-1")(c)
+			standbys := map[string]string{"cnpg.io/cluster": "orders", postgresRole: "replica"}
+			settledWith(lab.PDB("db/orders").Matching(standbys).MinAvailable("1"))(c)
+		},
+		want:  []wanted{blocker("pdb-operator-managed").saying("left it behind", "--fix-pdb=db/orders")},
+		stuck: onBudget,
+	}, {
 		name:  "only a standby on the target",
 		build: cloudNativePG("new-1", "old-1", "new-2"),
 	}, {

@@ -173,3 +173,30 @@ func TestObjectsThatANewPodNeeds(t *testing.T) {
 	warning("replacement-cannot-start").naming("ConfigMap shop/settings").check(t, report)
 	dump("nodes,pods,deploy,rs").Want(t, 0)
 }
+
+func TestClassesThatAreDeletedUnderRunningPods(t *testing.T) {
+	using := func(deleted string) func(*lab.Cluster) {
+		return func(c *lab.Cluster) {
+			c.Apply(`{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: sandbox}, handler: sandbox}
+---
+{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: shop}, value: 10}`)
+			classes := func(spec *corev1.PodSpec) { spec.RuntimeClassName, spec.PriorityClassName = new("sandbox"), "shop" }
+			inPools(shopWeb("old-1", "old-1").With(classes), shopWebBudget().MaxUnavailable("1"))(c)
+			resource, name, found := strings.Cut(deleted, "/")
+			if !found {
+				return
+			}
+			c.Delete(resource, name)
+			c.Until("admission to miss it", func() bool {
+				pod := lab.Pod("shop/bare").With(classes).Object().(*corev1.Pod)
+				_, err := c.Client.CoreV1().Pods("shop").Create(c.Ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+				return err != nil
+			})
+		}
+	}
+	runCases(t, []drainCase{
+		{name: "RuntimeClass", build: using("runtimeclasses/sandbox"), want: []wanted{neverRefills}, stuck: onBudget, evicts: 1},
+		{name: "PriorityClass", build: using("priorityclasses/shop"), want: []wanted{neverRefills}, stuck: onBudget, evicts: 1},
+		{name: "neither", build: using("")},
+	})
+}

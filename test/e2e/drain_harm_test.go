@@ -141,3 +141,17 @@ func TestDrainOfAKarpenterPoolSparesTheNodesThatReplaceIt(t *testing.T) {
 	p.end(0).wantCaveat("added-1")
 	r.wantCordoned("old-1")
 }
+
+func TestDrainEvictsScratchSpaceThatIsMarkedDisposable(t *testing.T) {
+	inMemory := func(spec *corev1.PodSpec) { spec.Volumes[0].EmptyDir.Medium = corev1.StorageMediumMemory }
+	r := newDrainRig(t, inPools(
+		lab.Deployment("shop/memory", 1).EmptyDir().With(inMemory).On("old-1"),
+		lab.Deployment("shop/marked", 1).EmptyDir().Annotate("cluster-autoscaler.kubernetes.io/safe-to-evict", "true").On("old-1"),
+		lab.Deployment("shop/plain", 1).EmptyDir().On("new-1"),
+	))
+
+	fixWantSaid(t, fixReadOnly(t, r.Cluster, 1, "drain new-1"), "pod-local-storage")
+	if e := r.drain(0, "old-1"); !e.SafeToDestroy || e.Evicted != 2 {
+		t.Errorf("want two pods evicted and no caveat, got %+v", e.drainSummary)
+	}
+}

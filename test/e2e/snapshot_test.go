@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/test/lab"
 )
 
@@ -83,4 +84,26 @@ func TestADumpThatLacksAKindSaysWhatItCannotSee(t *testing.T) {
 
 	warning("input-incomplete").saying("PersistentVolumes").check(t, report)
 	blocker("webhook-no-backend").saying("was not read").check(t, report)
+}
+
+func TestANodeInAFileGetsThePodsOfItsDaemonSets(t *testing.T) {
+	t.Parallel()
+	// The new node has 8 CPUs, and the workload needs 3.
+	for daemonCPU, pending := range map[string]int{"6": 1, "5": 0} {
+		t.Run(daemonCPU, func(t *testing.T) {
+			t.Parallel()
+			c := lab.New(t)
+			settledWith(lab.Node("old-1").Pool("old"), shopWeb("old-1").Needs("cpu", "3"))(c)
+			c.Add(lab.DaemonSet("ops/agent").OnlyOn(lab.PoolLabel, "new").Needs("cpu", daemonCPU))
+			saved, spare := filepath.Join(t.TempDir(), "node.json"), lab.Node("new-1").Pool("new")
+			c.Must(diffSave(saved, []snapshot.Object{spare.Object().(snapshot.Object)}))
+			dump := strings.NewReader(c.Kubectl("get", "nodes,pods,deploy,rs,ds", "-A", "-o=json").Want(t, 0).Stdout)
+
+			lab.Offline(t, "plan", "old-1", "--assume-no-pdbs", "--from=-", "--from", saved).Stdin(dump).Run().Want(t, pending)
+
+			c.Add(spare)
+			c.Until("the DaemonSet's pod", func() bool { return c.CountReady("ops/agent") == 1 })
+			leavesPending(pending)(t, c, c.RealDrain([]string{"old-1"}))
+		})
+	}
 }
