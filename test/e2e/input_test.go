@@ -26,7 +26,7 @@ func TestInputIsReadOrNamed(t *testing.T) {
 		"no-nodes.yaml":   get("pods,deployments,replicasets", "-o=yaml"),
 		"one-node.yaml":   get("nodes", "--field-selector=metadata.name=new-1", "-o=yaml"),
 		"target.yaml":     get("nodes", "--field-selector=metadata.name=old-1", "-o=yaml"),
-		"chatter.yaml":    "Pulled: example.com/charts/web:1.0\nDigest: sha256:00\nWarning: this version is old\n" + budgets,
+		"chatter.yaml":    "Pulled: example.com/charts/web:1.0\nDigest: sha256:00\nWarning: this version is old\n---\n" + budgets,
 		"long.yaml":       "a: " + strings.Repeat("x", 40<<20),
 		"dense.yaml":      "a: [" + strings.Repeat("1,", 5<<20) + "]",
 		"table/rest.yaml": rest, "table/list.yaml": get("pdb"),

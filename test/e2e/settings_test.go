@@ -70,8 +70,9 @@ func TestServerAddressNeverShowsItsSecret(t *testing.T) {
 func TestAuditNamesTheRightToListNamespaces(t *testing.T) {
 	r := newDrainRig(t, drainChain())
 	user := r.User("narrow", lab.Rule("list", "*", "nodes,pods,poddisruptionbudgets,deployments,replicasets"))
+	r.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: no-pods}}")
 
-	got := r.Command("audit", "-n", "shop").As(user).Run()
+	got := r.Command("audit", "-n", "no-pods").As(user).Run()
 
 	if fixWantSaid(t, got, "list namespaces"); strings.Contains(got.Stderr, "no namespace") {
 		t.Errorf("it denies that the namespace exists: %s", got)
