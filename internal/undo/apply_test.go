@@ -147,6 +147,27 @@ func TestWriteWithNoAnswerKeepsItsRecord(t *testing.T) {
 	})
 }
 
+// A write that is cut off could land after the run has removed its heartbeat.
+func TestFirstHeartbeatIsLeftToFinish(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		r.inject(func(q kubetest.Request) error {
+			if q.Name == record.RunName("a") && q.IsWrite() {
+				return kubetest.ErrHang
+			}
+			return nil
+		})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		start := time.Now()
+
+		err := r.holder("a").Apply(ctx, []fix.Edit{cordon})
+
+		if took := time.Since(start); err == nil || took != kube.RequestLimit {
+			t.Errorf("got %v after %s, want the write to get its full time past the deadline", err, took)
+		}
+	})
+}
+
 func TestOutageIsWaitedOutOnceForAllObjects(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
 		var names []string

@@ -32,7 +32,11 @@ func (h *Holder) startHeartbeat(ctx context.Context) error {
 		return nil
 	}
 	h.heartbeat.mayExist = true
-	if err := h.retrier.do(ctx, h.createHeartbeat); err != nil {
+	err := h.retrier.do(ctx, func(ctx context.Context) error { return h.createHeartbeat(kube.FinishingWrites(ctx)) })
+	if err != nil && ctx.Err() != nil {
+		return err
+	}
+	if err != nil {
 		return fmt.Errorf("write to the state namespace %s: %w; choose another with --state-namespace", h.Namespace, err)
 	}
 

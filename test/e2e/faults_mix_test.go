@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -88,11 +89,13 @@ func (f *faults) String() string {
 func (f *faults) run(line string) lab.Result {
 	proxy := f.proxy()
 	due, done := make(chan string), make(chan struct{})
+	// A request whose body is unread does not notice that its client has died.
+	running, ended := context.WithCancel(f.Ctx)
 	proxy.inject(func(w http.ResponseWriter, q *http.Request, server http.Handler) {
 		delay, losesRequest, losesAnswer := f.draw()
 		time.Sleep(delay)
 		if restoreIsWrite(q) {
-			f.beforeWrite(q, due, done)
+			f.beforeWrite(running, q, due, done)
 		}
 		switch {
 		case losesRequest || time.Now().UnixNano() < f.awayTil.Load():
@@ -114,6 +117,7 @@ func (f *faults) run(line string) lab.Result {
 		}
 	}
 	// No request may be on its way when the cluster is judged.
+	ended()
 	proxy.die()
 	proxy.server.Close()
 	f.findLost()
@@ -127,7 +131,7 @@ func (f *faults) draw() (delay time.Duration, losesRequest, losesAnswer bool) {
 	return delay, f.random.Float64() < f.lossRate/2, f.random.Float64() < f.lossRate/2
 }
 
-func (f *faults) beforeWrite(q *http.Request, due chan<- string, done <-chan struct{}) {
+func (f *faults) beforeWrite(running context.Context, q *http.Request, due chan<- string, done <-chan struct{}) {
 	f.lock.Lock()
 	f.writes++
 	name := f.strikes[f.writes]
@@ -144,7 +148,7 @@ func (f *faults) beforeWrite(q *http.Request, due chan<- string, done <-chan str
 		case <-done:
 		case <-f.Ctx.Done():
 		}
-	case <-q.Context().Done():
+	case <-running.Done():
 	}
 }
 
