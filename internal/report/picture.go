@@ -103,7 +103,7 @@ func poolViewOf(name string, nodes []nodeView, compact bool) poolView {
 	states := map[string]int{}
 	var before, after int
 	prefix := ""
-	if compact {
+	if compact && len(nodes) > 1 {
 		prefix = sharedPrefix(nodes)
 	}
 	for _, node := range nodes {
@@ -132,12 +132,11 @@ func poolViewOf(name string, nodes []nodeView, compact bool) poolView {
 	return pool
 }
 
-// sharedPrefix leaves each name at least a few characters.
+// sharedPrefix leaves something of each name.
 func sharedPrefix(nodes []nodeView) string {
-	const minLeft = 4
 	prefix := []rune(nodes[0].Name)
 	for _, node := range nodes {
-		for len(prefix) > 0 && (!strings.HasPrefix(node.Name, string(prefix)) || len(node.Name) < len(prefix)+minLeft) {
+		for len(prefix) > 0 && (!strings.HasPrefix(node.Name, string(prefix)) || node.Name == string(prefix)) {
 			prefix = prefix[:len(prefix)-1]
 		}
 	}
