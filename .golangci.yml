@@ -50,7 +50,7 @@ linters:
             - { pkg: github.com/drainguard/drainguard/internal/fix, desc: only the engine chooses fixes }
         # Imports point toward snapshot, and pure packages have no client or logger.
         snapshot:
-          files: ["**/internal/snapshot/*.go"]
+          files: ["**/internal/snapshot/*.go", "!$test"]
           deny:
             - { pkg: github.com/drainguard/drainguard, desc: snapshot imports nothing of ours }
         pure:
