@@ -192,28 +192,3 @@ func (d *drain) unreachableNodes() {
 		})
 	}
 }
-
-// returning reports the pods whose replacements can land on a target again.
-func (d *drain) returning() {
-	var grouped groups[snapshot.Ref]
-	certain := map[snapshot.Ref]bool{}
-	for _, r := range d.result.Returned {
-		grouped.add(r.Pod.Workload, r.Original)
-		certain[r.Pod.Workload] = certain[r.Pod.Workload] || r.OnTarget
-	}
-	for workload, pods := range grouped.all() {
-		blocks := certain[workload] && d.Mode.ClusterStays() && d.Mode != mode.External
-		f := podFinding(finding.Returns, blockerIf(blocks), pods)
-		if certain[workload] {
-			f.Message = fmt.Sprintf("The cordon does not keep the replacement of %s off the targets, "+
-				"and it can go nowhere else, so it comes straight back.", podNames(pods))
-		} else {
-			f.Message = fmt.Sprintf("The replacement of %s tolerates the cordon, "+
-				"so the scheduler may put it on a target again.", podNames(pods))
-		}
-		f.Immediate = onlyAdvice("If it keeps coming back, the drain fails. Scale the workload down for the drain, "+
-			"or let it stay on the target, as a caveat, with %s.", finding.AllowFlag(finding.Returns))
-		f.Permanent = onlyAdvice("Tolerate only the taints that it needs, by key, and set no nodeName.")
-		d.report(f)
-	}
-}

@@ -32,26 +32,30 @@ func TestPodsThatKubectlFilters(t *testing.T) {
 }
 
 func TestPodsThatComeBack(t *testing.T) {
-	// The emptied node is the scheduler's favourite, since the other is nearly full.
-	tolerating := func(taint string) func(*lab.Cluster) {
+	// The scheduler's favourite is the node with the most CPU to spare.
+	tolerating := func(taint, oldCPU, newCPU string) func(*lab.Cluster) {
 		return settledWith(
-			lab.Node("old-1").Has("cpu", "64"),
-			lab.Node("new-1").Has("cpu", "1"),
+			lab.Node("old-1").Has("cpu", oldCPU),
+			lab.Node("new-1").Has("cpu", newCPU),
 			shopWeb("old-1").Needs("cpu", "1").Tolerate(taint),
 		)
 	}
 	runCases(t, []drainCase{{
 		name:  "tolerates every taint",
-		build: tolerating(""),
-		want:  []wanted{warning("pod-returns").saying("web")},
+		build: tolerating("", "64", "1"),
+		want:  []wanted{blocker("pod-returns").saying("web", "keeps coming back")},
 		harm: func(t *testing.T, _ *lab.Cluster, drained lab.Drained) {
 			if len(drained.Returned) != 1 {
 				t.Errorf("want the replacement back on the target: %+v", drained)
 			}
 		},
 	}, {
+		name:  "tolerates every taint, and another node is better",
+		build: tolerating("", "2", "64"),
+		want:  []wanted{warning("pod-returns").saying("web", "should not come back")},
+	}, {
 		name:  "tolerates another taint",
-		build: tolerating("dedicated"),
+		build: tolerating("dedicated", "64", "1"),
 		never: []string{"pod-returns"},
 	}})
 }

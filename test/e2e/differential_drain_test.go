@@ -39,7 +39,10 @@ func (r *diffRun) compareDrain(planner *plan.Planner, own bool) (targets []strin
 		return doubtful && !slices.Contains(diffHarms, f.Rule)
 	})
 	depends := doubt >= 0
-	mayReturn := says(func(f finding.Finding) bool { return f.Rule == finding.Returns })
+	returns := func(words string) bool {
+		return says(func(f finding.Finding) bool { return f.Rule == finding.Returns && strings.Contains(f.Message, words) })
+	}
+	mayReturn := returns("may put it on a target")
 	disagree := func(format string, args ...any) {
 		r.tally.add("DISAGREEMENTS on a drain")
 		r.t.Errorf("%s of %v %v is planned as %s, but %s", r.reading, options.Targets, flags, p.Verdict, fmt.Sprintf(format, args...))
@@ -94,16 +97,23 @@ func (r *diffRun) compareDrain(planner *plan.Planner, own bool) (targets []strin
 		}
 	}
 	outcome := map[bool]string{true: "finished", false: "stuck"}[emptied]
+	for _, outlook := range []string{"keeps coming back", "should not come back"} {
+		if drained.Finished() && returns(outlook) {
+			r.tally.add(fmt.Sprintf("finished drains with a pod that %s; one came back: %t", outlook, !emptied))
+		}
+	}
 	switch {
 	case depends:
 		r.tally.add(eitherResult, "whole drains: choice-dependent, "+outcome)
 		r.t.Logf("either result counts for a plan that is %s: %s. %s", p.Verdict, outcome, p.Findings[doubt].FullMessage())
-	case passes && mayReturn && drained.Finished() && !emptied:
-		r.tally.add(eitherResult, "whole drains: choice-dependent, a pod returned")
+	case passes && mayReturn && drained.Finished():
+		r.tally.add(eitherResult, fmt.Sprint("whole drains: choice-dependent, a pod returned: ", !emptied))
 	case locksOut && r.CountReady(diffBackend) == 0:
 		r.tally.add("whole drains: locked out, as planned")
 	case passes == emptied:
 		r.tally.add("whole drains: " + outcome + ", as planned")
+	case emptied && returns("keeps coming back"):
+		disagree("no pod came back: %+v", drained)
 	case len(drained.Refused) == 0 && diffOrderExplains(planner, p, drained, emptied):
 		r.tally.add("whole drains: " + outcome + ", as simulated in kubectl's order only")
 		r.t.Logf("the order of evictions decides: %+v", drained)

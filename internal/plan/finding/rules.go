@@ -171,7 +171,7 @@ var Rules = []Rule{
 		ID:      Returns,
 		Summary: "The replacement can land on a target again",
 		Why: "A cordon is only a taint. A pod that tolerates it, or names its node, can come straight back. " +
-			"It is a blocker when it fits nowhere else.",
+			"It is a blocker when it fits nowhere else, or when the default scheduler rates a target above every other node.",
 		Example: "A toleration with operator: Exists and no key.",
 		Fix:     "Tolerate only the taints that the workload needs. With --allow pod-returns, a pod that keeps coming back stays.",
 	},

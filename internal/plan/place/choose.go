@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -124,19 +123,15 @@ func (c *Cluster) feasibleNodes(d *demand) (feasible []*node, lastResort string)
 
 // highestScoring prefers empty nodes and the pod's preferred node affinity. With pack, it prefers full nodes.
 func (d *demand) highestScoring(feasible []*node, pack bool) *node {
-	var preferred *nodeaffinity.PreferredSchedulingTerms
-	if affinity := d.pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
-		terms := affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
-		preferred, _ = nodeaffinity.NewPreferredSchedulingTerms(terms)
-	}
+	preference := d.preference()
 	var best *node
 	var bestScore float64
 	for _, n := range feasible {
 		score := d.emptiness(n)
 		if pack {
 			score = -score
-		} else if preferred != nil {
-			score += float64(preferred.Score(n.Node))
+		} else {
+			score += preference(n)
 		}
 		if best == nil || score > bestScore || (score == bestScore && n.Name < best.Name) {
 			best = n
@@ -184,25 +179,6 @@ func (c *Cluster) Explain(pod *snapshot.Pod) []Rejection {
 	}
 	slices.SortStableFunc(rejections, func(a, b Rejection) int { return cmp.Compare(b.Cause, a.Cause) })
 	return rejections
-}
-
-// MayReturn reports whether a pod could land on a cordoned target, if that had the capacity.
-func (c *Cluster) MayReturn(pod *snapshot.Pod) bool {
-	if !ToleratesCordon(pod.Spec) {
-		return false
-	}
-	may, known := c.mayReturn[classOfPod(pod)]
-	if !known {
-		d := c.demandOf(pod)
-		for name := range c.cordoned {
-			if n := c.node(name); n != nil && d.filterUnresolvable(n).Cause == Fits {
-				may = true
-				break
-			}
-		}
-		c.mayReturn[classOfPod(pod)] = may
-	}
-	return may
 }
 
 // FitsOn reports whether a pod may be placed on a node now.

@@ -25,6 +25,8 @@ type Index struct {
 	lowestPriority int32
 	// sharedNodes has the nodes as they are in the snapshot. Simulations must not change them.
 	sharedNodes map[string]*node
+	// requestsWithDefaults caches the answers of scoredRequests.
+	requestsWithDefaults map[*snapshot.PodSpec]snapshot.Resources
 }
 
 // NewIndex indexes a snapshot's nodes and pods.
@@ -36,6 +38,8 @@ func NewIndex(s *snapshot.Snapshot) *Index {
 		candidates:   map[string][]*corev1.Node{},
 		domainCounts: map[string]int{},
 		sharedNodes:  map[string]*node{},
+
+		requestsWithDefaults: map[*snapshot.PodSpec]snapshot.Resources{},
 	}
 	for _, pod := range s.Pods {
 		ix.lowestPriority = min(ix.lowestPriority, pod.Spec.PriorityValue())

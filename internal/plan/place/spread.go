@@ -28,8 +28,11 @@ type spreadScope struct {
 	honoursSelector, honoursTaint bool
 }
 
+func isSoft(t corev1.TopologySpreadConstraint) bool {
+	return t.WhenUnsatisfiable != corev1.DoNotSchedule
+}
+
 func (c *Cluster) spreadDemandsOf(d *demand) []spreadDemand {
-	isSoft := func(t corev1.TopologySpreadConstraint) bool { return t.WhenUnsatisfiable != corev1.DoNotSchedule }
 	hard := slices.DeleteFunc(slices.Clone(d.pod.Spec.TopologySpreadConstraints), isSoft)
 	scope := spreadScope{demand: d}
 	for _, constraint := range hard {
