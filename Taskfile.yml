@@ -36,6 +36,11 @@ tasks:
     env: { LAB_SEEDS: "1-270" }
     cmd: go test -C test -timeout 90m -v ./e2e -run Differential
 
+  test:sizing:
+    desc: Make the pools that count=auto asks for, on many random clusters
+    env: { LAB_SEEDS: "1-40" }
+    cmd: go test -C test -timeout 30m -v ./e2e -run PoolSizes
+
   test:faults:
     desc: Run drain, teardown and restore under many random mixes of faults
     env: { LAB_SEEDS: "1-250", LAB_PARALLEL: "5" }

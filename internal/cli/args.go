@@ -78,7 +78,7 @@ func unknownCommand(name string) error {
 // An unset shell variable must not quietly drop one of these. The guards say where a command may write.
 var (
 	guards     = []string{"cluster-uid", "context", "kubeconfig", "server", "state-namespace", "namespace", "exclude-namespace"}
-	neverEmpty = slices.Concat(guards, []string{"generated-by", "selector", "pool", "from", "drain-rules", "config"})
+	neverEmpty = slices.Concat(guards, []string{"generated-by", "selector", "pool", "from", "drain-rules", "config", flagAddPool})
 )
 
 func isBlank(value string) bool { return strings.Trim(value, " ,") == "" }
@@ -190,8 +190,12 @@ func (l *commandLine) check() error {
 		return nil
 	}
 	for _, flag := range l.flags {
-		if findFlag(c.flags, flagName(flag)) == nil {
-			return fmt.Errorf("%s does not take --%s", c.name, flagName(flag))
+		switch name := flagName(flag); {
+		case findFlag(c.flags, name) != nil:
+		case name == flagAddPool && c.takesNodes():
+			return fmt.Errorf("%s does not take --%s, as pods need real nodes; try it with plan, then make the pool", c.name, name)
+		default:
+			return fmt.Errorf("%s does not take --%s", c.name, name)
 		}
 	}
 	switch {

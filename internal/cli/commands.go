@@ -91,11 +91,12 @@ func planCommand() command {
 		name:    "plan",
 		summary: "simulate a drain and give the verdict; writes nothing",
 		formats: pictureFormats,
-		flags: slices.Concat(fileFlags(), []cli.Flag{externalFlag()}, probeFlags(), upgradeFlags(), pacingFlags(),
+		flags: slices.Concat(fileFlags(), []cli.Flag{addPoolFlag(), externalFlag()}, probeFlags(), upgradeFlags(), pacingFlags(),
 			unlisted(writingFlags()), unlisted(drainingFlags())),
 		run: (*invocation).plan,
 		description: `$ drainguard plan node-1 node-2
 $ drainguard plan --pool old --fix
+$ drainguard plan --pool old --add-pool name=new,like=old,count=auto
 $ drainguard plan --from dump.yaml --all-nodes -o json
 
 Exits 0 if the drain will finish, 1 if it is blocked, 2 if that cannot be told.
@@ -147,6 +148,7 @@ func fixCommand() command {
 		arguments: " [-- COMMAND...]",
 		formats:   reportFormats,
 		flags: slices.Concat(writingFlags(), probeFlags(), upgradeFlags(), []cli.Flag{
+			addPoolFlag(),
 			notifyFlag(),
 			fixes.toggle("keep-fixes", "leave the fixes after the command succeeds"),
 		}),
@@ -187,6 +189,7 @@ func auditCommand() command {
 			targets.list("namespace", "report only on this `NAMESPACE`", "n"),
 			targets.list("exclude-namespace", "do not report on this `NAMESPACE`"),
 			replacementsFlag(),
+			addPoolFlag(),
 			externalFlag(),
 			detailsFlag(),
 		}),

@@ -13,7 +13,10 @@ import (
 	"github.com/drainguard/drainguard/internal/record"
 )
 
-const flagDryRun = "dry-run"
+const (
+	flagDryRun  = "dry-run"
+	flagAddPool = "add-pool"
+)
 
 // group makes flags under one heading of the help. Each reads DRAINGUARD_<FLAG> too.
 type group string
@@ -87,6 +90,10 @@ func targetFlags() []cli.Flag {
 
 func replacementsFlag() cli.Flag {
 	return targets.toggle("assume-replacements", "plan as if each target gets a fresh copy first, as in a surge upgrade")
+}
+
+func addPoolFlag() cli.Flag {
+	return targets.list(flagAddPool, "plan with nodes that do not exist yet; a `SPEC` is as in name=green,like=blue,cpu=4,count=auto")
 }
 
 func externalFlag() cli.Flag {

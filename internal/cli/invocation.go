@@ -83,6 +83,7 @@ func (v *invocation) setResult(result engine.Result) {
 		Cleared:  result.Cleared,
 		Audit:    result.Audit,
 		Layout:   result.Layout,
+		NewPools: result.NewPools,
 		WayOut:   result.WayOut,
 		Run:      result.Run,
 		Records:  result.Records,

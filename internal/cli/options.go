@@ -13,6 +13,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/engine"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -27,12 +28,25 @@ func (v *invocation) planOptions() (engine.PlanOptions, error) {
 		NoProbe:            f.Bool("no-probe"),
 		AssumeNoPDBs:       f.Bool("assume-no-pdbs"),
 	}
-	var rulesErr, targetsErr, podsErr, fixesErr error
+	var rulesErr, targetsErr, podsErr, fixesErr, poolsErr error
 	options.Rules, rulesErr = v.rules()
 	options.Targets, targetsErr = f.targets(v.line.positional)
 	options.Pods, podsErr = f.pods()
 	options.Fixes, fixesErr = f.fixes()
-	return options, cmp.Or(rulesErr, targetsErr, podsErr, fixesErr)
+	options.AddPools, poolsErr = f.addedPools()
+	return options, cmp.Or(rulesErr, targetsErr, podsErr, fixesErr, poolsErr)
+}
+
+func (f flagValues) addedPools() ([]pool.Spec, error) {
+	var specs []pool.Spec
+	for _, text := range f.list(flagAddPool) {
+		spec, err := pool.Parse(text)
+		if err != nil {
+			return nil, fmt.Errorf("--add-pool: %w", err)
+		}
+		specs = append(specs, spec)
+	}
+	return specs, nil
 }
 
 func (v *invocation) rules() (engine.Rules, error) {

@@ -26,6 +26,10 @@ func (v *invocation) audit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	pools, err := v.flags.addedPools()
+	if err != nil {
+		return err
+	}
 	e, err := v.newEngine()
 	if err != nil {
 		return err
@@ -35,6 +39,7 @@ func (v *invocation) audit(ctx context.Context) error {
 		Namespaces:         v.flags.names("namespace"),
 		ExcludeNamespaces:  v.flags.names("exclude-namespace"),
 		AssumeReplacements: v.flags.Bool("assume-replacements"),
+		AddPools:           pools,
 		External:           v.flags.Bool("external"),
 	}))
 }

@@ -82,7 +82,7 @@ func TestClosingCommandPassesAndNamesEachHarm(t *testing.T) {
 				pdb("g", "web", "minAvailable: 1", generated),
 			"", "--fix --fix-pdb=shop/own", "downtime",
 		},
-		"no room": {noRoom + scratch, "", "--delete-emptydir-data --assume-replacements", "emptyDir"},
+		"no room": {noRoom + scratch, "", "--delete-emptydir-data --add-pool=like=old,count=auto", "emptyDir"},
 		"no time": {
 			twoPools + node("old-2", "old", "4") + deployment("web", "1", "old-1", "old-2"),
 			"--soak=1h --timeout=5m", "--timeout=1h2m0s", "",

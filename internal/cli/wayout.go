@@ -43,7 +43,17 @@ func (v *invocation) passingCommand(result engine.Result) []string {
 	way := result.WayOut
 	more := finding.Strings(v.withEarlierValues(way.Flags, false))
 	name := v.line.command
+	var dropped []string
+	if slices.ContainsFunc(more, func(flag string) bool { return flagName(flag) == "timeout" }) {
+		dropped = append(dropped, "timeout")
+	}
 	switch {
+	case way.NeedsNodes && len(way.NewPools) > 0 && (v.offline() || len(result.NewPools) > 0):
+		// These take the place of the pools that were given, which are too small.
+		dropped = append(dropped, flagAddPool)
+		for _, added := range way.NewPools {
+			more = append(more, "--add-pool="+added.Spec.String())
+		}
 	case v.offline() && way.NeedsNodes:
 		// No new node will appear in the files.
 		more = append(more, "--assume-replacements")
@@ -57,9 +67,7 @@ func (v *invocation) passingCommand(result engine.Result) []string {
 		// Flags that lose data, and that no question stands before, are offered for another plan first.
 		name = "drain"
 	}
-	replaced := func(name string) bool {
-		return name == "timeout" && slices.ContainsFunc(more, func(flag string) bool { return flagName(flag) == name })
-	}
+	replaced := func(name string) bool { return slices.Contains(dropped, name) }
 	return v.withWrapped(append(withoutFlags(v.rerun(name), replaced), more...))
 }
 

@@ -2,11 +2,13 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -27,6 +29,13 @@ func (e *Engine) Audit(ctx context.Context, options AuditOptions) Result {
 			return err
 		}
 
+		if c.result.NewPools, err = pool.Resolve(snap, options.AddPools); err != nil {
+			return err
+		}
+		if pool.AnyAuto(c.result.NewPools) {
+			return errors.New("--add-pool: an audit has no one drain to size a pool for; give count=N, or use drainguard plan")
+		}
+
 		allow, expired := c.exceptionsInForce(options.Rules)
 		audit := plan.NewAudit(snap, plan.AuditOptions{
 			Namespaces:         options.Namespaces,
@@ -35,6 +44,7 @@ func (e *Engine) Audit(ctx context.Context, options AuditOptions) Result {
 			GeneratedBy:        options.Rules.GeneratedBy,
 			Mode:               drainMode(options.External),
 			AssumeReplacements: options.AssumeReplacements,
+			NewPools:           c.result.NewPools,
 		})
 		c.result.Audit = audit
 		c.result.Verdict = audit.Verdict

@@ -8,6 +8,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/evict"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/status"
 )
@@ -57,6 +58,8 @@ type PlanOptions struct {
 	MissingOK bool
 	// AssumeReplacements plans as if each target first gets a fresh copy, as in a surge upgrade.
 	AssumeReplacements bool
+	// AddPools are nodes that do not exist yet. They are for Plan and Fix.
+	AddPools []pool.Spec
 	// AllPDBs requires that no PDB in the cluster rules out every eviction, as AKS may before an upgrade.
 	AllPDBs bool
 	// External has Plan judge a drain that another tool runs, as Fix does.
@@ -177,5 +180,6 @@ type AuditOptions struct {
 	ExcludeNamespaces []string
 	// These are as in PlanOptions.
 	AssumeReplacements bool
+	AddPools           []pool.Spec
 	External           bool
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/mode"
 	"github.com/drainguard/drainguard/internal/plan/order"
+	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/source"
 	"github.com/drainguard/drainguard/internal/status"
@@ -117,6 +118,9 @@ func (p *planning) loadTargets(ctx context.Context) (*snapshot.Snapshot, error) 
 		return snap, nil
 	}
 
+	if p.drain.NewPools, err = pool.Resolve(snap, p.AddPools); err != nil {
+		return nil, err
+	}
 	p.drain.Targets, err = p.Targets.Resolve(snap.Nodes)
 	if err := p.drain.DrainRules.Cover(p.drain.Targets); err != nil {
 		return nil, err
@@ -168,6 +172,7 @@ func (p *planning) makePlan(ctx context.Context, snap *snapshot.Snapshot) (err e
 	if err != nil {
 		return err
 	}
+	p.drain.NewPools = p.chosen.Plan.NewPools
 	p.warnOfUnknownNames(snap)
 	p.chosen.Plan.Add(p.drain.Allow, p.expired...)
 	p.result.setPlan(p.chosen)

@@ -7,6 +7,7 @@ import (
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/status"
 )
@@ -62,6 +63,8 @@ type Result struct {
 	// Cleared are the blockers that Changes remove.
 	Cleared []finding.Finding
 	Layout  plan.Layout
+	// NewPools are the nodes that the verdict counts on, although they do not exist.
+	NewPools []pool.Pool
 	// WayOut is set by Plan, and by a run that its plan stopped, unless the verdict is unknown.
 	WayOut *fix.WayOut
 
@@ -102,6 +105,7 @@ func (r *Result) setPlan(chosen fix.Outcome) {
 	r.Estimate = chosen.Plan.Estimate
 	r.Changes = chosen.Changes
 	r.Cleared = chosen.Cleared
+	r.NewPools = chosen.Plan.NewPools
 	r.Layout = chosen.Plan.Layout()
 }
 

@@ -55,7 +55,8 @@ type chooser struct {
 
 // Choose plans the drain, and with it the changes that the policy allows.
 func Choose(base *plan.Planner, options plan.Options, policy Policy) Outcome {
-	outcome := choose(base, options, policy)
+	outcome := sizeAndChoose(base, options, policy)
+	options.NewPools = outcome.Plan.NewPools
 	if !options.Quick {
 		tryWorkarounds(outcome.Planner, options, outcome.Plan)
 	}

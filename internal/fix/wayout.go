@@ -9,14 +9,17 @@ import (
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/mode"
+	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 // WayOut is what to add to a command so that its plan passes.
 type WayOut struct {
 	Flags []finding.Flag
-	// NeedsNodes is set if it was planned with a fresh copy of each target, as the flags are not enough.
+	// NeedsNodes is set if the flags are not enough. It was then planned with NewPools,
+	// or if there are none, with a fresh copy of each target.
 	NeedsNodes bool
+	NewPools   []pool.Pool
 	// External is set if it was planned as a drain that another tool runs.
 	External bool
 	// Findings and Changes are those of the plan with the flags.
@@ -36,21 +39,39 @@ func FindWayOut(base *plan.Planner, options plan.Options, policy Policy, known *
 	if known == nil {
 		known = new(s.try(nil))
 	}
-	// New nodes need a cluster to join, and --all-nodes would take them for targets.
-	mayAddNodes := !options.AssumeReplacements && !options.Selection.All
-	lacksRoom := func(findings []finding.Finding) bool { return slices.ContainsFunc(findings, plan.BlocksForRoom) }
-
 	way := s.from(*known)
-	if !mayAddNodes || !lacksRoom(way.Findings) {
+	if options.AssumeReplacements || !slices.ContainsFunc(way.Findings, plan.BlocksForRoom) {
 		return way
 	}
-	s.options.AssumeReplacements = true
-	withNodes := s.from(s.try(nil))
-	withNodes.NeedsNodes = true
-	if len(withNodes.Remaining()) < len(way.Remaining()) {
-		return withNodes
+	for _, withNodes := range s.withNodes() {
+		if len(way.Remaining()) == 0 {
+			break
+		}
+		if found := withNodes.from(withNodes.try(nil)); len(found.Remaining()) < len(way.Remaining()) {
+			way = found
+			way.NeedsNodes = true
+		}
 	}
 	return way
+}
+
+// withNodes lists the searches that add nodes: first as few as will do, and then one for each target.
+func (s search) withNodes() (searches []search) {
+	given := len(s.options.NewPools) > 0
+	// New nodes need a cluster to join, and --all-nodes would take them for targets.
+	if s.options.Selection.All && !given {
+		return nil
+	}
+	sized := s
+	sized.options.NewPools = poolsToSize(s.base.Snap, s.options)
+	if len(sized.options.NewPools) > 0 {
+		searches = append(searches, sized)
+	}
+	if !given {
+		s.options.AssumeReplacements = true
+		searches = append(searches, s)
+	}
+	return searches
 }
 
 type search struct {
@@ -75,7 +96,13 @@ func (s search) from(outcome Outcome) *WayOut {
 			flags, outcome = used, fewer
 		}
 	}
-	return &WayOut{Flags: flags, External: s.options.Mode == mode.External, Findings: outcome.Plan.Findings, Changes: outcome.Changes}
+	return &WayOut{
+		Flags:    flags,
+		NewPools: outcome.Plan.NewPools,
+		External: s.options.Mode == mode.External,
+		Findings: outcome.Plan.Findings,
+		Changes:  outcome.Changes,
+	}
 }
 
 // addAdvised takes from each blocker its first remedy that has not been tried, and reports whether there was any.
@@ -151,7 +178,7 @@ func (s search) try(flags []finding.Flag) Outcome {
 			options.Timeout, _ = time.ParseDuration(flag.Value())
 		}
 	}
-	return choose(s.base, options, policy)
+	return sizeAndChoose(s.base, options, policy)
 }
 
 func namedPDB(flag finding.Flag) snapshot.Ref {

@@ -11,6 +11,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/kyverno"
 	"github.com/drainguard/drainguard/internal/plan/mode"
+	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -31,6 +32,7 @@ type AuditOptions struct {
 	GeneratedBy          []labels.Selector
 	Mode                 mode.Mode
 	AssumeReplacements   bool
+	NewPools             []pool.Pool
 }
 
 type auditor struct {

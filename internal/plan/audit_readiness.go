@@ -69,6 +69,7 @@ func (a *auditor) drainOf(targets ...string) Options {
 		Options:            order.Options{Mode: a.Mode, Force: true, DeleteEmptyDir: true, Allow: a.Allow},
 		Targets:            targets,
 		AssumeReplacements: a.AssumeReplacements,
+		NewPools:           a.NewPools,
 		Quick:              true,
 	}
 }

@@ -23,6 +23,10 @@ type alternatives struct {
 }
 
 func (d *drain) run(items []*order.Item, strategy place.Strategy) *sim.Result {
+	var newNodes []place.NewNode
+	for _, added := range d.NewPools {
+		newNodes = append(newNodes, added.Nodes(d.Snap)...)
+	}
 	return d.Run(sim.Input{
 		Targets:         d.targets,
 		Selection:       d.Selection,
@@ -30,6 +34,7 @@ func (d *drain) run(items []*order.Item, strategy place.Strategy) *sim.Result {
 		Items:           items,
 		Strategy:        strategy,
 		SurgeNodes:      d.AssumeReplacements,
+		NewNodes:        newNodes,
 		DisableEviction: d.DisableEviction,
 		Grace:           d.Grace,
 		Keeper:          d.budgetToKeep,

@@ -9,6 +9,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/plan/place"
+	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/plan/sim"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -31,6 +32,8 @@ type Options struct {
 	// Selection is how the targets were chosen. The zero value stands for their names.
 	Selection          snapshot.Targets
 	AssumeReplacements bool
+	// NewPools join the cluster before the drain.
+	NewPools []pool.Pool
 	// AllBudgets makes a blocker of each PDB in the cluster that never allows an eviction, as AKS may before an upgrade.
 	AllBudgets bool
 	// Namespaces, if set, and Excluded narrow which budgets a teardown clears.
@@ -67,6 +70,7 @@ type Plan struct {
 	// NeedsScaleUp is set when the drain counts on an autoscaler's new nodes.
 	NeedsScaleUp bool
 	Foreseen     Foreseen
+	NewPools     []pool.Pool
 
 	drain *drain
 }
@@ -111,12 +115,17 @@ type drain struct {
 	unknown  bool
 }
 
-// Plan simulates a drain and applies the rules.
-func (p *Planner) Plan(options Options) *Plan {
+func (p *Planner) newDrain(options Options) *drain {
 	d := &drain{Planner: p, Options: options, targets: map[string]bool{}, waiting: map[*snapshot.Pod]bool{}}
 	for _, name := range options.Targets {
 		d.targets[name] = true
 	}
+	return d
+}
+
+// Plan simulates a drain and applies the rules.
+func (p *Planner) Plan(options Options) *Plan {
+	d := p.newDrain(options)
 	sorter := d.simulate()
 	if d.result.Interlocked {
 		d.IgnoreTiers = true
@@ -139,6 +148,7 @@ func (p *Planner) Plan(options Options) *Plan {
 		Estimate: d.estimate(),
 		Pods:     d.outcomes(),
 		Foreseen: d.foreseen(),
+		NewPools: options.NewPools,
 		drain:    d,
 	}
 	plan.NeedsScaleUp = d.needsScaleUp()

@@ -121,7 +121,7 @@ func (d *drain) explainNeverReady(f *finding.Finding, replacements []*sim.Replac
 		f.Objects = append(f.Objects, r.Pod.Claims()...)
 	}
 	advice := "Add a node that fits, or create the new pool, before the drain."
-	if len(d.targets) == len(d.Snap.Nodes) && !d.AssumeReplacements {
+	if len(d.targets) == len(d.Snap.Nodes) && !d.AssumeReplacements && len(d.NewPools) == 0 {
 		advice = "Every node is a target. Create the new pool first, " +
 			"or use drainguard teardown if the cluster is being destroyed."
 	}

@@ -21,10 +21,17 @@ func closing(p page, d *Document, l limits) {
 		return
 	}
 	newNodes := finding.Plural(len(d.Nodes), "node") + " like " + d.Layout.Targets
+	if len(way.NewPools) > 0 {
+		newNodes = describePools(way.NewPools)
+	}
+	supposes := func(word string) bool {
+		return word == "--assume-replacements" || strings.HasPrefix(word, "--add-pool=")
+	}
+	supposed := slices.ContainsFunc(d.Next, supposes)
 	switch {
-	case way.NeedsNodes && slices.Contains(d.Next, "--assume-replacements"):
-		p.heading("Next, to see the plan as if you had added " + newNodes + ":")
-	case way.NeedsNodes:
+	case way.NeedsNodes && supposed:
+		p.heading("Next, to plan with " + newNodes + ":")
+	case way.NeedsNodes, describePools(way.NewPools) != "" && !supposed:
 		p.heading("Next, once you have added " + newNodes + ":")
 	case len(way.Flags) > 0:
 		p.heading("Next, with the flags under which the plan passes:")
@@ -78,6 +85,9 @@ func beyondFlags(p page, way *fix.WayOut) {
 		p.line(1, "", text+".")
 	}
 	andMore(p, len(texts), shown)
+	if way.NeedsNodes && len(way.NewPools) > 0 {
+		p.line(1, "", "The drain also needs "+describePools(way.NewPools)+".")
+	}
 }
 
 // harms says what the added flags give up. No such flag goes into a command without its line here.

@@ -8,6 +8,7 @@ import (
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/status"
 )
@@ -25,10 +26,11 @@ type Document struct {
 	Estimate plan.Estimate
 	Changes  []fix.Change
 	// Cleared are the blockers that Changes remove.
-	Cleared []finding.Finding
-	Audit   *plan.Audit
-	Layout  plan.Layout
-	WayOut  *fix.WayOut
+	Cleared  []finding.Finding
+	Audit    *plan.Audit
+	Layout   plan.Layout
+	NewPools []pool.Pool
+	WayOut   *fix.WayOut
 	// FailsOnWarnings is set if only its warnings keep the plan from passing.
 	FailsOnWarnings bool
 

@@ -17,6 +17,7 @@ func header(p page, d *Document) {
 		p.title(planHeadline(d))
 	}
 	p.line(0, "Context", d.Context)
+	newPools(p, d.NewPools)
 	if e := d.Estimate; d.hasEstimate() {
 		p.line(0, "Time", fmt.Sprintf("about %s, set by %s (%s); up to %s if pods use their whole grace period",
 			e.Likely.Round(time.Second), e.SetBy, finding.Plural(e.Waves, "round"), e.Longest.Round(time.Second)))

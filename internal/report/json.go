@@ -30,11 +30,13 @@ type jsonDocument struct {
 	Changes       []fix.Change     `json:"changes"`
 	Cleared       []jsonFinding    `json:"cleared"`
 	Estimate      *jsonEstimate    `json:"estimate,omitempty"`
+	NewPools      []jsonPool       `json:"newPools,omitempty"`
 	NodeTable     []plan.Readiness `json:"nodeReadiness,omitzero"`
 	PoolTable     []plan.Readiness `json:"poolReadiness,omitzero"`
 	Result        *jsonResult      `json:"result,omitempty"`
 	Records       []record.Result  `json:"records"`
 	Next          string           `json:"next,omitempty"`
+	NextPools     []jsonPool       `json:"nextPools,omitempty"`
 	NextHarms     []string         `json:"nextHarms,omitempty"`
 	Error         string           `json:"error,omitempty"`
 }
@@ -102,6 +104,7 @@ func JSON(w io.Writer, d *Document) error {
 		Findings:      jsonFindings(d.Findings),
 		Changes:       list(d.Changes),
 		Cleared:       jsonFindings(d.Cleared),
+		NewPools:      jsonPools(d.NewPools),
 		Result:        jsonResultOf(d),
 		Records:       list(d.Records),
 		Next:          Shell(d.Next),
@@ -116,6 +119,9 @@ func JSON(w io.Writer, d *Document) error {
 	}
 	if d.NextPasses {
 		out.NextHarms = harms(d)
+	}
+	if d.WayOut != nil && d.WayOut.NeedsNodes {
+		out.NextPools = jsonPools(d.WayOut.NewPools)
 	}
 	if d.Audit != nil {
 		out.NodeTable = list(d.Audit.Nodes)

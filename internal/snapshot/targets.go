@@ -23,6 +23,9 @@ var poolLabels = []string{
 	"cloud.google.com/gke-nodepool", KarpenterPool, "karpenter.sh/provisioner-name", "agentpool",
 }
 
+// machineOwner is the annotation in which Cluster API names a node's MachineSet or MachinePool.
+const machineOwner = "cluster.x-k8s.io/owner-name"
+
 // machineSetSuffix is the random part that a MachineDeployment adds to its own name. Nodes name only the MachineSet.
 // In kubernetes-sigs/cluster-api, see core/reconcilers/machinedeployment/machinedeployment_sync.go.
 var machineSetSuffix = regexp.MustCompile(`-[bcdfghjklmnpqrstvwxz2456789]{5,10}$`)
@@ -33,7 +36,7 @@ func Pools(node *corev1.Node) []string {
 	for _, key := range poolLabels {
 		names = append(names, node.Labels[key])
 	}
-	owner := node.Annotations["cluster.x-k8s.io/owner-name"]
+	owner := node.Annotations[machineOwner]
 	names = append(names, owner)
 	if node.Annotations["cluster.x-k8s.io/owner-kind"] == "MachineSet" {
 		names = append(names, machineSetSuffix.ReplaceAllString(owner, ""))
@@ -44,6 +47,19 @@ func Pools(node *corev1.Node) []string {
 
 // PoolOf is the name of a node's pool; empty if it has none.
 func PoolOf(node *corev1.Node) string { return cmp.Or(Pools(node)...) }
+
+// IsPoolLabel reports whether a label names a node's pool.
+func IsPoolLabel(key string) bool { return slices.Contains(poolLabels, key) }
+
+// SetPool moves a node to another pool, in each pool label that it has.
+func SetPool(node *corev1.Node, pool string) {
+	for key := range node.Labels {
+		if IsPoolLabel(key) {
+			node.Labels[key] = pool
+		}
+	}
+	node.Annotations = map[string]string{machineOwner: pool}
+}
 
 // Unreachable reports whether a node's kubelet has stopped answering.
 func Unreachable(node *corev1.Node) bool {

@@ -19,6 +19,14 @@ type Report struct {
 	Pods          []PodReport `json:"pods"`
 	Findings      []Finding   `json:"findings"`
 	Changes       []Change    `json:"changes"`
+	NewPools      []NewPool   `json:"newPools"`
+}
+
+// NewPool is a pool that a plan counts on, although it does not exist.
+type NewPool struct {
+	Count          int            `json:"count"`
+	Zones          map[string]int `json:"zones"`
+	TurnsOnChoices bool           `json:"turnsOnChoices"`
 }
 
 // PodReport is the fate of one pod on a target.

@@ -97,34 +97,62 @@ func (n *node) removePod(pod *snapshot.Pod) {
 	}
 }
 
-// AddNode adds a fresh copy of a template node, with the DaemonSet pods that the template runs.
-func (c *Cluster) AddNode(name string, template *corev1.Node) {
+// NewNode is a node that does not exist yet.
+type NewNode struct {
+	*corev1.Node
+	// Like names the real node whose CSI drivers it has.
+	Like string
+}
+
+// FreshCopy is a node as its pool would make it anew.
+func FreshCopy(name string, template *corev1.Node) *corev1.Node {
 	fresh := &corev1.Node{Status: corev1.NodeStatus{Allocatable: template.Status.Allocatable}}
 	fresh.Name = name
-	fresh.Labels = maps.Clone(template.Labels)
-	for key, value := range fresh.Labels {
-		if value == template.Name || key == corev1.LabelHostname {
-			fresh.Labels[key] = name
+	fresh.Labels = map[string]string{}
+	maps.Copy(fresh.Labels, template.Labels)
+	RenameInLabels(fresh.Labels, template.Name, name)
+	fresh.Spec.Taints = slices.DeleteFunc(slices.Clone(template.Spec.Taints), isTransientTaint)
+	return fresh
+}
+
+// RenameInLabels changes the labels that name a node.
+func RenameInLabels(labels map[string]string, from, to string) {
+	for key, value := range labels {
+		if value == from || key == corev1.LabelHostname {
+			labels[key] = to
 		}
 	}
-	fresh.Spec.Taints = slices.DeleteFunc(slices.Clone(template.Spec.Taints), isTransientTaint)
-	c.nodes[name] = &node{
-		Node:         fresh,
-		allocatable:  snapshot.ResourcesOf(fresh.Status.Allocatable),
+}
+
+// AddEmptyNode adds a node with no pods.
+func (c *Cluster) AddEmptyNode(added NewNode) {
+	c.nodes[added.Name] = &node{
+		Node:         added.Node,
+		allocatable:  snapshot.ResourcesOf(added.Status.Allocatable),
 		requested:    snapshot.Resources{},
-		templateName: template.Name,
+		templateName: added.Like,
 	}
-	c.addedNodes = append(c.addedNodes, fresh)
+	c.addedNodes = append(c.addedNodes, added.Node)
 	clear(c.ownDomainCounts)
 	clear(c.unschedulable)
+}
+
+// AddNode adds a fresh copy of a template node, with the DaemonSet pods that the template runs.
+func (c *Cluster) AddNode(name string, template *corev1.Node) {
+	c.AddEmptyNode(NewNode{Node: FreshCopy(name, template), Like: template.Name})
 	for _, pod := range c.snap.PodsOn(template.Name) {
 		if pod.Owner.IsDaemon() && pod.Active() {
-			daemon := *pod
-			daemon.Node = name
-			daemon.Ready = true
-			c.Add(&daemon)
+			c.AddCopy(pod, name)
 		}
 	}
+}
+
+// AddCopy puts a Ready copy of a pod on a node.
+func (c *Cluster) AddCopy(pod *snapshot.Pod, node string) {
+	twin := *pod
+	twin.Node = node
+	twin.Ready = true
+	c.Add(&twin)
 }
 
 // DropLastNode takes back the last AddNode.

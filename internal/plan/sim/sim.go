@@ -6,9 +6,6 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/drainguard/drainguard/internal/plan/admission"
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/operator"
@@ -29,6 +26,8 @@ type Input struct {
 	Strategy      place.Strategy
 	// SurgeNodes gives each target a fresh copy first, as a surge upgrade does.
 	SurgeNodes bool
+	// NewNodes join the cluster before the drain.
+	NewNodes []place.NewNode
 	// DisableEviction bypasses budgets, as --disable-eviction does.
 	DisableEviction bool
 	// Grace, if set, overrides each pod's grace period.
@@ -155,6 +154,7 @@ func (s *sim) prepare() {
 			s.cluster.AddNode(node.Name+"-twin", node)
 		}
 	}
+	s.addNewNodes()
 	s.addDaemonsToBareNodes()
 	for _, pod := range s.Snap.PodsOn("") {
 		if pod.Active() {
@@ -166,27 +166,6 @@ func (s *sim) prepare() {
 	s.requestSurgeReplicas()
 	s.requestMissingPods()
 	for s.replaceStep() {
-	}
-}
-
-// addDaemonsToBareNodes gives the nodes that a file only describes the DaemonSet pods that they would get.
-func (s *sim) addDaemonsToBareNodes() {
-	for _, node := range s.bareNodes {
-		for _, set := range s.daemonSets {
-			pod := &snapshot.Pod{
-				LabelSet: s.cluster.LabelSet(set.Namespace, set.PodLabels),
-				Name:     set.Name + "-" + node,
-				Spec:     set.Template,
-				Owner:    &snapshot.Owner{Ref: set.Ref, Group: appsv1.GroupName},
-				Workload: set.Ref,
-				Phase:    corev1.PodRunning,
-				Ready:    true,
-			}
-			if !s.Targets[node] && s.cluster.FitsOn(pod, node) {
-				pod.Node = node
-				s.cluster.Add(pod)
-			}
-		}
 	}
 }
 

@@ -1,0 +1,190 @@
+package pool
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/drainguard/drainguard/internal/plan/place"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Resolve finds the labels, taints and size of each pool's nodes. Automatic counts are left at zero.
+func Resolve(s *snapshot.Snapshot, specs []Spec) ([]Pool, error) {
+	var pools []Pool
+	for _, spec := range specs {
+		p, err := resolve(s, spec)
+		if err == nil && slices.ContainsFunc(pools, func(other Pool) bool { return other.Name == p.Name }) {
+			err = fmt.Errorf("pool %s is added twice; give each its own name=NAME", p.Name)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--add-pool %s: %w", spec, err)
+		}
+		pools = append(pools, p)
+	}
+	return pools, nil
+}
+
+func resolve(s *snapshot.Snapshot, spec Spec) (Pool, error) {
+	sources, err := sourcesOf(s, spec)
+	if err != nil {
+		return Pool{}, err
+	}
+	p := Pool{Spec: spec, Name: cmp.Or(spec.Name, spec.Like)}
+	zones := zonesOf(spec, sources, s.Nodes)
+	for i, name := range zones {
+		// Some labels differ by zone, so a node of that zone is the best one to copy.
+		source := cmp.Or(find(sources, corev1.LabelTopologyZone, name), sources[0])
+		zone := Zone{Name: name, Count: spec.Count / len(zones), template: templateOf(s, spec, source, name)}
+		if i < spec.Count%len(zones) {
+			zone.Count++
+		}
+		if zone.template.Status.Allocatable, p.Estimated, err = sizeOf(s, spec, source); err != nil {
+			return Pool{}, err
+		}
+		p.Zones = append(p.Zones, zone)
+	}
+	return p, nil
+}
+
+// sourcesOf lists the nodes that may be copied, the best first: Ready before not, and small before large.
+func sourcesOf(s *snapshot.Snapshot, spec Spec) ([]*corev1.Node, error) {
+	var sources []*corev1.Node
+	var known []string
+	for _, node := range s.Nodes {
+		names := append(snapshot.Pools(node), node.Name)
+		known = append(known, names...)
+		if slices.Contains(names, spec.Like) || (spec.Like == "" && node.Labels[corev1.LabelOSStable] != "windows") {
+			sources = append(sources, node)
+		}
+	}
+	switch {
+	case len(sources) > 0:
+	case spec.Like == "" || len(known) == 0:
+		return nil, errors.New("there is no node to take the cluster's labels from; give like=NODE, and with --from the nodes too")
+	default:
+		return nil, fmt.Errorf("there is no pool or node %q; did you mean %s?", spec.Like, snapshot.Nearest(spec.Like, known)[0])
+	}
+	slices.SortStableFunc(sources, func(a, b *corev1.Node) int {
+		return cmp.Or(
+			cmp.Compare(unfitness(a), unfitness(b)),
+			a.Status.Allocatable.Cpu().Cmp(*b.Status.Allocatable.Cpu()),
+			a.Status.Allocatable.Memory().Cmp(*b.Status.Allocatable.Memory()))
+	})
+	return sources, nil
+}
+
+func unfitness(node *corev1.Node) int {
+	if snapshot.NotReady(node) {
+		return 1
+	}
+	return 0
+}
+
+func find(nodes []*corev1.Node, label, value string) *corev1.Node {
+	if i := slices.IndexFunc(nodes, func(node *corev1.Node) bool { return node.Labels[label] == value }); i >= 0 {
+		return nodes[i]
+	}
+	return nil
+}
+
+func zonesOf(spec Spec, sources, all []*corev1.Node) []string {
+	var zones []string
+	for _, zone := range spec.Zones {
+		// Azure's API says 1 where its nodes say westeurope-1.
+		region := sources[0].Labels[corev1.LabelTopologyRegion]
+		if _, err := strconv.Atoi(zone); err == nil && region != "" && find(all, corev1.LabelTopologyZone, zone) == nil {
+			zone = region + "-" + zone
+		}
+		zones = append(zones, zone)
+	}
+	if zones == nil {
+		for _, node := range sources {
+			zones = append(zones, node.Labels[corev1.LabelTopologyZone])
+		}
+	}
+	slices.Sort(zones)
+	return slices.Compact(zones)
+}
+
+func templateOf(s *snapshot.Snapshot, spec Spec, source *corev1.Node, zone string) *corev1.Node {
+	node := place.FreshCopy(source.Name, source)
+	if spec.Like == "" {
+		node.Spec.Taints = nil
+		maps.DeleteFunc(node.Labels, func(key, _ string) bool { return !onAnyNewNode(s, source, key) })
+	}
+	resized := !spec.Size.Cpu().IsZero() || !spec.Size.Memory().IsZero()
+	if resized || spec.Labels[corev1.LabelInstanceTypeStable] != "" {
+		delete(node.Labels, corev1.LabelInstanceTypeStable)
+		delete(node.Labels, corev1.LabelInstanceType)
+	}
+	for key := range node.Labels {
+		if namesZone(source, key) {
+			node.Labels[key] = zone
+		}
+	}
+	if zone != "" {
+		node.Labels[corev1.LabelTopologyZone] = zone
+	}
+	if spec.Name != "" {
+		snapshot.SetPool(node, spec.Name)
+	}
+	maps.Copy(node.Labels, spec.Labels)
+	for _, taint := range spec.Taints {
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(old corev1.Taint) bool { return old.MatchTaint(&taint) })
+		node.Spec.Taints = append(node.Spec.Taints, taint)
+	}
+	return node
+}
+
+var platformLabels = []string{corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelTopologyRegion}
+
+// onAnyNewNode reports whether a label of a node comes from the cluster or the platform, and not from its own pool's settings.
+func onAnyNewNode(s *snapshot.Snapshot, source *corev1.Node, key string) bool {
+	value := source.Labels[key]
+	if slices.Contains(platformLabels, key) || snapshot.IsPoolLabel(key) || namesZone(source, key) {
+		return true
+	}
+	differs := func(node *corev1.Node) bool { return node.Labels[key] != value }
+	return platformKey.MatchString(key) && !slices.ContainsFunc(s.Nodes, differs)
+}
+
+// platformKey matches the labels of Kubernetes and of the clouds.
+var platformKey = regexp.MustCompile(`(^|\.)(kubernetes\.io|k8s\.io|azure\.com|amazonaws\.com|google\.com|gke\.io)/`)
+
+// namesZone reports whether a label has the node's zone, as those of CSI drivers do.
+func namesZone(node *corev1.Node, key string) bool {
+	return strings.HasSuffix(key, "zone") && node.Labels[key] == node.Labels[corev1.LabelTopologyZone]
+}
+
+// sizeOf takes what the user gave, and the rest from a node of the wanted instance type, or from the one that is copied.
+func sizeOf(s *snapshot.Snapshot, spec Spec, source *corev1.Node) (size corev1.ResourceList, estimated bool, err error) {
+	model := source
+	if spec.Like == "" {
+		model = nil
+	}
+	instanceType := spec.Labels[corev1.LabelInstanceTypeStable]
+	if instanceType != "" && (model == nil || model.Labels[corev1.LabelInstanceTypeStable] != instanceType) {
+		model = find(s.Nodes, corev1.LabelInstanceTypeStable, instanceType)
+	}
+	size = corev1.ResourceList{}
+	switch {
+	case model != nil:
+		maps.Copy(size, model.Status.Allocatable)
+	case spec.Size.Cpu().IsZero() || spec.Size.Memory().IsZero():
+		return nil, false, errors.New("there is no node to copy its size from; " +
+			"add what one node can allocate, as in cpu=1900m,memory=7Gi, or copy a pool of that size with like=POOL")
+	default:
+		size[corev1.ResourcePods] = source.Status.Allocatable[corev1.ResourcePods]
+		size[corev1.ResourceEphemeralStorage] = source.Status.Allocatable[corev1.ResourceEphemeralStorage]
+	}
+	maps.Copy(size, spec.Size)
+	return size, model == nil, nil
+}

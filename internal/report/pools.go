@@ -1,0 +1,94 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/pool"
+)
+
+// newPools says which nodes the verdict counts on, although they do not exist.
+func newPools(p page, pools []pool.Pool) {
+	for _, added := range pools {
+		text := describePool(added)
+		switch {
+		case added.MayNotDo:
+			text += ". Whether that is enough turns on the scheduler's choices"
+		case added.FewerMayDo:
+			text += ". Whether fewer would do turns on the scheduler's choices"
+		case added.Spec.Auto:
+			text += ", the least that will do"
+		}
+		if added.Estimated {
+			text += ". Its size is in part a guess, as there was no node to copy"
+		}
+		p.line(0, "Assumes", text+".")
+		const shown = 3
+		for _, unplaced := range first(shown, added.Unplaced) {
+			p.line(1, "", fmt.Sprintf("No count has a place for %s: %s.", unplaced.Workload.Path(), unplaced.Why))
+		}
+		if more := len(added.Unplaced) - shown; more > 0 {
+			p.line(1, "", fmt.Sprintf("And %d more; see -o json.", more))
+		}
+	}
+}
+
+func describePool(added pool.Pool) string {
+	text := finding.Plural(added.Count(), "new node")
+	if added.Spec.Name != "" {
+		text += " in pool " + added.Name
+	} else {
+		text += " like " + added.Name
+	}
+	var zones []string
+	for _, zone := range added.Zones {
+		if zone.Name != "" && zone.Count > 0 {
+			zones = append(zones, fmt.Sprintf("%d in %s", zone.Count, zone.Name))
+		}
+	}
+	if zones == nil {
+		return text
+	}
+	return text + " (" + strings.Join(zones, ", ") + ")"
+}
+
+func describePools(pools []pool.Pool) string {
+	var parts []string
+	for _, added := range pools {
+		if added.Count() > 0 {
+			parts = append(parts, describePool(added))
+		}
+	}
+	return strings.Join(parts, " and ")
+}
+
+type jsonPool struct {
+	Name           string          `json:"name"`
+	Count          int             `json:"count"`
+	Zones          map[string]int  `json:"zones"`
+	Estimated      bool            `json:"estimated"`
+	TurnsOnChoices bool            `json:"turnsOnChoices"`
+	Unplaced       []pool.Unplaced `json:"unplaced"`
+}
+
+func jsonPools(pools []pool.Pool) []jsonPool {
+	var all []jsonPool
+	for _, added := range pools {
+		zones := map[string]int{}
+		for _, zone := range added.Zones {
+			if zone.Name != "" {
+				zones[zone.Name] = zone.Count
+			}
+		}
+		all = append(all, jsonPool{
+			Name:           added.Name,
+			Count:          added.Count(),
+			Zones:          zones,
+			Estimated:      added.Estimated,
+			TurnsOnChoices: added.FewerMayDo || added.MayNotDo,
+			Unplaced:       list(added.Unplaced),
+		})
+	}
+	return all
+}
