@@ -32,6 +32,7 @@ func (v *invocation) setNext(result engine.Result) {
 	default:
 		v.doc.Next = v.passingCommand(result)
 		v.doc.NextPasses = true
+		v.doc.NextDrains = v.doc.Next[len(v.program())] == "drain"
 		v.doc.NextIsLive = v.offline() && len(way.Flags) == 0 && !way.NeedsNodes
 		if v.flags.Bool("advise-variables") && len(way.Flags) > 0 {
 			v.doc.Variables = asVariables(v.withEarlierValues(way.Flags, true))

@@ -44,11 +44,16 @@ func (d *drain) run(items []*order.Item, strategy place.Strategy) *sim.Result {
 // strategies are the scoring strategies to probe. Each costs a whole simulation, so a large drain gets fewer.
 func (d *drain) strategies() []place.Strategy {
 	const (
-		maxPodsForRandomProbes = 300
-		seeds                  = 12
+		maxPodsForRandomProbes     = 300
+		maxNewNodesForRandomProbes = 300
+		seeds                      = 12
 	)
 	strategies := []place.Strategy{{Pack: true}}
-	if len(d.items) > maxPodsForRandomProbes {
+	newNodes := 0
+	for _, added := range d.NewPools {
+		newNodes += added.Count()
+	}
+	if len(d.items) > maxPodsForRandomProbes || newNodes > maxNewNodesForRandomProbes {
 		return strategies
 	}
 	for _, randomOrder := range []bool{false, true} {

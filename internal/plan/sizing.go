@@ -16,8 +16,8 @@ type sizing struct {
 	counts []*int
 	// floor is the shortfall that remains with any number of nodes.
 	floor int
-	// tried are the scheduler's strategies under which a count has to be enough.
-	tried []place.Strategy
+	// noneHolds is set once no count has proved enough under every strategy of the scheduler.
+	noneHolds bool
 }
 
 // SizePools gives each automatic pool the least count in each zone with which every pod that can run again does.
@@ -39,10 +39,8 @@ func (p *Planner) SizePools(options Options) []pool.Pool {
 	s.floor = shortfall(best)
 	s.noteUnplaced(best)
 
-	s.tried = append([]place.Strategy{{}}, s.strategies()...)
-	holds := s.grow(plenty)
-	if !holds {
-		s.tried = s.tried[:1]
+	if !s.grow(plenty) {
+		s.noneHolds = true
 		s.grow(plenty)
 	}
 	s.shrink()
@@ -50,7 +48,7 @@ func (p *Planner) SizePools(options Options) []pool.Pool {
 	for i := range s.NewPools {
 		added := &s.NewPools[i]
 		added.FewerMayDo = added.Spec.Auto && fewerMayDo
-		added.MayNotDo = added.Spec.Auto && !holds
+		added.MayNotDo = added.Spec.Auto && s.noneHolds
 	}
 	return s.NewPools
 }
@@ -77,6 +75,15 @@ func (s *sizing) setAll(count int) {
 	}
 }
 
+// tried are the strategies under which a count has to be enough. They are made anew, so that each count meets the plan's own seeds.
+func (s *sizing) tried() []place.Strategy {
+	usual := []place.Strategy{{}}
+	if s.noneHolds {
+		return usual
+	}
+	return append(usual, s.strategies()...)
+}
+
 func (s *sizing) runWith(strategy place.Strategy) *sim.Result { return s.run(s.items, strategy) }
 
 func (s *sizing) enoughWith(strategy place.Strategy) bool {
@@ -84,7 +91,7 @@ func (s *sizing) enoughWith(strategy place.Strategy) bool {
 }
 
 func (s *sizing) enough() bool {
-	return !slices.ContainsFunc(s.tried, func(strategy place.Strategy) bool { return !s.enoughWith(strategy) })
+	return !slices.ContainsFunc(s.tried(), func(strategy place.Strategy) bool { return !s.enoughWith(strategy) })
 }
 
 // grow sets the least count, up to a limit, that is enough if every zone has it. It reports whether there is one.
@@ -145,7 +152,7 @@ func (s *sizing) fewerMayDo() bool {
 		}
 		*count--
 		defer func() { *count++ }()
-		return slices.ContainsFunc(s.tried, s.enoughWith)
+		return slices.ContainsFunc(s.tried(), s.enoughWith)
 	})
 }
 

@@ -27,11 +27,10 @@ func closing(p page, d *Document, l limits) {
 	supposes := func(word string) bool {
 		return word == "--assume-replacements" || strings.HasPrefix(word, "--add-pool=")
 	}
-	supposed := slices.ContainsFunc(d.Next, supposes)
 	switch {
-	case way.NeedsNodes && supposed:
+	case way.NeedsNodes && slices.ContainsFunc(d.Next, supposes):
 		p.heading("Next, to plan with " + newNodes + ":")
-	case way.NeedsNodes, describePools(way.NewPools) != "" && !supposed:
+	case way.NeedsNodes, d.NextDrains && describePools(way.NewPools) != "":
 		p.heading("Next, once you have added " + newNodes + ":")
 	case len(way.Flags) > 0:
 		p.heading("Next, with the flags under which the plan passes:")

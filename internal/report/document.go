@@ -49,6 +49,8 @@ type Document struct {
 	Variables  []string
 	// NextIsLive is set if Next reads the cluster, where this command read files.
 	NextIsLive bool
+	// NextDrains is set if Next is a drain, for which the new pools have to exist.
+	NextDrains bool
 }
 
 func (d *Document) finishes() bool { return d.Verdict == plan.Drainable || d.Verdict == plan.Waits }

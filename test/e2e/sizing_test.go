@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -99,6 +100,10 @@ func TestFixCountsOnAPoolThatItsCommandWillMake(t *testing.T) {
 	fix := []string{"fix", "--pool=old", "--fix-pdb=shop/web", "--yes", "-o=json"}
 
 	c.Drainguard(fix...).Want(t, 1)
+	planned := c.Drainguard("plan", "--pool=old", "--fix-pdb=shop/web", "--add-pool=name=new,like=old")
+	if !strings.Contains(planned.Stdout, "once you have added 1 new node in pool new:\n  drainguard drain") {
+		t.Errorf("the plan does not say to make the pool first: %s", planned)
+	}
 	got := c.Drainguard(append(fix, "--add-pool=name=new,like=old")...)
 
 	got.Want(t, 0)
