@@ -62,6 +62,7 @@ linters:
             - "**/internal/fix/**"
             - "**/internal/status/**"
             - "**/internal/report/**"
+            - "**/internal/terraform/**"
             - "!$test"
           deny:
             - { pkg: k8s.io/client-go, desc: a pure package has no client }

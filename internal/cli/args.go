@@ -78,7 +78,9 @@ func unknownCommand(name string) error {
 // An unset shell variable must not quietly drop one of these. The guards say where a command may write.
 var (
 	guards     = []string{"cluster-uid", "context", "kubeconfig", "server", "state-namespace", "namespace", "exclude-namespace"}
-	neverEmpty = slices.Concat(guards, []string{"generated-by", "selector", "pool", "from", "drain-rules", "config", flagAddPool})
+	neverEmpty = slices.Concat(guards, []string{
+		"generated-by", "selector", "pool", "from", "drain-rules", "config", flagAddPool, flagTerraformPlan,
+	})
 )
 
 func isBlank(value string) bool { return strings.Trim(value, " ,") == "" }

@@ -97,6 +97,7 @@ func planCommand() command {
 		description: `$ drainguard plan node-1 node-2
 $ drainguard plan --pool old --fix
 $ drainguard plan --pool old --add-pool name=new,like=old,count=auto
+$ drainguard plan --terraform-plan plan.json
 $ drainguard plan --from dump.yaml --all-nodes -o json
 
 Exits 0 if the drain will finish, 1 if it is blocked, 2 if that cannot be told.
@@ -137,7 +138,8 @@ func teardownCommand() command {
 --delete-emptydir-data. It needs --context, --server, --cluster-uid, or a
 --kubeconfig with one context. Exit codes are those of drain.
 
-$ drainguard teardown --context old --all-nodes --skip-drain --yes`,
+$ drainguard teardown --context old --all-nodes --skip-drain --yes
+$ drainguard teardown --terraform-plan destroy.json --yes`,
 	})
 }
 
@@ -157,7 +159,8 @@ func fixCommand() command {
 the command, puts them back, and exits with the command's code (4 if the
 restore fails). A blocked plan is exit 1, and the command does not run.
 
-$ drainguard fix --pool old --yes -- kubectl drain old-1 --ignore-daemonsets`,
+$ drainguard fix --pool old --yes -- kubectl drain old-1 --ignore-daemonsets
+$ drainguard fix --terraform-plan plan.json --yes -- terraform apply tfplan`,
 	})
 }
 

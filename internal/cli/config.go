@@ -16,7 +16,7 @@ import (
 const maxConfigBytes = 1 << 20
 
 // targetFlagNames exclude each other, so one that is given outside the file displaces them all.
-var targetFlagNames = []string{"pool", "selector", "all-nodes"}
+var targetFlagNames = []string{"pool", "selector", "all-nodes", flagTerraformPlan}
 
 // readConfig sets each flag that --config gives and that neither the command line nor the environment does.
 // No error repeats a value, as one may be a token.

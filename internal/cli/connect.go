@@ -54,7 +54,9 @@ func (s settings) offline() bool { return len(s.config.Files.Paths) > 0 }
 // newEngine reads the kubeconfig, unless the command reads files.
 func (v *invocation) newEngine() (*engine.Engine, error) {
 	config := v.config
-	if v.offline() {
+	// The first apply of a cluster comes before there is a kubeconfig for it.
+	config.NoCluster = v.terraform != nil && !v.terraform.TouchesNodes()
+	if v.offline() || config.NoCluster {
 		if slices.Contains(config.Files.Paths, "-") && isTerminal(v.Stdin) {
 			return nil, errors.New("--from - reads standard input, which is a terminal; pipe the objects in, or name a file")
 		}

@@ -16,6 +16,9 @@ import (
 const (
 	flagDryRun  = "dry-run"
 	flagAddPool = "add-pool"
+
+	flagTerraformPlan    = "terraform-plan"
+	flagTerraformCluster = "terraform-cluster"
 )
 
 // group makes flags under one heading of the help. Each reads DRAINGUARD_<FLAG> too.
@@ -83,6 +86,8 @@ func targetFlags() []cli.Flag {
 		targets.text("selector", "", "nodes that match this label `SELECTOR`", "l"),
 		targets.list("pool", "nodes of the pool `NAME` (AKS, EKS, GKE, Karpenter, Cluster API)"),
 		targets.toggle("all-nodes", "every node"),
+		targets.text(flagTerraformPlan, "", "the nodes that an apply removes, by the `FILE` or - from terraform show -json"),
+		targets.text(flagTerraformCluster, "", "the `NAME` of this cluster in the Terraform plan, where its address does not show that"),
 		targets.toggle("missing-ok", "succeed if a target matches nothing"),
 		replacementsFlag(),
 	}

@@ -57,6 +57,9 @@ func (v *invocation) run(ctx context.Context, c command) (err error) {
 	}
 	v.reports = &impatientWriter{out: v.Stdout, until: patience.Done(), first: v.messages}
 	if err == nil {
+		err = v.readTerraformPlan(patience)
+	}
+	if err == nil {
 		err = c.run(v, ctx)
 	}
 	if err == nil || v.printed || v.output.format != formatJSON {
@@ -71,24 +74,26 @@ func (v *invocation) run(ctx context.Context, c command) (err error) {
 // setResult puts the engine's result in the document.
 func (v *invocation) setResult(result engine.Result) {
 	v.doc = report.Document{
-		Command:  v.doc.Command,
-		Version:  v.doc.Version,
-		Context:  result.Context,
-		Verdict:  result.Verdict,
-		Nodes:    result.Nodes,
-		Pods:     result.Pods,
-		Findings: v.withClusterFlags(result.Findings),
-		Estimate: result.Estimate,
-		Changes:  result.Changes,
-		Cleared:  result.Cleared,
-		Audit:    result.Audit,
-		Layout:   result.Layout,
-		NewPools: result.NewPools,
-		WayOut:   result.WayOut,
-		Run:      result.Run,
-		Records:  result.Records,
+		Command:   v.doc.Command,
+		Version:   v.doc.Version,
+		Context:   result.Context,
+		Verdict:   result.Verdict,
+		Nodes:     result.Nodes,
+		Pods:      result.Pods,
+		Findings:  v.withClusterFlags(result.Findings),
+		Estimate:  result.Estimate,
+		Changes:   result.Changes,
+		Cleared:   result.Cleared,
+		Audit:     result.Audit,
+		Layout:    result.Layout,
+		NewPools:  result.NewPools,
+		WayOut:    result.WayOut,
+		Run:       result.Run,
+		Terraform: result.Terraform,
+		Records:   result.Records,
 
-		FailsOnWarnings: errors.Is(result.Err, engine.ErrWarnings),
+		HasTerraformPlan: v.terraform != nil,
+		FailsOnWarnings:  errors.Is(result.Err, engine.ErrWarnings),
 	}
 }
 
@@ -124,5 +129,7 @@ func (v *invocation) printRecords(word, headline string) error {
 }
 
 func (v *invocation) printNothingToDo(result engine.Result) error {
-	return v.printRecords("DONE", "nothing to do: "+result.NothingToDo+".")
+	return v.print(func(d *report.Document, style report.Style) string {
+		return report.NothingToDo(d, style, result.NothingToDo)
+	})
 }

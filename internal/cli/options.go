@@ -21,6 +21,8 @@ func (v *invocation) planOptions() (engine.PlanOptions, error) {
 	f := v.flags
 	options := engine.PlanOptions{
 		Pacing:             v.pacing,
+		Terraform:          v.terraform,
+		TerraformCluster:   f.String(flagTerraformCluster),
 		MissingOK:          f.Bool("missing-ok"),
 		AssumeReplacements: f.Bool("assume-replacements"),
 		AllPDBs:            f.Bool("all-pdbs"),
@@ -94,13 +96,14 @@ func (f flagValues) targets(nodeNames []string) (snapshot.Targets, error) {
 		// As "kubectl get nodes -o name" prints them.
 		t.Names = append(t.Names, strings.TrimPrefix(name, "node/"))
 	}
-	ways := []bool{len(t.Names) > 0, t.Selector != nil, len(t.Pools) > 0, t.All}
+	ways := []bool{len(t.Names) > 0, t.Selector != nil, len(t.Pools) > 0, t.All, f.String(flagTerraformPlan) != ""}
 	used := slices.DeleteFunc(ways, func(used bool) bool { return !used })
 	switch {
 	case len(used) == 0:
-		return t, errors.New("no targets; give node names, --pool NAME, --selector SELECTOR or --all-nodes")
+		return t, errors.New("no targets; give node names, --pool NAME, --selector SELECTOR, --all-nodes or --terraform-plan FILE")
 	case len(used) > 1:
-		return t, errors.New("give only one of node names, --pool, --selector and --all-nodes; DRAINGUARD_* variables count too")
+		return t, errors.New("give only one of node names, --pool, --selector, --all-nodes and --terraform-plan; " +
+			"DRAINGUARD_* variables count too")
 	}
 	return t, nil
 }

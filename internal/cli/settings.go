@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/engine"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/terraform"
 )
 
 // settings are the checked flags that several commands share. options.go has those of a plan.
@@ -25,6 +27,7 @@ type settings struct {
 	pacing engine.Pacing
 	// configured are the exceptions of --config.
 	configured finding.Exceptions
+	terraform  *terraform.Plan
 }
 
 // The values of --output and --log-format.
@@ -72,6 +75,24 @@ func (v *invocation) readSettings() error {
 	v.write.Abandon = v.untilSecondSignal.Done()
 	v.write.By = whoAndWhere()
 	return cmp.Or(v.checkEnvironment(), configErr, pacingErr, writeErr)
+}
+
+func (v *invocation) readTerraformPlan(ctx context.Context) (err error) {
+	path := v.flags.String(flagTerraformPlan)
+	switch {
+	case path == "" && v.line.has(flagTerraformCluster):
+		return errors.New("--terraform-cluster needs --terraform-plan")
+	case path == "":
+		return nil
+	case path == "-" && slices.Contains(v.config.Files.Paths, "-"):
+		return errors.New("--terraform-plan and --from cannot both read standard input; save one of them in a file")
+	case path == "-" && isTerminal(v.Stdin):
+		return errors.New("--terraform-plan - reads standard input, which is a terminal; pipe 'terraform show -json tfplan' in")
+	}
+	if v.terraform, err = engine.ReadTerraformPlan(ctx, path, v.Stdin); err != nil {
+		return fmt.Errorf("--terraform-plan %s: %w", path, err)
+	}
+	return nil
 }
 
 // checkEnvironment refuses a variable that is set and empty, as parseLine does such a flag.

@@ -7,6 +7,7 @@ import (
 	"github.com/drainguard/drainguard/internal/engine"
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/mode"
 )
 
 // setNext gives the document the command to paste after a plan.
@@ -45,10 +46,15 @@ func (v *invocation) passingCommand(result engine.Result) []string {
 	more := finding.Strings(v.withEarlierValues(way.Flags, false))
 	name := v.line.command
 	var dropped []string
+	replaced := func(name string) bool { return slices.Contains(dropped, name) }
 	if slices.ContainsFunc(more, func(flag string) bool { return flagName(flag) == "timeout" }) {
 		dropped = append(dropped, "timeout")
 	}
 	switch {
+	case v.terraform != nil && way.NeedsNodes && v.offline():
+		// The nodes have to come from the Terraform plan, or from a real pool.
+	case v.terraform != nil && !v.offline():
+		return v.aroundApply(way.Mode, append(withoutFlags(v.rerun(commandFor(way.Mode)), replaced), more...))
 	case way.NeedsNodes && len(way.NewPools) > 0 && (v.offline() || len(result.NewPools) > 0):
 		// These take the place of the pools that were given, which are too small.
 		dropped = append(dropped, flagAddPool)
@@ -62,14 +68,34 @@ func (v *invocation) passingCommand(result engine.Result) []string {
 		// The files may be old, or of another cluster, so the next step is a live plan.
 		return withoutFlags(v.rerun(name), func(name string) bool { return findFlag(fileFlags(), name) != nil })
 	case v.offline() || name != "plan":
-	case way.External:
+	case way.Mode.IsExternal():
 		name = "fix"
 	case !slices.ContainsFunc(way.Flags, finding.Flag.Irreversible):
 		// Flags that lose data, and that no question stands before, are offered for another plan first.
 		name = "drain"
 	}
-	replaced := func(name string) bool { return slices.Contains(dropped, name) }
 	return v.withWrapped(append(withoutFlags(v.rerun(name), replaced), more...))
+}
+
+func commandFor(m mode.Mode) string {
+	switch {
+	case m.IsExternal():
+		return "fix"
+	case m.KeepsAvailability():
+		return "drain"
+	}
+	return "teardown"
+}
+
+// aroundApply names no saved plan, since Terraform would apply one of that name without asking.
+func (v *invocation) aroundApply(m mode.Mode, words []string) []string {
+	switch {
+	case !m.IsExternal():
+		return words
+	case v.line.command == "plan":
+		return append(words, "--", "terraform", "apply", "SAVED_PLAN")
+	}
+	return v.withWrapped(words)
 }
 
 // withWrapped does not repeat the wrapped command, as it may contain credentials.

@@ -24,6 +24,8 @@ import (
 type Config struct {
 	// REST is the connection. It may be nil if Files has paths.
 	REST *rest.Config
+	// NoCluster does without a connection or files. That is enough for a Terraform plan that touches no node.
+	NoCluster bool
 	// Files, if it has paths, is what Plan and Audit read instead of the cluster.
 	Files Files
 	// Context names the cluster for people. The default is the server's address.
@@ -66,7 +68,7 @@ func New(config Config) (*Engine, error) {
 	if config.Clock == nil {
 		config.Clock = clock.RealClock{}
 	}
-	if len(config.Files.Paths) > 0 {
+	if len(config.Files.Paths) > 0 || config.NoCluster {
 		return &Engine{config: config}, nil
 	}
 	if config.REST == nil {

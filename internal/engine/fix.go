@@ -38,6 +38,8 @@ func (r *run) runCommand() error {
 		return err
 	}
 	r.ranCommand = true
+	// A cluster that the command destroys takes the fixes with it.
+	r.UnreachableOK = r.UnreachableOK || (r.tfApply != nil && r.tfApply.DestroysCluster())
 	return r.command(r.untimed)
 }
 
@@ -46,6 +48,7 @@ func (r *run) runCommandAnyway() error {
 	if r.command == nil || r.DryRun != NoDryRun {
 		return nil
 	}
+	r.logFindings()
 	r.Log.Info().Msgf("nothing to fix: %s", r.result.NothingToDo)
 	err := r.runCommand()
 	if err == nil {

@@ -57,28 +57,32 @@ func (c *call) checkCluster(ctx context.Context) error {
 }
 
 func (c *call) loadFiles(ctx context.Context) (*snapshot.Snapshot, error) {
-	type read struct {
-		snap *snapshot.Snapshot
-		err  error
-	}
 	files := c.Files
 	files.Now = c.Clock.Now()
-	// A read of standard input cannot be cancelled, so it is left to end with the process.
-	done := make(chan read, 1)
-	go func() {
-		snap, err := files.Snapshot()
-		done <- read{snap, err}
-	}()
+	snap, err := awaitInput(ctx, files.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	c.result.Context = snap.Context
+	return snap, c.checkFileUID(snap)
+}
 
+// awaitInput leaves a read to end with the process, since one of standard input cannot be cancelled.
+func awaitInput[T any](ctx context.Context, read func() (*T, error)) (*T, error) {
+	type answer struct {
+		value *T
+		err   error
+	}
+	done := make(chan answer, 1)
+	go func() {
+		value, err := read()
+		done <- answer{value, err}
+	}()
 	select {
 	case <-ctx.Done():
 		return nil, errors.New("gave up waiting for input")
-	case r := <-done:
-		if r.err != nil {
-			return nil, r.err
-		}
-		c.result.Context = r.snap.Context
-		return r.snap, c.checkFileUID(r.snap)
+	case a := <-done:
+		return a.value, a.err
 	}
 }
 

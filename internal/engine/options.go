@@ -11,6 +11,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/status"
+	"github.com/drainguard/drainguard/internal/terraform"
 )
 
 // Rules say how findings are made and weighed.
@@ -54,6 +55,9 @@ type Pods struct {
 // PlanOptions describe a drain.
 type PlanOptions struct {
 	Targets snapshot.Targets
+	// Terraform, if set, gives the targets and the new pools instead. TerraformCluster says which of its clusters this is.
+	Terraform        *terraform.Plan
+	TerraformCluster string
 	// MissingOK makes it a success that a target matches no node.
 	MissingOK bool
 	// AssumeReplacements plans as if each target first gets a fresh copy, as in a surge upgrade.

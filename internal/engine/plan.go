@@ -15,22 +15,24 @@ import (
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/source"
 	"github.com/drainguard/drainguard/internal/status"
+	"github.com/drainguard/drainguard/internal/terraform"
 	"github.com/drainguard/drainguard/internal/undo"
 )
 
 // Plan simulates a drain, with the fixes that the options allow. It writes nothing.
 func (e *Engine) Plan(ctx context.Context, options PlanOptions) Result {
 	return e.do(ctx, func(ctx context.Context, c *call) error {
+		options.External = options.External || options.Terraform != nil
 		p := c.newPlanning(options)
 		snap, err := p.loadTargets(ctx)
-		if err != nil || c.result.NothingToDo != "" {
+		if snap == nil || err != nil {
 			return err
 		}
 		if err := p.makePlan(ctx, snap); err != nil {
 			return err
 		}
 		c.result.gate(options.Rules)
-		if !c.offline() && (options.External || options.AssumeReplacements || options.AllPDBs) {
+		if !c.offline() && options.Terraform == nil && (options.External || options.AssumeReplacements || options.AllPDBs) {
 			return p.findWayToFix(ctx)
 		}
 		return p.findWayOut(ctx)
@@ -53,6 +55,9 @@ type planning struct {
 	policy fix.Policy
 	// expired reports the exceptions that no longer apply.
 	expired []finding.Finding
+	// tfApply is this cluster's part of the Terraform plan. Only a teardown may empty a cluster that it destroys.
+	tfApply   *terraform.Apply
+	tearsDown bool
 
 	// planner has the cluster as it was first read, and chosen the plan made from that.
 	planner *plan.Planner
@@ -96,8 +101,13 @@ func (c *call) newPlanning(options PlanOptions) *planning {
 	}
 }
 
-// loadTargets reads the cluster and resolves the targets. It may find that there is nothing to do.
+// loadTargets reads the cluster and resolves the targets. It returns no snapshot if the result is settled without a plan.
 func (p *planning) loadTargets(ctx context.Context) (*snapshot.Snapshot, error) {
+	if p.Terraform != nil {
+		if goOn, err := p.chooseApply(); !goOn {
+			return nil, err
+		}
+	}
 	if path := p.Pods.DrainRules; path != "" {
 		var err error
 		if p.drain.DrainRules, err = source.ReadDrainRules(path); err != nil {
@@ -117,26 +127,42 @@ func (p *planning) loadTargets(ctx context.Context) (*snapshot.Snapshot, error) 
 		// The plan reports the missing permission. An unread list is not a missing target.
 		return snap, nil
 	}
-
-	if p.drain.NewPools, err = pool.Resolve(snap, p.AddPools); err != nil {
+	resolve := p.targetNodes
+	if p.Terraform != nil {
+		resolve = p.targetApply
+	}
+	if goOn, err := resolve(snap); !goOn {
 		return nil, err
+	}
+	return snap, p.drain.DrainRules.Cover(p.drain.Targets)
+}
+
+// targetNodes resolves the targets that the user gave. It reports whether there is a drain to plan.
+func (p *planning) targetNodes(snap *snapshot.Snapshot) (goOn bool, err error) {
+	if p.drain.NewPools, err = pool.Resolve(snap, p.AddPools); err != nil {
+		return false, err
 	}
 	p.drain.Targets, err = p.Targets.Resolve(snap.Nodes)
-	if err := p.drain.DrainRules.Cover(p.drain.Targets); err != nil {
-		return nil, err
+	if missing, is := errors.AsType[*snapshot.NoMatchError](err); is && p.MissingOK && len(p.drain.Targets) == 0 {
+		p.nothingToDo(status.CaveatTargetMissing, missing.Cause()+acceptedAsMissing)
+		return false, nil
 	}
+	err = p.acceptMissing(err)
+	return err == nil, err
+}
+
+const acceptedAsMissing = ", which --missing-ok accepts"
+
+// acceptMissing makes a caveat of a target that matches no node, if the user allows that.
+func (p *planning) acceptMissing(err error) error {
 	missing, isMissing := errors.AsType[*snapshot.NoMatchError](err)
 	if !isMissing || !p.MissingOK {
-		return snap, err
+		return err
 	}
-	why := missing.Cause() + ", which --missing-ok accepts"
-	if len(p.drain.Targets) == 0 {
-		p.nothingToDo(status.CaveatTargetMissing, why)
-		return nil, nil
-	}
+	why := missing.Cause() + acceptedAsMissing
 	p.Log.Warn().Msg(why)
 	p.result.addCaveat(status.CaveatTargetMissing, "%s", why)
-	return snap, nil
+	return nil
 }
 
 // checkDump refuses files that lack what every plan needs.
@@ -176,6 +202,7 @@ func (p *planning) makePlan(ctx context.Context, snap *snapshot.Snapshot) (err e
 	p.warnOfUnknownNames(snap)
 	p.chosen.Plan.Add(p.drain.Allow, p.expired...)
 	p.result.setPlan(p.chosen)
+	p.judgeApply()
 	return nil
 }
 

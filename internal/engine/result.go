@@ -10,6 +10,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/status"
+	"github.com/drainguard/drainguard/internal/terraform"
 )
 
 // Outcome is how a call ended.
@@ -65,6 +66,8 @@ type Result struct {
 	Layout  plan.Layout
 	// NewPools are the nodes that the verdict counts on, although they do not exist.
 	NewPools []pool.Pool
+	// Terraform has what a Terraform plan does to this cluster's pools.
+	Terraform []terraform.Change
 	// WayOut is set by Plan, and by a run that its plan stopped, unless the verdict is unknown.
 	WayOut *fix.WayOut
 

@@ -70,7 +70,7 @@ func (c *call) newHolder(name string, options WriteOptions, inUse func(context.C
 
 // execute takes a run from its first read to its undo. prepare, if set, sees the cluster before it is planned.
 func (r *run) execute(ctx context.Context, prepare func(*snapshot.Snapshot) error) error {
-	if r.offline() {
+	if r.offline() && !r.NoCluster {
 		return errNeedsCluster
 	}
 	snap, err := r.loadTargets(ctx)
@@ -79,6 +79,9 @@ func (r *run) execute(ctx context.Context, prepare func(*snapshot.Snapshot) erro
 	}
 	if r.result.NothingToDo != "" {
 		return r.runCommandAnyway()
+	}
+	if snap == nil {
+		return nil
 	}
 	if prepare != nil {
 		if err := prepare(snap); err != nil {

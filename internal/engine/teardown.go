@@ -16,8 +16,9 @@ func (e *Engine) Teardown(ctx context.Context, options TeardownOptions) Result {
 		options.Pods.Force = true
 		options.Pods.DeleteEmptyDir = true
 		r := c.newDrain("teardown", options.DrainOptions)
-		// This comes before any request, or UnreachableOK could excuse the wrong cluster.
-		if c.Implicit && c.ClusterUID == "" {
+		r.tearsDown = true
+		// This comes before any request, or UnreachableOK could excuse the wrong cluster. A Terraform plan has its own check.
+		if c.Implicit && c.ClusterUID == "" && options.Terraform == nil {
 			return fmt.Errorf("teardown does not trust the current context (%s); name the cluster with "+
 				"--context, --server, --cluster-uid, or a --kubeconfig file that has one context", c.result.Context)
 		}

@@ -11,13 +11,18 @@ import (
 
 // findWayOut proves which flags would let this call's plan pass.
 func (p *planning) findWayOut(ctx context.Context) error {
+	if p.tfApply != nil && p.drain.Mode.IsExternal() && !p.offline() {
+		return p.findWayToApply(ctx)
+	}
 	return p.searchFlags(ctx, p.drain, p.policy, &p.chosen)
 }
 
 // findWayToFix proves the flags for a Fix, which is what follows the plan of another tool's drain.
 func (p *planning) findWayToFix(ctx context.Context) error {
 	options, policy := p.drain, p.policy
-	options.Mode = mode.External
+	if !options.Mode.IsExternal() {
+		options.Mode = mode.External
+	}
 	policy.Generated = true
 	return p.searchFlags(ctx, options, policy, nil)
 }

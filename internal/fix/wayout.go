@@ -20,8 +20,8 @@ type WayOut struct {
 	// or if there are none, with a fresh copy of each target.
 	NeedsNodes bool
 	NewPools   []pool.Pool
-	// External is set if it was planned as a drain that another tool runs.
-	External bool
+	// Mode is the kind of drain that it was planned as.
+	Mode mode.Mode
 	// Findings and Changes are those of the plan with the flags.
 	Findings []finding.Finding
 	Changes  []Change
@@ -62,6 +62,10 @@ func (s search) withNodes() (searches []search) {
 	if s.options.Selection.All && !given {
 		return nil
 	}
+	// Nobody adds nodes in order to shrink a pool, or to destroy a cluster.
+	if s.options.CloudPicks() || s.options.Mode == mode.ExternalDestroy {
+		return nil
+	}
 	sized := s
 	sized.options.NewPools = poolsToSize(s.base.Snap, s.options)
 	if len(sized.options.NewPools) > 0 {
@@ -99,7 +103,7 @@ func (s search) from(outcome Outcome) *WayOut {
 	return &WayOut{
 		Flags:    flags,
 		NewPools: outcome.Plan.NewPools,
-		External: s.options.Mode == mode.External,
+		Mode:     s.options.Mode,
 		Findings: outcome.Plan.Findings,
 		Changes:  outcome.Changes,
 	}

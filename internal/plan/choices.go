@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/drainguard/drainguard/internal/plan/operator"
 	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/plan/place"
 	"github.com/drainguard/drainguard/internal/plan/sim"
@@ -27,6 +28,10 @@ func (d *drain) run(items []*order.Item, strategy place.Strategy) *sim.Result {
 	for _, added := range d.NewPools {
 		newNodes = append(newNodes, added.Nodes(d.Snap)...)
 	}
+	var newGroups []*operator.NodeGroup
+	for _, late := range d.LatePools {
+		newGroups = append(newGroups, late.nodeGroups()...)
+	}
 	return d.Run(sim.Input{
 		Targets:         d.targets,
 		Selection:       d.Selection,
@@ -35,6 +40,9 @@ func (d *drain) run(items []*order.Item, strategy place.Strategy) *sim.Result {
 		Strategy:        strategy,
 		SurgeNodes:      d.AssumeReplacements,
 		NewNodes:        newNodes,
+		NewGroups:       newGroups,
+		Rolled:          d.targetsWhere(func(r *Removal) bool { return r.AtOnce > 0 }),
+		Killed:          d.targetsWhere(func(r *Removal) bool { return r.PDBs.ignores() }),
 		DisableEviction: d.DisableEviction,
 		Grace:           d.Grace,
 		Keeper:          d.budgetToKeep,

@@ -34,6 +34,10 @@ type Options struct {
 	AssumeReplacements bool
 	// NewPools join the cluster before the drain.
 	NewPools []pool.Pool
+	// Removals, LatePools and Given come from a Terraform plan. Given are the findings that need no simulation.
+	Removals  []Removal
+	LatePools []LatePool
+	Given     []finding.Finding
 	// AllBudgets makes a blocker of each PDB in the cluster that never allows an eviction, as AKS may before an upgrade.
 	AllBudgets bool
 	// Namespaces, if set, and Excluded narrow which budgets a teardown clears.
@@ -104,8 +108,9 @@ const (
 type drain struct {
 	*Planner
 	Options
-	targets map[string]bool
-	items   []*order.Item
+	targets   map[string]bool
+	removalOf map[string]*Removal
+	items     []*order.Item
 	// moving are the pods that have to leave, by workload.
 	moving groups[snapshot.Ref]
 	result *sim.Result
@@ -120,11 +125,19 @@ func (p *Planner) newDrain(options Options) *drain {
 	for _, name := range options.Targets {
 		d.targets[name] = true
 	}
+	d.removalOf = indexRemovals(options.Removals)
 	return d
 }
 
 // Plan simulates a drain and applies the rules.
 func (p *Planner) Plan(options Options) *Plan {
+	if options.CloudPicks() {
+		return p.planEachPick(options)
+	}
+	return p.planTargets(options)
+}
+
+func (p *Planner) planTargets(options Options) *Plan {
 	d := p.newDrain(options)
 	sorter := d.simulate()
 	if d.result.Interlocked {

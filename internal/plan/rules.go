@@ -45,11 +45,17 @@ var drainRules = []rule{
 	newRule((*drain).strandedVolumes, clusterStays),
 	newRule((*drain).releasedVolumes, movesPods, clusterStays),
 	newRule((*drain).droppedTraffic, movesPods, clusterStays),
-	newRule((*drain).availability, keepsAvailability),
+	newRule((*drain).availability, keepsAvailability, clusterStays),
 	newRule((*drain).webhooksDown, movesPods),
 	newRule((*drain).lockouts, movesPods),
 	newRule((*drain).fragileWebhooks, movesPods, clusterStays),
 	newRule((*drain).slowWebhooks, movesPods, clusterStays),
+	newRule((*drain).givenFindings),
+	newRule((*drain).stuckOnTemporaryPool),
+	newRule((*drain).overriddenBlockers),
+	newRule((*drain).ignoredBudgets, clusterStays),
+	newRule((*drain).outlastedPatience, clusterStays),
+	newRule((*drain).downUntilCreated, clusterStays),
 	// This comes last, as it leaves out the outages that the findings above account for.
 	newRule((*drain).outages, movesPods, clusterStays),
 }

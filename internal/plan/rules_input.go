@@ -149,7 +149,7 @@ func (d *drain) needsReplacement(pod *snapshot.Pod) bool {
 }
 
 func (d *drain) outageBlocks(workload snapshot.Ref) bool {
-	return d.Mode.KeepsAvailability() && !d.Allow.Cover(finding.Outage, workload)
+	return d.Mode.KeepsAvailability() && d.Mode.ClusterStays() && !d.Allow.Cover(finding.Outage, workload)
 }
 
 func (d *drain) stuckOnReplacement() bool {

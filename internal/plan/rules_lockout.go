@@ -6,7 +6,6 @@ import (
 
 	"github.com/drainguard/drainguard/internal/plan/admission"
 	"github.com/drainguard/drainguard/internal/plan/finding"
-	"github.com/drainguard/drainguard/internal/plan/mode"
 	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/plan/sim"
 )
@@ -30,7 +29,7 @@ func (d *drain) lockouts() {
 		reportOnce(backend, d.lockout(d.result, backend, blockerIf(blocks)))
 	}
 	for _, stuck := range d.result.Stuck {
-		if backend := d.backendProtectedBy(stuck.ImplicitBudget); backend != nil && d.Mode != mode.External {
+		if backend := d.backendProtectedBy(stuck.ImplicitBudget); backend != nil && !d.Mode.IsExternal() {
 			reportOnce(backend, d.lastBackendCannotLeave(backend))
 		}
 	}
@@ -45,7 +44,7 @@ func (d *drain) lockouts() {
 			}
 		}
 	}
-	if d.Mode == mode.External {
+	if d.Mode.IsExternal() {
 		reportPossible(d.simulateNodeByNode(), finding.Blocker,
 			"Other tools evict all of a node's pods at once; drainguard drain does not. ")
 	}

@@ -71,7 +71,7 @@ func (d *drain) knownCauses() outageCauses {
 		stopsDrain := f.Rule == finding.NeverRefills || f.Rule == finding.OperatorManaged || (f.Rule == finding.Lockout && d.blocks(f))
 		if stopsDrain && f.Severity == finding.Blocker {
 			for _, pod := range healthy(f.Pods) {
-				known.keptUp[pod.Workload] = true
+				known.keptUp[pod.Workload] = known.keptUp[pod.Workload] || d.obeys(pod)
 			}
 		}
 		// Both rules say that the pod cannot start elsewhere, so whoever allows them has accepted that.

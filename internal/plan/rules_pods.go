@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/drainguard/drainguard/internal/plan/finding"
-	"github.com/drainguard/drainguard/internal/plan/mode"
 	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/plan/sim"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -73,7 +72,7 @@ func (d *drain) concernFinding(concern order.Concern, pods []*snapshot.Pod) find
 	if concern.Rule == finding.JobInterrupted {
 		return interruptedJob(concern, pods)
 	}
-	blocks := concern.Handling == order.Refuse && d.Mode != mode.External
+	blocks := concern.Handling == order.Refuse && !d.Mode.IsExternal()
 	f := podFinding(concern.Rule, blockerIf(blocks), pods)
 	f.Message = fmt.Sprintf("%s: %s.", capitalize(podNames(pods)), concern.Why)
 	consequence := evictionConsequences[concern.Rule]

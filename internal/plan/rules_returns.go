@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/drainguard/drainguard/internal/plan/finding"
-	"github.com/drainguard/drainguard/internal/plan/mode"
 	"github.com/drainguard/drainguard/internal/plan/place"
 	"github.com/drainguard/drainguard/internal/plan/sim"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -35,7 +34,7 @@ func (d *drain) returning() {
 		}
 	}
 	for workload, pods := range grouped.all() {
-		blocks := worst[workload].outlook == place.ComesBack && d.Mode.ClusterStays() && d.Mode != mode.External
+		blocks := worst[workload].outlook == place.ComesBack && d.Mode.ClusterStays() && !d.Mode.IsExternal()
 		f := podFinding(finding.Returns, blockerIf(blocks), pods)
 		f.Message = fmt.Sprintf(worst[workload].format, podNames(pods))
 		f.Immediate = onlyAdvice("If it keeps coming back, the drain fails. Scale the workload down for the drain, "+

@@ -10,6 +10,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plaintext"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/snapshot"
+	"github.com/drainguard/drainguard/internal/terraform"
 )
 
 // account is a cause in words. Every format is written from it, with more or less left out.
@@ -62,6 +63,8 @@ func nounFor(subject snapshot.Ref) string {
 		return "PDB"
 	case snapshot.KindClaim:
 		return "claim"
+	case terraform.ResourceKind:
+		return "resource"
 	}
 	return "workload"
 }

@@ -28,6 +28,8 @@ func closing(p page, d *Document, l limits) {
 		return word == "--assume-replacements" || strings.HasPrefix(word, "--add-pool=")
 	}
 	switch {
+	case way.NeedsNodes && d.judgesApply() && len(d.NewPools) > 0:
+		p.heading("Next, with a new Terraform plan that makes " + newNodes + ":")
 	case way.NeedsNodes && slices.ContainsFunc(d.Next, supposes):
 		p.heading("Next, to plan with " + newNodes + ":")
 	case way.NeedsNodes, d.NextDrains && describePools(way.NewPools) != "":

@@ -13,7 +13,7 @@ func Consent(d *Document, style Style) string {
 }
 
 func consent(p page, d *Document, style Style) {
-	header(p, d)
+	header(p, d, unlimited)
 	shown, rest := overviewOf(d).deciding()
 	for i, a := range shown {
 		p.heading(fmt.Sprintf("%d. %s%s (%s)", i+1, a.label(), a.summary, strings.Join(a.rules(), ", ")))

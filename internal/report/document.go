@@ -11,6 +11,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/status"
+	"github.com/drainguard/drainguard/internal/terraform"
 )
 
 // Document is everything that a command has to say.
@@ -31,6 +32,9 @@ type Document struct {
 	Layout   plan.Layout
 	NewPools []pool.Pool
 	WayOut   *fix.WayOut
+	// Terraform has what the Terraform plan does to pools, if there is such a plan.
+	Terraform        []terraform.Change
+	HasTerraformPlan bool
 	// FailsOnWarnings is set if only its warnings keep the plan from passing.
 	FailsOnWarnings bool
 
@@ -51,6 +55,11 @@ type Document struct {
 	NextIsLive bool
 	// NextDrains is set if Next is a drain, for which the new pools have to exist.
 	NextDrains bool
+}
+
+// judgesApply reports whether the verdict is on a Terraform apply, and not on a drain that comes before it.
+func (d *Document) judgesApply() bool {
+	return d.HasTerraformPlan && (d.Command == "plan" || d.Command == "fix")
 }
 
 func (d *Document) finishes() bool { return d.Verdict == plan.Drainable || d.Verdict == plan.Waits }

@@ -10,7 +10,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/finding"
 )
 
-func header(p page, d *Document) {
+func header(p page, d *Document, l limits) {
 	if d.Audit != nil {
 		p.title(auditHeadline(d))
 	} else {
@@ -21,6 +21,9 @@ func header(p page, d *Document) {
 	if e := d.Estimate; d.hasEstimate() {
 		p.line(0, "Time", fmt.Sprintf("about %s, set by %s (%s); up to %s if pods use their whole grace period",
 			e.Likely.Round(time.Second), e.SetBy, finding.Plural(e.Waves, "round"), e.Longest.Round(time.Second)))
+	}
+	if d.judgesApply() {
+		applyTable(p, d.Terraform, l.rows+1)
 	}
 }
 
@@ -50,6 +53,9 @@ func planHeadline(d *Document) (word, rest string) {
 		rest = targets + " can be " + done + " if other controllers do their part"
 	default:
 		rest = targets + " can be " + done
+	}
+	if d.judgesApply() {
+		rest = applyHeadline(d)
 	}
 	if len(d.Changes) > 0 && d.Verdict == plan.Blocked {
 		rest += ", even with the changes below"

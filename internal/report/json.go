@@ -31,6 +31,7 @@ type jsonDocument struct {
 	Cleared       []jsonFinding    `json:"cleared"`
 	Estimate      *jsonEstimate    `json:"estimate,omitempty"`
 	NewPools      []jsonPool       `json:"newPools,omitempty"`
+	Terraform     []jsonResource   `json:"terraform,omitzero"`
 	NodeTable     []plan.Readiness `json:"nodeReadiness,omitzero"`
 	PoolTable     []plan.Readiness `json:"poolReadiness,omitzero"`
 	Result        *jsonResult      `json:"result,omitempty"`
@@ -105,6 +106,7 @@ func JSON(w io.Writer, d *Document) error {
 		Changes:       list(d.Changes),
 		Cleared:       jsonFindings(d.Cleared),
 		NewPools:      jsonPools(d.NewPools),
+		Terraform:     jsonResources(d),
 		Result:        jsonResultOf(d),
 		Records:       list(d.Records),
 		Next:          Shell(d.Next),

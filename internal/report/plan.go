@@ -80,6 +80,18 @@ func Plan(d *Document, style Style) string {
 	return text
 }
 
+// NothingToDo renders a call that had no drain to plan. A Terraform plan may still have something to say.
+func NothingToDo(d *Document, style Style, why string) string {
+	p := style.page()
+	p.title("DONE", "nothing to do: "+why+".")
+	if d.Context != "" {
+		p.line(0, "Context", d.Context)
+	}
+	shown, _ := overviewOf(d).deciding()
+	causeList(p, shown, unlimited)
+	return p.String()
+}
+
 func (o overview) fittingLimits() limits {
 	for _, l := range shrinking {
 		p := &textPage{}
@@ -93,7 +105,7 @@ func (o overview) fittingLimits() limits {
 }
 
 func (o overview) summarize(p page, l limits) {
-	header(p, o.Document)
+	header(p, o.Document, l)
 	shown, rest := o.deciding()
 	causeList(p, shown, l)
 	changeList(p, o.Changes, l)

@@ -95,12 +95,21 @@ func (s *Snapshot) NodesLeftOut() []string {
 	return names
 }
 
-// Targets says which nodes to drain. Exactly one of the four fields is set.
+// Targets says which nodes to drain. Exactly one of the first four fields is set.
 type Targets struct {
 	Names    []string
 	Selector labels.Selector
 	Pools    []string
 	All      bool
+	// PoolLabel, if set, is the only label by which Pools are known.
+	PoolLabel string
+}
+
+func (t Targets) poolsOf(node *corev1.Node) []string {
+	if t.PoolLabel != "" {
+		return []string{node.Labels[t.PoolLabel]}
+	}
+	return Pools(node)
 }
 
 // NoMatchError is a target that matches no node.
@@ -120,7 +129,7 @@ func (t Targets) Includes(node *corev1.Node) bool {
 		return true
 	}
 	isTargetPool := func(pool string) bool { return slices.Contains(t.Pools, pool) }
-	return len(t.Pools) > 0 && slices.ContainsFunc(Pools(node), isTargetPool)
+	return len(t.Pools) > 0 && slices.ContainsFunc(t.poolsOf(node), isTargetPool)
 }
 
 // IncludesNewNodeLike reports whether a node that is added to this one's pool would be a target.
@@ -133,7 +142,7 @@ func (t Targets) Resolve(nodes []*corev1.Node) ([]string, error) {
 	var found, names, pools []string
 	for _, node := range nodes {
 		names = append(names, node.Name)
-		pools = append(pools, Pools(node)...)
+		pools = append(pools, t.poolsOf(node)...)
 		if t.Includes(node) {
 			found = append(found, node.Name)
 		}

@@ -76,6 +76,9 @@ const (
 	CaveatVolumesAttached CaveatReason = "VolumesAttached"
 	CaveatVolumeStranded  CaveatReason = "VolumeStranded"
 	CaveatVolumeReleased  CaveatReason = "VolumeReleased"
+	// CaveatNoNodeRemoved and CaveatPoolsNotEmptied concern a Terraform plan.
+	CaveatNoNodeRemoved   CaveatReason = "NoNodeRemoved"
+	CaveatPoolsNotEmptied CaveatReason = "PoolsNotEmptied"
 	// CaveatWorkloadDown is a workload with no pod that is Ready or starting.
 	CaveatWorkloadDown CaveatReason = "WorkloadDown"
 	// CaveatWorkloadShort is a workload with replacements that do not run.

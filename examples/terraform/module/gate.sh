@@ -34,7 +34,7 @@ export DRAINGUARD_ADVISE_VARIABLES=true
 kubeconfig=$(in_home "${DRAINGUARD_KUBECONFIG:-$GATE_KUBECONFIG}")
 
 # Not so for the targets: one variable would redirect every gate in the configuration.
-unset DRAINGUARD_POOL DRAINGUARD_SELECTOR DRAINGUARD_ALL_NODES
+unset DRAINGUARD_POOL DRAINGUARD_SELECTOR DRAINGUARD_ALL_NODES DRAINGUARD_TERRAFORM_PLAN
 # The last two flags keep a config file from opening the gate with pods still on the nodes.
 set -- "$GATE_MODE" --yes --missing-ok --dry-run=none --pod-selector=
 [ -z "$kubeconfig" ] || set -- "$@" "--kubeconfig=$kubeconfig"

@@ -42,7 +42,17 @@ const (
 	LeftOver         RuleID = "changes-left-over"
 	InputIncomplete  RuleID = "input-incomplete"
 	ExceptionExpired RuleID = "exception-expired"
+	Overridden       RuleID = "pdb-overridden"
+	ApplyFails       RuleID = "apply-fails"
+	NotUnderstood    RuleID = "change-not-understood"
 )
+
+// Hangs reports whether the rule's blockers keep a drain from finishing. The others are harm that it does.
+func (id RuleID) Hangs() bool {
+	return slices.Contains([]RuleID{
+		Overlap, ZeroBudget, Unhealthy, SyncFailed, NeverRefills, OperatorManaged, StuckStopping, NoBackend, Lockout,
+	}, id)
+}
 
 // Rule describes one kind of finding, for explain and for docs/rules.md.
 type Rule struct {
@@ -372,5 +382,29 @@ var Rules = []Rule{
 		Why:     "An entry under allow in the config file has an until that is over, so what it accepted blocks again.",
 		Example: "A team's PDB was accepted until the end of last month.",
 		Fix:     "Mend what the exception was for and remove the entry, or give it a later date.",
+	},
+	{
+		ID:      Overridden,
+		Summary: "The cloud ignores the PDB, and causes an outage",
+		Why: "Some changes in a Terraform plan remove nodes without waiting for their pods to move. " +
+			"It is a blocker if that leaves no Ready pod, or takes several at once and leaves fewer than the PDB asks for. " +
+			"It is a warning if one pod among several goes, or if the move only takes longer than the cloud waits.",
+		Example: "A GKE pool is deleted with all three replicas on it.",
+		Fix:     "Empty the nodes before the apply, with drainguard drain.",
+	},
+	{
+		ID:      ApplyFails,
+		Summary: "The provider will refuse this change",
+		Why:     "Terraform accepts the plan, and the error comes only in the apply, when other changes may have been made.",
+		Example: "An AKS pool gets a new vm_size, and has no temporary_name_for_rotation.",
+		Fix:     "Change the configuration as the message says, and plan again.",
+	},
+	{
+		ID:      NotUnderstood,
+		Summary: "A change in the Terraform plan was not judged",
+		Why: "It may take nodes away, and drainguard does not know that it is harmless. " +
+			"It is a blocker where the number of nodes is not known before the apply, and otherwise a warning.",
+		Example: "A provider has a new attribute, or the nodes are a plain Auto Scaling group.",
+		Fix:     "Look up what the change does. If it replaces nodes, plan with --pool and --assume-replacements.",
 	},
 }

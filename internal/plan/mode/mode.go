@@ -18,6 +18,8 @@ const (
 	PartialTeardownSkipDrain
 	// WholeTeardownSkipDrain only clears the PDBs that a WholeTeardown would.
 	WholeTeardownSkipDrain
+	// ExternalDestroy is an External drain in a cluster that is being destroyed. It matters only whether it hangs.
+	ExternalDestroy
 )
 
 // Teardown picks the mode of a teardown.
@@ -33,14 +35,19 @@ func Teardown(wholeCluster, skipDrain bool) Mode {
 	return PartialTeardown
 }
 
-// KeepsAvailability reports whether workloads must stay up. A teardown suspends their PDBs instead.
-func (m Mode) KeepsAvailability() bool { return m == Drain || m == External }
+// KeepsAvailability reports whether PDBs stay in force, to keep workloads up. A teardown suspends them instead.
+func (m Mode) KeepsAvailability() bool { return m == Drain || m.IsExternal() }
+
+// IsExternal reports whether another tool cordons and evicts.
+func (m Mode) IsExternal() bool { return m == External || m == ExternalDestroy }
 
 // ClusterStays reports whether some nodes outlive the drain, so that replacements and data matter.
-func (m Mode) ClusterStays() bool { return m != WholeTeardown && m != WholeTeardownSkipDrain }
+func (m Mode) ClusterStays() bool {
+	return m != WholeTeardown && m != WholeTeardownSkipDrain && m != ExternalDestroy
+}
 
 // MovesPods reports whether the plan covers evictions, and not only the PDBs in their way.
 func (m Mode) MovesPods() bool { return m != PartialTeardownSkipDrain && m != WholeTeardownSkipDrain }
 
 // DrainguardEvicts reports whether drainguard itself cordons and evicts.
-func (m Mode) DrainguardEvicts() bool { return m.MovesPods() && m != External }
+func (m Mode) DrainguardEvicts() bool { return m.MovesPods() && !m.IsExternal() }

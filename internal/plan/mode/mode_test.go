@@ -15,6 +15,7 @@ func TestWhatSetsModesApart(t *testing.T) {
 		"the zero value":                 {0, traits{true, true, true, true}},
 		"a drain":                        {mode.Drain, traits{true, true, true, true}},
 		"another tool's drain":           {mode.External, traits{true, true, true, false}},
+		"a cloud's destroy":              {mode.ExternalDestroy, traits{true, false, true, false}},
 		"a partial teardown":             {mode.Teardown(false, false), traits{false, true, true, true}},
 		"a whole teardown":               {mode.Teardown(true, false), traits{false, false, true, true}},
 		"a partial teardown, skip drain": {mode.Teardown(false, true), traits{false, true, false, false}},

@@ -41,8 +41,8 @@ func NodeGroups(d Drain) []*NodeGroup {
 	byPool := map[string]*NodeGroup{}
 	for _, node := range d.Nodes {
 		pool := snapshot.PoolOf(node)
-		// A pool whose nodes are all targets is taken to be on its way out. Karpenter's have no size, and outlast their nodes.
-		poolStays := partlyStays[pool] || node.Labels[snapshot.KarpenterPool] != ""
+		// A pool that is targeted, by name or in all its nodes, is not to grow. Karpenter's have no size, and outlast their nodes.
+		poolStays := (partlyStays[pool] && !slices.Contains(d.Selection.Pools, pool)) || node.Labels[snapshot.KarpenterPool] != ""
 		if !poolStays || !d.mayAddNodeLike(node) {
 			continue
 		}
@@ -76,7 +76,7 @@ func (d Drain) mayAddNodeLike(node *corev1.Node) bool {
 // ReplacedInPlace reports whether a node is in a Karpenter pool that is targeted by its name. Such a pool is
 // rotated by draining the nodes that it has, while Karpenter adds others to it.
 func ReplacedInPlace(selection snapshot.Targets, node *corev1.Node) bool {
-	return slices.Contains(selection.Pools, node.Labels[snapshot.KarpenterPool])
+	return selection.PoolLabel == "" && slices.Contains(selection.Pools, node.Labels[snapshot.KarpenterPool])
 }
 
 const (

@@ -31,8 +31,8 @@ type Pool struct {
 type Zone struct {
 	Name  string
 	Count int
-	// template is one of its nodes, under the name of the real node that it was made from.
-	template *corev1.Node
+	// Template is one of its nodes, under the name of the real node that it was made from.
+	Template *corev1.Node
 }
 
 // Unplaced is a workload, with the reason that the pool's nodes do not take it.
@@ -47,6 +47,13 @@ func (p Pool) Count() (total int) {
 		total += zone.Count
 	}
 	return total
+}
+
+// Spread deals a number of nodes out over the zones.
+func (p *Pool) Spread(count int) {
+	for i := range p.Zones {
+		p.Zones[i].Count = (count + len(p.Zones) - 1 - i) / len(p.Zones)
+	}
 }
 
 // Clone copies pools, so that their counts may change.
@@ -68,14 +75,14 @@ func (p Pool) Nodes(s *snapshot.Snapshot) []place.NewNode {
 	var nodes []place.NewNode
 	for _, zone := range p.Zones {
 		for range zone.Count {
-			node := *zone.template
+			node := *zone.Template
 			node.Name = fmt.Sprintf("%s-new-%d", p.Name, len(nodes)+1)
 			for s.Node(node.Name) != nil {
 				node.Name += "x"
 			}
 			node.Labels = maps.Clone(node.Labels)
-			place.RenameInLabels(node.Labels, zone.template.Name, node.Name)
-			nodes = append(nodes, place.NewNode{Node: &node, Like: zone.template.Name})
+			place.RenameInLabels(node.Labels, zone.Template.Name, node.Name)
+			nodes = append(nodes, place.NewNode{Node: &node, Like: zone.Template.Name})
 		}
 	}
 	return nodes

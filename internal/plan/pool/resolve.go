@@ -16,11 +16,15 @@ import (
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
+// ErrNoSize is the error of a pool whose size is neither given nor seen in the cluster.
+var ErrNoSize = errors.New("there is no node to copy its size from; " +
+	"add what one node can allocate, as in cpu=1900m,memory=7Gi, or copy a pool of that size with like=POOL")
+
 // Resolve finds the labels, taints and size of each pool's nodes. Automatic counts are left at zero.
 func Resolve(s *snapshot.Snapshot, specs []Spec) ([]Pool, error) {
 	var pools []Pool
 	for _, spec := range specs {
-		p, err := resolve(s, spec)
+		p, err := spec.Resolve(s)
 		if err == nil && slices.ContainsFunc(pools, func(other Pool) bool { return other.Name == p.Name }) {
 			err = fmt.Errorf("pool %s is added twice; give each its own name=NAME", p.Name)
 		}
@@ -32,25 +36,23 @@ func Resolve(s *snapshot.Snapshot, specs []Spec) ([]Pool, error) {
 	return pools, nil
 }
 
-func resolve(s *snapshot.Snapshot, spec Spec) (Pool, error) {
+// Resolve does so for one pool.
+func (spec Spec) Resolve(s *snapshot.Snapshot) (Pool, error) {
 	sources, err := sourcesOf(s, spec)
 	if err != nil {
 		return Pool{}, err
 	}
 	p := Pool{Spec: spec, Name: cmp.Or(spec.Name, spec.Like)}
-	zones := zonesOf(spec, sources, s.Nodes)
-	for i, name := range zones {
+	for _, name := range zonesOf(spec, sources, s.Nodes) {
 		// Some labels differ by zone, so a node of that zone is the best one to copy.
 		source := cmp.Or(find(sources, corev1.LabelTopologyZone, name), sources[0])
-		zone := Zone{Name: name, Count: spec.Count / len(zones), template: templateOf(s, spec, source, name)}
-		if i < spec.Count%len(zones) {
-			zone.Count++
-		}
-		if zone.template.Status.Allocatable, p.Estimated, err = sizeOf(s, spec, source); err != nil {
+		zone := Zone{Name: name, Template: templateOf(s, spec, source, name)}
+		if zone.Template.Status.Allocatable, p.Estimated, err = sizeOf(s, spec, source); err != nil {
 			return Pool{}, err
 		}
 		p.Zones = append(p.Zones, zone)
 	}
+	p.Spread(spec.Count)
 	return p, nil
 }
 
@@ -98,9 +100,9 @@ func find(nodes []*corev1.Node, label, value string) *corev1.Node {
 func zonesOf(spec Spec, sources, all []*corev1.Node) []string {
 	var zones []string
 	for _, zone := range spec.Zones {
-		// Azure's API says 1 where its nodes say westeurope-1.
-		region := sources[0].Labels[corev1.LabelTopologyRegion]
-		if _, err := strconv.Atoi(zone); err == nil && region != "" && find(all, corev1.LabelTopologyZone, zone) == nil {
+		// Azure's API says 1 where its nodes say westeurope-1. A node outside any zone says 0.
+		region := regionOf(sources[0])
+		if _, err := strconv.Atoi(zone); err == nil && zone != "0" && region != "" && find(all, corev1.LabelTopologyZone, zone) == nil {
 			zone = region + "-" + zone
 		}
 		zones = append(zones, zone)
@@ -114,16 +116,32 @@ func zonesOf(spec Spec, sources, all []*corev1.Node) []string {
 	return slices.Compact(zones)
 }
 
+func regionOf(node *corev1.Node) string {
+	if region, _, isAzure := strings.Cut(node.Labels[corev1.LabelTopologyZone], "-"); isAzure {
+		return cmp.Or(node.Labels[corev1.LabelTopologyRegion], region)
+	}
+	return node.Labels[corev1.LabelTopologyRegion]
+}
+
 func templateOf(s *snapshot.Snapshot, spec Spec, source *corev1.Node, zone string) *corev1.Node {
 	node := place.FreshCopy(source.Name, source)
 	if spec.Like == "" {
 		node.Spec.Taints = nil
 		maps.DeleteFunc(node.Labels, func(key, _ string) bool { return !onAnyNewNode(s, source, key) })
 	}
+	for _, key := range spec.Without {
+		delete(node.Labels, key)
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
+	}
 	resized := !spec.Size.Cpu().IsZero() || !spec.Size.Memory().IsZero()
 	if resized || spec.Labels[corev1.LabelInstanceTypeStable] != "" {
 		delete(node.Labels, corev1.LabelInstanceTypeStable)
 		delete(node.Labels, corev1.LabelInstanceType)
+	}
+	if instanceType := spec.Labels[corev1.LabelInstanceTypeStable]; instanceType != "" {
+		if model := find(s.Nodes, corev1.LabelInstanceTypeStable, instanceType); model != nil && model.Labels[corev1.LabelArchStable] != "" {
+			node.Labels[corev1.LabelArchStable] = model.Labels[corev1.LabelArchStable]
+		}
 	}
 	for key := range node.Labels {
 		if namesZone(source, key) {
@@ -179,8 +197,7 @@ func sizeOf(s *snapshot.Snapshot, spec Spec, source *corev1.Node) (size corev1.R
 	case model != nil:
 		maps.Copy(size, model.Status.Allocatable)
 	case spec.Size.Cpu().IsZero() || spec.Size.Memory().IsZero():
-		return nil, false, errors.New("there is no node to copy its size from; " +
-			"add what one node can allocate, as in cpu=1900m,memory=7Gi, or copy a pool of that size with like=POOL")
+		return nil, false, ErrNoSize
 	default:
 		size[corev1.ResourcePods] = source.Status.Allocatable[corev1.ResourcePods]
 		size[corev1.ResourceEphemeralStorage] = source.Status.Allocatable[corev1.ResourceEphemeralStorage]

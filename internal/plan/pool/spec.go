@@ -31,6 +31,8 @@ type Spec struct {
 	Zones  []string
 	Labels map[string]string
 	Taints []corev1.Taint
+	// Without has the keys of the labels and taints that are not copied.
+	Without []string
 	// settings are the KEY=VALUE pairs as they were written, without the count.
 	settings []string
 }

@@ -104,6 +104,7 @@ func (s *sim) scalableNodeGroups() []*operator.NodeGroup {
 	if s.nodeGroups == nil {
 		// An empty list must not be nil, or it would be computed again.
 		s.nodeGroups = append([]*operator.NodeGroup{}, operator.NodeGroups(s.operatorView())...)
+		s.nodeGroups = append(s.nodeGroups, s.NewGroups...)
 	}
 	return slices.DeleteFunc(slices.Clone(s.nodeGroups), s.autoscalerDown)
 }

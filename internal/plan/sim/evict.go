@@ -104,9 +104,12 @@ func (s *sim) readyCount(implicit *order.ImplicitBudget) int {
 	return count
 }
 
+// deletes reports whether a pod is removed without an eviction.
+func (s *sim) deletes(pod *snapshot.Pod) bool { return s.DisableEviction || s.Killed[pod.Node] }
+
 // budgetsOver lists the budgets that decide on a pod in this pass.
 func (s *sim) budgetsOver(pod *snapshot.Pod) []*budget.Budget {
-	if s.DisableEviction || budget.Exempt(pod) {
+	if s.deletes(pod) || budget.Exempt(pod) {
 		return nil
 	}
 	over := s.Budgets.Over(pod.LabelSet)
@@ -129,12 +132,12 @@ func (s *sim) obstacle(item *order.Item) (Stuck, bool) {
 		return Stuck{Pod: pod, Budgets: budgets, Status: *s.status(b), Operator: operator.Of(b.PDB)}, true
 	}
 	interceptor := cmp.Or(operator.Intercepting(pod), operator.DrainCleanerDenies(s.operatorView(), pod))
-	intercepted := interceptor != nil && !s.DisableEviction && !operator.StopsMachine(s.Snap, pod)
+	intercepted := interceptor != nil && !s.deletes(pod) && !operator.StopsMachine(s.Snap, pod)
 	if intercepted && pod.Active() && !s.releasedByOperator[pod] {
 		return Stuck{Pod: pod, Operator: interceptor}, true
 	}
 	request := admission.EvictPod(pod.LabelSet)
-	if s.DisableEviction {
+	if s.deletes(pod) {
 		request = admission.DeletePod(pod.LabelSet)
 	}
 	if refusal := s.refusal(request); refusal != nil {

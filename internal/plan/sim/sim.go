@@ -28,6 +28,10 @@ type Input struct {
 	SurgeNodes bool
 	// NewNodes join the cluster before the drain.
 	NewNodes []place.NewNode
+	// NewGroups can add nodes, beside the pools that the snapshot shows an autoscaler for.
+	NewGroups []*operator.NodeGroup
+	// Rolled are the targets that are deleted as soon as they are empty, and Killed those whose pods get no eviction.
+	Rolled, Killed map[string]bool
 	// DisableEviction bypasses budgets, as --disable-eviction does.
 	DisableEviction bool
 	// Grace, if set, overrides each pod's grace period.
@@ -212,7 +216,7 @@ func (s *sim) runUntilStalled() {
 
 // deleteEmptyTargets deletes the targets that are empty, as a surge upgrade does before it drains the next.
 func (s *sim) deleteEmptyTargets() bool {
-	if !s.SurgeNodes || len(s.queue) == 0 {
+	if (!s.SurgeNodes && len(s.Rolled) == 0) || len(s.queue) == 0 {
 		return false
 	}
 	occupied := map[string]bool{}
@@ -221,7 +225,7 @@ func (s *sim) deleteEmptyTargets() bool {
 	}
 	deleted := false
 	for name := range s.Targets {
-		if !occupied[name] && s.cluster.RemoveFromTopology(name) {
+		if (s.SurgeNodes || s.Rolled[name]) && !occupied[name] && s.cluster.RemoveFromTopology(name) {
 			deleted = true
 		}
 	}

@@ -1,0 +1,168 @@
+package terraform
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/klog/v2"
+
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Apply is the part of a plan that concerns one cluster.
+type Apply struct {
+	Changes []Change
+	// Findings are those that need no simulation.
+	Findings []finding.Finding
+	// taints wait for a cluster, to see which pods they evict.
+	taints []remark
+	// poolLabel tells the cloud's pools from others of the same name, such as Karpenter's.
+	poolLabel string
+}
+
+func (a *Apply) pools(names ...string) snapshot.Targets {
+	return snapshot.Targets{Pools: names, PoolLabel: a.poolLabel}
+}
+
+func labelInUse(s *snapshot.Snapshot, c *cloud) string {
+	if slices.ContainsFunc(s.Nodes, func(node *corev1.Node) bool { return node.Labels[c.poolLabel] != "" }) {
+		return c.poolLabel
+	}
+	return ""
+}
+
+// For picks what concerns the connected cluster. It is an error if the plan is, or may be, for another.
+func (p *Plan) For(to Connection) (*Apply, error) {
+	a := new(Apply)
+	here := func(clusterName) bool { return true }
+	if p.TouchesNodes() {
+		chosen, err := p.choose(to)
+		if err != nil {
+			return nil, err
+		}
+		here = chosen.is
+	}
+	for _, change := range p.changes {
+		if here(change.cluster) {
+			a.Changes = append(a.Changes, change)
+		} else if change.removesNodes() {
+			a.Findings = append(a.Findings, inAnotherCluster(change.Address, change.cluster))
+		}
+	}
+	for _, said := range p.remarks {
+		switch {
+		case said.needsCluster() && !here(said.cluster):
+			a.Findings = append(a.Findings, inAnotherCluster(said.Subject.Name, said.cluster))
+		case said.evicts != nil:
+			a.taints = append(a.taints, said)
+		case !said.onlyWithDrain || (here(said.cluster) && slices.ContainsFunc(a.Changes, Change.removesNodes)):
+			a.Findings = append(a.Findings, said.Finding)
+		}
+	}
+	return a, nil
+}
+
+func inAnotherCluster(address string, name clusterName) finding.Finding {
+	return finding.Finding{
+		Rule:      finding.NotUnderstood,
+		Severity:  finding.Warning,
+		Subject:   resourceRef(address),
+		Message:   fmt.Sprintf("It affects the nodes of another cluster, %s.", name.name),
+		Immediate: []finding.Remedy{finding.Advice("Run this again with that cluster's context.")},
+	}
+}
+
+// DestroysCluster reports whether the cluster itself is deleted or replaced.
+func (a *Apply) DestroysCluster() bool { return slices.ContainsFunc(a.Changes, Change.DestroysCluster) }
+
+// Locate finds the nodes of each change. With a NoMatchError, it still has those that exist.
+func (a *Apply) Locate(s *snapshot.Snapshot) error {
+	var missing error
+	for i := range a.Changes {
+		change := &a.Changes[i]
+		if !change.removesNodes() {
+			continue
+		}
+		a.poolLabel = labelInUse(s, change.cloud)
+		targets := snapshot.Targets{All: true}
+		if change.Pool != "" {
+			targets = a.pools(change.Pool)
+		}
+		var err error
+		change.Nodes, err = targets.Resolve(s.Nodes)
+		// A pool that has nodes by the plan, and none here, means that one of the two is not what it seems.
+		if err != nil && change.old.count > 0 && !change.old.autoscaled && missing == nil {
+			hint := "the plan may be old, or for another cluster. If the pool has gone already, pass --missing-ok"
+			missing = &snapshot.NoMatchError{Target: fmt.Sprintf("pool %q of %s", change.Pool, change.Address), Hint: hint}
+		}
+	}
+	for _, said := range a.taints {
+		a.Findings = append(a.Findings, said.evictions(s)...)
+	}
+	return missing
+}
+
+// evictions reports the pods that a new NoExecute taint removes. The taint manager asks no PDB.
+func (r remark) evictions(s *snapshot.Snapshot) []finding.Finding {
+	f := r.Finding
+	nodes, _ := snapshot.Targets{Pools: []string{r.pool}}.Resolve(s.Nodes)
+	for _, node := range nodes {
+		for _, pod := range s.PodsOn(node) {
+			repels := func(taint corev1.Taint) bool {
+				return !corev1helpers.TolerationsTolerateTaint(klog.Logger{}, pod.Spec.Tolerations, &taint, true)
+			}
+			if pod.Active() && !pod.Owner.IsDaemon() && slices.ContainsFunc(r.evicts, repels) {
+				f.Objects = append(f.Objects, pod.Ref())
+			}
+		}
+	}
+	if len(f.Objects) == 0 {
+		return nil
+	}
+	f.Message = fmt.Sprintf("The new NoExecute taint %s removes %s from pool %s at once, whatever their PDBs say.",
+		r.evicts[0].Key, finding.Plural(len(f.Objects), "pod"), r.pool)
+	f.Immediate = []finding.Remedy{finding.Advice("Apply the taint as NoSchedule first, and drain the pool.")}
+	return []finding.Finding{f}
+}
+
+// Emptiable selects the pools that can be emptied before the apply, and says of each other one why it cannot.
+func (a *Apply) Emptiable() (targets snapshot.Targets, others []string) {
+	var pools []string
+	for _, change := range a.Changes {
+		what := "pool " + change.Pool
+		if change.Pool == "" {
+			what = "every other pool"
+		}
+		switch {
+		case len(change.Nodes) == 0:
+		case change.needsNewNodes():
+			others = append(others, fmt.Sprintf("%s (%s), as only the apply makes its new nodes", what, change.Address))
+		case change.Effect == Shrink:
+			others = append(others, fmt.Sprintf("%s (%s), as %s picks the nodes that go", what, change.Address, change.cloud.name))
+		default:
+			pools = append(pools, change.Pool)
+		}
+	}
+	return a.pools(pools...), others
+}
+
+// Replacement is the finding on a cluster that is replaced, which a change to one attribute can bring about by mistake.
+func (a *Apply) Replacement() (findings []finding.Finding) {
+	for _, change := range a.Changes {
+		if change.DestroysCluster() && change.Effect == Replace {
+			findings = append(findings, finding.Finding{
+				Rule:     finding.Outage,
+				Severity: finding.Blocker,
+				Subject:  resourceRef(change.Address),
+				Message:  "The cluster is replaced by an empty one, so every workload goes down.",
+				Immediate: []finding.Remedy{
+					finding.Advice("If that is meant, use teardown, or pass %s.", finding.AllowFlag(finding.Outage)),
+				},
+			})
+		}
+	}
+	return findings
+}

@@ -1,0 +1,160 @@
+package terraform
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/mode"
+	"github.com/drainguard/drainguard/internal/plan/pool"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// cloudDrain builds the options for the drain that the cloud runs.
+type cloudDrain struct {
+	*plan.Options
+	snap *snapshot.Snapshot
+	// given are the pools of --add-pool, and used has the names of those that describe a pool of the plan.
+	given []pool.Spec
+	used  map[string]bool
+	// taken has the nodes that a removal accounts for.
+	taken map[string]bool
+}
+
+// Describe fills in the drain that the cloud runs during the apply. Locate comes first.
+// Terraform works on unrelated pools in parallel, so they are planned as one.
+func (a *Apply) Describe(s *snapshot.Snapshot, given []pool.Spec, options *plan.Options) error {
+	d := cloudDrain{Options: options, snap: s, given: given, used: map[string]bool{}, taken: map[string]bool{}}
+	d.Selection = a.pools()
+	if a.DestroysCluster() {
+		d.Mode = mode.ExternalDestroy
+	}
+	// What removes a whole pool comes first, as it takes in any upgrade or shrink of the same nodes.
+	order := []Effect{Delete, Replace, Cycle, Shrink, Upgrade, Create}
+	changes := slices.SortedStableFunc(slices.Values(a.Changes), func(x, y Change) int {
+		return cmp.Or(slices.Index(order, x.Effect)-slices.Index(order, y.Effect), cmp.Compare(y.Pool, x.Pool))
+	})
+	for _, change := range changes {
+		if err := d.add(change); err != nil {
+			return err
+		}
+	}
+	slices.Sort(d.Targets)
+	d.Targets = slices.Compact(d.Targets)
+
+	others, err := pool.Resolve(s, slices.DeleteFunc(slices.Clone(given), func(spec pool.Spec) bool { return d.used[spec.Name] }))
+	d.NewPools = append(d.NewPools, others...)
+	return err
+}
+
+func (d *cloudDrain) add(change Change) error {
+	staying := d.Mode.ClusterStays()
+	change.Nodes = slices.DeleteFunc(slices.Clone(change.Nodes), func(name string) bool { return d.taken[name] })
+	switch {
+	case change.Effect == Create && staying:
+		d.addCreated(change)
+	case change.DestroysCluster() || len(change.Nodes) == 0:
+	case change.Pool == "":
+		return d.upgradeEveryPool(change)
+	case change.Effect == Shrink:
+		d.shrink(change)
+	case change.Effect == Upgrade:
+		return d.upgrade(change)
+	default:
+		d.remove(change, plan.Removal{Nodes: change.Nodes})
+		if change.needsNewNodes() && staying {
+			return d.addSuccessor(change, nil)
+		}
+	}
+	return nil
+}
+
+func (d *cloudDrain) remove(change Change, removal plan.Removal) {
+	removal.Cloud = change.cloud.name
+	removal.PDBs = change.PDBs
+	removal.Advice = change.advice()
+	d.Selection.Pools = append(d.Selection.Pools, change.Pool)
+	if change.Effect == Cycle {
+		removal.Temporary = change.successorName()
+		d.Selection.Pools = append(d.Selection.Pools, removal.Temporary)
+	}
+	d.Removals = append(d.Removals, removal)
+	if removal.Keep < len(removal.Nodes) {
+		d.Targets = append(d.Targets, removal.Nodes...)
+	}
+	for _, name := range removal.Nodes {
+		d.taken[name] = d.taken[name] || change.Effect != Shrink
+	}
+}
+
+func (c Change) advice() string {
+	switch {
+	case c.Effect == Shrink:
+		return "Drain the nodes that are to go, and remove just those in the cloud. Then lower the number in Terraform."
+	case c.Effect == Upgrade:
+		return "Turn off force_update_version."
+	case c.CreatesFirst:
+		return "Add the new pool in one apply. Remove the old one in the next, after drainguard drain --terraform-plan."
+	}
+	return "Empty the pool before the apply, with drainguard drain --terraform-plan."
+}
+
+func (d *cloudDrain) byZone(nodes []string) map[string][]string {
+	zones := map[string][]string{}
+	for _, name := range nodes {
+		zone := d.snap.Node(name).Labels[corev1.LabelTopologyZone]
+		zones[zone] = append(zones[zone], name)
+	}
+	return zones
+}
+
+// shrink goes by the nodes that the pool has now, which an autoscaler may have changed since the plan.
+func (d *cloudDrain) shrink(change Change) {
+	if !change.next.perZone {
+		d.remove(change, plan.Removal{Nodes: change.Nodes, Keep: change.next.kept()})
+		return
+	}
+	zones := d.byZone(change.Nodes)
+	for _, zone := range slices.Sorted(maps.Keys(zones)) {
+		removal := plan.Removal{Nodes: zones[zone], Keep: change.next.kept()}
+		if slices.Contains(change.old.zones, zone) && !slices.Contains(change.next.zones, zone) {
+			removal.Keep = 0
+		}
+		d.remove(change, removal)
+	}
+}
+
+func (d *cloudDrain) upgrade(change Change) error {
+	// Of the three clouds, only AKS is known to look at the PDBs of other pools.
+	d.AllBudgets = d.AllBudgets || change.cloud == &aks
+	removal := plan.Removal{Nodes: change.Nodes, AtOnce: change.next.atOnce.of(len(change.Nodes))}
+	if !change.next.surges {
+		// No node is added, so the pods of the nodes that are down have to fit on the others.
+		removal.Keep = max(0, len(change.Nodes)-removal.AtOnce)
+		d.remove(change, removal)
+		return nil
+	}
+	d.remove(change, removal)
+	return d.addSuccessor(change, d.byZone(change.Nodes))
+}
+
+func (d *cloudDrain) upgradeEveryPool(change Change) error {
+	pools := map[string][]string{}
+	for _, name := range change.Nodes {
+		if pool := d.snap.Node(name).Labels[change.cloud.poolLabel]; pool != "" {
+			pools[pool] = append(pools[pool], name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(pools)) {
+		change.Pool = name
+		change.Nodes = pools[name]
+		change.next.name = name
+		if err := d.upgrade(change); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,191 @@
+package terraform
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// values are the attributes of a resource or of one of its blocks. One that is missing reads as zero.
+type values map[string]any
+
+func valuesOf(value any) values {
+	object, _ := value.(map[string]any)
+	return object
+}
+
+func (v values) text(key string) string {
+	text, _ := v[key].(string)
+	return text
+}
+
+func (v values) flag(key string) bool { return v[key] == true }
+
+// number also reports whether there is one.
+func (v values) number(key string) (int, bool) {
+	number, known := v[key].(float64)
+	// No cluster has more nodes, and a larger number may not fit an int.
+	return int(max(0, min(number, 5000))), known
+}
+
+func (v values) count(key string) int {
+	number, _ := v.number(key)
+	return number
+}
+
+func (v values) texts(key string) (texts []string) {
+	list, _ := v[key].([]any)
+	for _, item := range list {
+		if text, isText := item.(string); isText {
+			texts = append(texts, text)
+		}
+	}
+	slices.Sort(texts)
+	return texts
+}
+
+func (v values) labels(key string) map[string]string {
+	labels := map[string]string{}
+	object := valuesOf(v[key])
+	for name := range object {
+		labels[name] = object.text(name)
+	}
+	return labels
+}
+
+func (v values) blocks(key string) (blocks []values) {
+	list, _ := v[key].([]any)
+	for _, item := range list {
+		blocks = append(blocks, valuesOf(item))
+	}
+	return blocks
+}
+
+// block reads a block that occurs at most once.
+func (v values) block(key string) values {
+	if blocks := v.blocks(key); len(blocks) > 0 {
+		return blocks[0]
+	}
+	return nil
+}
+
+// diff is a resource, or a block, before and after an apply. unknown has true for what only the apply will tell.
+type diff struct{ before, after, unknown values }
+
+func (d diff) block(key string) diff {
+	inner := diff{d.before.block(key), d.after.block(key), d.unknown.block(key)}
+	if d.unknown.flag(key) {
+		inner.unknown = values{}
+		for name := range inner.before {
+			inner.unknown[name] = true
+		}
+	}
+	return inner
+}
+
+func (d diff) changes(key string) bool {
+	return hasTrue(d.unknown[key]) || !same(d.before[key], d.after[key])
+}
+
+// changed lists the attributes that change, as in "node_config.machine_type". It names no key of a map, which may be secret.
+func (d diff) changed() (paths []string) {
+	keys := map[string]any{}
+	for _, side := range []values{d.before, d.after, d.unknown} {
+		maps.Copy(keys, side)
+	}
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if !d.changes(key) {
+			continue
+		}
+		var inner []string
+		if len(d.before.blocks(key)) <= 1 && len(d.after.blocks(key)) <= 1 && !d.unknown.flag(key) {
+			inner = d.block(key).changed()
+		}
+		for _, path := range inner {
+			paths = append(paths, key+"."+path)
+		}
+		if inner == nil {
+			paths = append(paths, key)
+		}
+	}
+	return paths
+}
+
+func hasTrue(value any) bool {
+	switch value := value.(type) {
+	case []any:
+		return slices.ContainsFunc(value, hasTrue)
+	case map[string]any:
+		return slices.ContainsFunc(slices.Collect(maps.Values(value)), hasTrue)
+	}
+	return value == true
+}
+
+// same takes null for the zero value, as providers do.
+func same(a, b any) bool {
+	if isZero(a) || isZero(b) {
+		return isZero(a) && isZero(b)
+	}
+	switch a := a.(type) {
+	case []any:
+		list, _ := b.([]any)
+		return slices.EqualFunc(a, list, same)
+	case map[string]any:
+		object := valuesOf(b)
+		differs := func(key string) bool { return !same(a[key], object[key]) }
+		return !slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(object)), differs)
+	}
+	return reflect.DeepEqual(a, b)
+}
+
+func isZero(value any) bool {
+	switch value := value.(type) {
+	case []any:
+		return len(value) == 0
+	case map[string]any:
+		return len(value) == 0
+	}
+	return value == nil || reflect.ValueOf(value).IsZero()
+}
+
+// meaning is what a change to an attribute does to nodes.
+type meaning int
+
+const (
+	notUnderstood meaning = iota
+	harmless
+	// resizes may change the number of nodes.
+	resizes
+	// relabels changes the labels or taints of the nodes that are there.
+	relabels
+	upgrades
+	cycles
+)
+
+// meanings has attributes, separated by spaces. A block's name stands for all that is in it.
+type meanings map[meaning]string
+
+func (m meanings) of(path string) meaning {
+	for {
+		for meaning, attributes := range m {
+			if slices.Contains(strings.Fields(attributes), path) {
+				return meaning
+			}
+		}
+		end := strings.LastIndex(path, ".")
+		if end < 0 {
+			return notUnderstood
+		}
+		path = path[:end]
+	}
+}
+
+// sort groups the attributes that change by what that means.
+func (m meanings) sort(d diff) map[meaning][]string {
+	sorted := map[meaning][]string{}
+	for _, path := range d.changed() {
+		sorted[m.of(path)] = append(sorted[m.of(path)], path)
+	}
+	return sorted
+}
