@@ -47,8 +47,10 @@ tasks:
     cmd: go test -C test -timeout 90m -v ./e2e -run RandomFaults
 
   test:recipes:
-    desc: Run the recipes against the lab, with those that need OpenTofu or other shells
-    cmd: go test -C test -timeout 30m -tags recipes ./e2e -run Recipe
+    desc: Run the recipes against the lab, with Terraform and then with OpenTofu
+    cmds:
+      - LAB_TERRAFORM=terraform go test -C test -count 1 -timeout 30m -tags recipes ./e2e -run Recipe
+      - LAB_TERRAFORM=tofu go test -C test -count 1 -timeout 30m -tags recipes ./e2e -run Recipe
 
   test:browser:
     desc: Check the HTML page in headless Chromium
@@ -67,6 +69,7 @@ tasks:
     cmds:
       - go test ./internal/source -run '^$' -fuzz Files -fuzztime 5m
       - go test ./internal/source -run '^$' -fuzz Bundle -fuzztime 5m
+      - go test ./internal/terraform -run '^$' -fuzz Plan -fuzztime 5m
 
   lint:
     desc: Run golangci-lint on both modules

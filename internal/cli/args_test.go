@@ -96,7 +96,7 @@ func TestCompletionOffersWordsAndRunsNothing(t *testing.T) {
 	for line, want := range map[string][]string{
 		"dr":                       {"drain"},
 		"drain --dry":              {"--dry-run"},
-		"explain pdb-o":            {"pdb-operator-managed", "pdb-overlap"},
+		"explain pdb-o":            {"pdb-operator-managed", "pdb-overlap", "pdb-overridden"},
 		"audit -o s":               {"sarif"},
 		"plan --fail-on=w":         {"warning"},
 		"fix n1 --yes -- echo ran": nil,

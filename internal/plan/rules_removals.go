@@ -199,7 +199,7 @@ func (d *drain) stuckOnTemporaryPool() {
 		if !temporary[snapshot.PoolOf(node)] {
 			continue
 		}
-		for _, pod := range healthy(pods) {
+		for _, pod := range pods {
 			if !pod.Owner.IsDaemon() && len(d.moving.pods[pod.Workload]) == 0 {
 				grouped.add(pod.LabelSet, pod)
 			}

@@ -105,7 +105,8 @@ type Targets struct {
 	PoolLabel string
 }
 
-func (t Targets) poolsOf(node *corev1.Node) []string {
+// PoolsOf lists the names by which these targets know a node's pool.
+func (t Targets) PoolsOf(node *corev1.Node) []string {
 	if t.PoolLabel != "" {
 		return []string{node.Labels[t.PoolLabel]}
 	}
@@ -129,7 +130,7 @@ func (t Targets) Includes(node *corev1.Node) bool {
 		return true
 	}
 	isTargetPool := func(pool string) bool { return slices.Contains(t.Pools, pool) }
-	return len(t.Pools) > 0 && slices.ContainsFunc(t.poolsOf(node), isTargetPool)
+	return len(t.Pools) > 0 && slices.ContainsFunc(t.PoolsOf(node), isTargetPool)
 }
 
 // IncludesNewNodeLike reports whether a node that is added to this one's pool would be a target.
@@ -142,7 +143,7 @@ func (t Targets) Resolve(nodes []*corev1.Node) ([]string, error) {
 	var found, names, pools []string
 	for _, node := range nodes {
 		names = append(names, node.Name)
-		pools = append(pools, t.poolsOf(node)...)
+		pools = append(pools, t.PoolsOf(node)...)
 		if t.Includes(node) {
 			found = append(found, node.Name)
 		}

@@ -144,7 +144,7 @@ func (d *cloudDrain) upgrade(change Change) error {
 func (d *cloudDrain) upgradeEveryPool(change Change) error {
 	pools := map[string][]string{}
 	for _, name := range change.Nodes {
-		if pool := d.snap.Node(name).Labels[change.cloud.poolLabel]; pool != "" {
+		if pool := cmp.Or(d.Selection.PoolsOf(d.snap.Node(name))...); pool != "" {
 			pools[pool] = append(pools[pool], name)
 		}
 	}

@@ -19,7 +19,8 @@ func TestRecipeFilesPassTheirLinters(t *testing.T) {
 	for _, command := range [][]string{
 		append([]string{shellcheck, "--external-sources", "examples/terraform/module/gate.sh"}, scripts...),
 		{lab.Tool(t, "tofu"), "fmt", "-check", "-diff", "-recursive", "examples/terraform"},
-		{lab.Tool(t, "actionlint"), "-shellcheck", shellcheck, ".github/workflows/ci.yml", "examples/ci/github-actions.yml"},
+		{lab.Tool(t, "actionlint"), "-shellcheck", shellcheck, ".github/workflows/ci.yml",
+			"examples/ci/github-actions.yml", "examples/ci/terraform-pull-request.yml"},
 	} {
 		if got := lab.Program(t, command[0], command[1:]...).In(root).Env("CHECKPOINT_DISABLE=1").Run(); got.Code != 0 {
 			t.Errorf("%s: %s", filepath.Base(command[0]), got)

@@ -24,9 +24,11 @@ func (f *recipeTofu) example(name string, standIns ...string) string {
 	return strings.NewReplacer(append(standIns, "../module", "./the module")...).Replace(block) + "\n"
 }
 
+var poolInState = regexp.MustCompile(`"name": ?"pool"`)
+
 func (f *recipeTofu) wantPoolKept() {
 	f.t.Helper()
-	if _, err := os.Stat(f.path("killed")); err == nil || !strings.Contains(recipeRead(f.t, f.path("terraform.tfstate")), `"name":"pool"`) {
+	if _, err := os.Stat(f.path("killed")); err == nil || !poolInState.MatchString(recipeRead(f.t, f.path("terraform.tfstate"))) {
 		f.t.Fatal("the pool was destroyed")
 	}
 }

@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"cmp"
+	"hash/crc32"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,19 +31,33 @@ variable "size" { default = "small" }
 type recipeTofu struct {
 	*recipeRig
 	config string
+	// tool is terraform or tofu, and env has more variables for it.
+	tool string
+	env  []string
+}
+
+// recipeTool shares the tests out between Terraform and OpenTofu, unless LAB_TERRAFORM names one for all.
+func recipeTool(t *testing.T) string {
+	tools := []string{"terraform", "tofu"}
+	return cmp.Or(os.Getenv("LAB_TERRAFORM"), tools[crc32.ChecksumIEEE([]byte(t.Name()))%2])
 }
 
 func newRecipeTofu(t *testing.T) *recipeTofu {
 	t.Helper()
-	f := &recipeTofu{recipeRig: newRecipeRig(t)}
+	f := &recipeTofu{recipeRig: newRecipeRig(t), tool: recipeTool(t)}
+	t.Logf("with %s", f.tool)
 	f.config = f.kubeconfig("prod")
 	f.Must(os.Rename(f.path("examples/terraform/module"), f.path("the module")))
 	return f
 }
 
 func (f *recipeTofu) tofu(args string) *lab.Command {
-	return f.program(lab.Tool(f.t, "tofu"), append(strings.Fields(args), "-no-color")...).
-		Env("CHECKPOINT_DISABLE=1", "TF_INPUT=0", "KUBECONFIG="+f.config, f.login())
+	words := slices.Insert(strings.Fields(args), 1, "-no-color")
+	return f.withTool(f.program(lab.Tool(f.t, f.tool), words...))
+}
+
+func (f *recipeTofu) withTool(command *lab.Command) *lab.Command {
+	return command.Env("CHECKPOINT_DISABLE=1", "TF_INPUT=0", "KUBECONFIG="+f.config, f.login()).Env(f.env...)
 }
 
 func (f *recipeTofu) configure(text string) {

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -83,6 +84,28 @@ func (c *Cluster) Must(err error) {
 	if err != nil {
 		c.t.Fatalf("lab: %v", err)
 	}
+}
+
+// Try lets another goroutine use the helpers. One that would fail the test ends steps with an error instead.
+func (c *Cluster) Try(steps func(*Cluster)) error {
+	t := &attempt{T: c.t}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		steps(&Cluster{Client: c.Client, Dynamic: c.Dynamic, Config: c.Config, Ctx: c.Ctx, Version: c.Version, t: t, plane: c.plane})
+	}()
+	<-done
+	return t.err
+}
+
+type attempt struct {
+	T
+	err error
+}
+
+func (a *attempt) Fatalf(format string, args ...any) {
+	a.err = fmt.Errorf(format, args...)
+	runtime.Goexit()
 }
 
 // Await waits until check returns nil, and fails the test with its last error.

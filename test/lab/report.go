@@ -20,6 +20,16 @@ type Report struct {
 	Findings      []Finding   `json:"findings"`
 	Changes       []Change    `json:"changes"`
 	NewPools      []NewPool   `json:"newPools"`
+	Terraform     []Resource  `json:"terraform"`
+}
+
+// Resource is what a Terraform plan does to one pool.
+type Resource struct {
+	Address      string `json:"address"`
+	Pool         string `json:"pool"`
+	Effect       string `json:"effect"`
+	RespectsPDBs bool   `json:"respectsPDBs"`
+	Outcome      string `json:"outcome"`
 }
 
 // NewPool is a pool that a plan counts on, although it does not exist.

@@ -40,6 +40,12 @@ var DoublyCovered = map[string]string{
 func DaprKyverno(c *Cluster) *Kyverno {
 	c.t.Helper()
 	c.AddPools()
+	return DaprKyvernoOnPools(c)
+}
+
+// DaprKyvernoOnPools is [DaprKyverno] for a cluster that has old-1, new-1 and new-2 already.
+func DaprKyvernoOnPools(c *Cluster) *Kyverno {
+	c.t.Helper()
 	everywhere := []string{"old-1", "new-1", "new-2"}
 	sized := func(w *Workload) *Workload { return w.Needs("cpu", "350m").Needs("memory", "1Gi") }
 	for _, name := range []string{"dapr-operator", "dapr-sentry", "dapr-sidecar-injector"} {

@@ -15,11 +15,12 @@ var pinnedTools = map[string]string{
 	"fish":       "fish=4.6.0",
 	"goreleaser": "goreleaser=2.11.2",
 	"shellcheck": "shellcheck=0.11.0",
+	"terraform":  "terraform=1.15.5",
 	"tofu":       "opentofu=1.11.5",
 	"zsh":        "zsh=5.9",
 }
 
-// Tool is the path of actionlint, fish, goreleaser, shellcheck, tofu or zsh. One
+// Tool is the path of actionlint, fish, goreleaser, shellcheck, terraform, tofu or zsh. One
 // that is not on PATH is installed in the user's cache, from conda-forge.
 func Tool(t T, name string) string {
 	t.Helper()

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/drainguard/drainguard/internal/plan/place"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -199,8 +200,10 @@ func sizeOf(s *snapshot.Snapshot, spec Spec, source *corev1.Node) (size corev1.R
 	case spec.Size.Cpu().IsZero() || spec.Size.Memory().IsZero():
 		return nil, false, ErrNoSize
 	default:
-		size[corev1.ResourcePods] = source.Status.Allocatable[corev1.ResourcePods]
-		size[corev1.ResourceEphemeralStorage] = source.Status.Allocatable[corev1.ResourceEphemeralStorage]
+		maps.Copy(size, source.Status.Allocatable)
+		maps.DeleteFunc(size, func(name corev1.ResourceName, _ resource.Quantity) bool {
+			return name != corev1.ResourcePods && name != corev1.ResourceEphemeralStorage
+		})
 	}
 	maps.Copy(size, spec.Size)
 	return size, model == nil, nil
