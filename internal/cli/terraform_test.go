@@ -86,9 +86,13 @@ func TestTerraformPlans(t *testing.T) {
 			stuckOn("old-1"), update(aksCluster, "name: prod", "kubernetes_version: a", "kubernetes_version: b"), "", 0, "removes no node",
 		},
 
-		"a new attribute":         {small, update(aksPool, old, "novel: [{a: 1}]", "novel: [{a: 2}]"), "", 0, "a change to novel.a replaces"},
-		"one that fails the gate": {small, update(aksPool, old, "novel: 1", "novel: 2"), "--fail-on=warning", 1, "change to novel replaces"},
-		"another provider":        {small, resourceChange("acme_node_pool.a", "delete", "name: old", ""), "", 0, "does not know its type"},
+		"a new attribute": {
+			small, update(aksPool, old, "novel: [{a: 1}]", "novel: [{a: 2}]"), "", 0, "a change to novel.a replaces",
+		},
+		"one that fails the gate": {
+			small, update(aksPool, old, "novel: 1", "novel: 2"), "--fail-on=warning", 1, "change to novel replaces",
+		},
+		"another provider": {small, resourceChange("acme_node_pool.a", "delete", "name: old", ""), "", 0, "does not know its type"},
 		"an unknown count": {
 			small, resourceChange(aksPool, "update", old, strings.Replace(old, "node_count: 2", "a: null", 1), "node_count: true"), "", 1,
 			"not known before the apply",
@@ -100,21 +104,25 @@ func TestTerraformPlans(t *testing.T) {
 		"one that is accepted":     {small, resourceChange(aksPool, "delete", aks("gone", "Big", 2), ""), "--missing-ok", 0, "will finish"},
 		"one that is empty":        {small, resourceChange(aksPool, "delete", aks("gone", "Big", 0), ""), "", 0, "will finish"},
 		"Karpenter's pool of that name": {
-			labelled(node("a", "x", "4"), "eks.amazonaws.com/nodegroup: old") + labelled(node("k", "x", "4"), "karpenter.sh/nodepool: old") + sound +
+			labelled(node("a", "x", "4"), "eks.amazonaws.com/nodegroup: old") + labelled(node("k", "x", "4"),
+				"karpenter.sh/nodepool: old") + sound +
 				deployment("web", "1", "k", "k"), resourceChange(eksGroup, "delete", eks, ""), "", 0, "(1 node, 0 pods to move)",
 		},
 
-		"a size in another case":  {big, first(aks("new", "big", 2)), "", 0, "2 new nodes in pool new (1 in eu-1, 1 in eu-2)"},
-		"a smaller size":          {big, first(aks("new", "Small", 9)), "", 1, "will hang"},
-		"too few":                 {big, first(aks("new", "Big", 0)), "", 1, "a new Terraform plan that makes 2 new nodes in pool new"},
-		"too few, and autoscaled": {big, first(aks("new", "Big", 0) + ", auto_scaling_enabled: true, max_count: 2"), "", 0, "its autoscaler"},
+		"a size in another case": {big, first(aks("new", "big", 2)), "", 0, "2 new nodes in pool new (1 in eu-1, 1 in eu-2)"},
+		"a smaller size":         {big, first(aks("new", "Small", 9)), "", 1, "will hang"},
+		"too few":                {big, first(aks("new", "Big", 0)), "", 1, "a new Terraform plan that makes 2 new nodes in pool new"},
+		"too few, and autoscaled": {
+			big, first(aks("new", "Big", 0) + ", auto_scaling_enabled: true, max_count: 2"), "", 0, "its autoscaler",
+		},
 		"a new taint":             {big, first(aks("new", "Big", 2) + ", priority: Spot"), "", 1, "scalesetpriority"},
 		"a size that no node has": {big, first(aks("new", "Huge", 2)), "", 2, "--add-pool=name=new,cpu="},
 		"and that is given":       {big, first(aks("new", "Huge", 2)), "--add-pool=name=new,cpu=4,memory=8Gi,count=9", 0, "2 new nodes"},
 		"a count that is unknown": {big, first("name: new, vm_size: Big", "node_count: true"), "", 2, "--add-pool=name=new,count=N"},
 		"the same name":           {big, first(old), "", 0, "the name that the old one still has"},
 		"a generated name": {
-			big, resourceChange(eksGroup, "create, delete", eks, "node_group_name_prefix: apps-, scaling_config: [{desired_size: 2}]"), "", 0,
+			big, resourceChange(eksGroup, "create, delete", eks, "node_group_name_prefix: apps-, scaling_config: [{desired_size: 2}]"),
+			"", 0,
 			"2 new nodes in pool apps-new",
 		},
 		"a launch template's size": {
@@ -122,20 +130,28 @@ func TestTerraformPlans(t *testing.T) {
 				update("aws_launch_template.a", "id: lt", "instance_type: Big", "instance_type: Small"), "", 1, "will hang",
 		},
 
-		"a shrink, on the busiest node": {stuckOn("old-1"), resourceChange(aksPool, "update", old, aks("old", "Big", 1)), "", 1, "may hang"},
-		"and on the other": {
-			stuckOn("old-2") + deployment("idle", "500m", "old-1"), resourceChange(aksPool, "update", old, aks("old", "Big", 1)), "", 1, "may hang",
+		"a shrink, on the busiest node": {
+			stuckOn("old-1"), resourceChange(aksPool, "update", old, aks("old", "Big", 1)), "", 1, "may hang",
 		},
-		"a lower limit":   {stuckOn("old-2"), update(aksPool, scaled+", node_count: 2", "max_count: 5", "max_count: 1"), "", 1, "may hang"},
-		"one still above": {stuckOn("old-2"), update(aksPool, scaled+", node_count: 2", "max_count: 5", "max_count: 2"), "", 0, "removes no node"},
+		"and on the other": {
+			stuckOn("old-2") + deployment("idle", "500m", "old-1"), resourceChange(aksPool, "update", old, aks("old", "Big", 1)), "", 1,
+			"may hang",
+		},
+		"a lower limit": {stuckOn("old-2"), update(aksPool, scaled+", node_count: 2", "max_count: 5", "max_count: 1"), "", 1, "may hang"},
+		"one still above": {
+			stuckOn("old-2"), update(aksPool, scaled+", node_count: 2", "max_count: 5", "max_count: 2"), "", 0, "removes no node",
+		},
 		"a zone that goes": {
-			stuckOn("old-2"), update(gkePool, gke+", node_count: 1", "node_locations: [eu-1, eu-2]", "node_locations: [eu-1]"), "", 1, "may hang",
+			stuckOn("old-2"), update(gkePool, gke+", node_count: 1", "node_locations: [eu-1, eu-2]", "node_locations: [eu-1]"), "", 1,
+			"may hang",
 		},
 		"a zone that stays": {
-			stuckOn("old-1"), update(gkePool, gke+", node_count: 1", "node_locations: [eu-1, eu-2]", "node_locations: [eu-1]"), "", 0, "will finish",
+			stuckOn("old-1"), update(gkePool, gke+", node_count: 1", "node_locations: [eu-1, eu-2]", "node_locations: [eu-1]"), "", 0,
+			"will finish",
 		},
 		"a shrink beside an upgrade": {
-			stuckOn("old-2"), resourceChange(eksGroup, "update", eks+", version: a", strings.Replace(eks, "2", "1", 1)+", version: b"), "", 1, "hang",
+			stuckOn("old-2"), resourceChange(eksGroup, "update", eks+", version: a", strings.Replace(eks, "2", "1", 1)+", version: b"),
+			"", 1, "hang",
 		},
 
 		"the default pool": {
@@ -157,22 +173,28 @@ func TestTerraformPlans(t *testing.T) {
 		"no fix for a PDB that is ignored": {
 			small, resourceChange(gkePool, "delete", gke, ""), "--fix-pdb=shop/web --surge", 1, "leaves 0 of 2 pods Ready",
 		},
-		"an allowed outage": {small, resourceChange(gkePool, "delete", gke, ""), "--allow=pdb-overridden:shop/web", 0, "but it will cause an outage"},
+		"an allowed outage": {
+			small, resourceChange(gkePool, "delete", gke, ""), "--allow=pdb-overridden:shop/web", 0, "but it will cause an outage",
+		},
 		"a PDB that allows it": {
 			nodes + deployment("web", "100m", "old-1") + sound, resourceChange(gkePool, "delete", gke, ""), "", 0, "will finish",
 		},
-		"a cluster that is replaced": {small, resourceChange(aksCluster, "delete, create", "name: prod", "name: prod"), "", 1, "an empty one"},
-		"one that is deleted":        {big, resourceChange(aksCluster, "delete", "name: prod", ""), "", 0, "destroys the cluster"},
+		"a cluster that is replaced": {
+			small, resourceChange(aksCluster, "delete, create", "name: prod", "name: prod"), "", 1, "an empty one",
+		},
+		"one that is deleted": {big, resourceChange(aksCluster, "delete", "name: prod", ""), "", 0, "destroys the cluster"},
 		"one that is protected": {
 			small, resourceChange("google_container_cluster.c", "delete", "name: prod, deletion_protection: true", ""), "", 1, "will fail",
 		},
 
 		"two clusters": {
-			small, resourceChange(aksPool, "delete", old, "") + resourceChange(eksGroup, "delete", strings.Replace(eks, "prod", "test", 1), ""), "",
+			small, resourceChange(aksPool, "delete", old, "") + resourceChange(eksGroup, "delete",
+				strings.Replace(eks, "prod", "test", 1), ""), "",
 			2, "say so with --terraform-cluster",
 		},
 		"one of them named": {
-			small, resourceChange(aksPool, "delete", old, "") + resourceChange(eksGroup, "delete", strings.Replace(eks, "prod", "test", 1), ""),
+			small, resourceChange(aksPool, "delete", old, "") + resourceChange(eksGroup, "delete",
+				strings.Replace(eks, "prod", "test", 1), ""),
 			"--terraform-cluster=prod", 0, "the nodes of another cluster, test",
 		},
 		"other targets too": {small, "", "--pool=old", 2, "give only one of"},

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/mode"
 	"github.com/drainguard/drainguard/internal/plan/place"
 	"github.com/drainguard/drainguard/internal/plan/sim"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -124,6 +125,9 @@ func (d *drain) explainNeverReady(f *finding.Finding, replacements []*sim.Replac
 	if len(d.targets) == len(d.Snap.Nodes) && !d.AssumeReplacements && len(d.NewPools) == 0 {
 		advice = "Every node is a target. Create the new pool first, " +
 			"or use drainguard teardown if the cluster is being destroyed."
+	}
+	if d.Mode == mode.ExternalDestroy {
+		advice = "drainguard teardown suspends the PDBs, so that the pods can go with nowhere to run."
 	}
 	f.Immediate = append(f.Immediate, finding.Remedy{Text: advice})
 	if causes[place.Spread] {

@@ -8,13 +8,16 @@ import (
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/snapshot"
+	"github.com/drainguard/drainguard/internal/terraform"
 )
 
 // closing ends a plan with the command that would pass, or with what has to change in the cluster.
 func closing(p page, d *Document, l limits) {
 	way := d.WayOut
 	if way == nil || !d.NextPasses {
-		if way != nil {
+		if way != nil && d.judgesApply() && d.destroysCluster() && d.hasOutcome(terraform.Hangs) {
+			p.heading("No fix clears this. Run drainguard teardown with the same --terraform-plan before the destroy.")
+		} else if way != nil {
 			beyondFlags(p, way)
 		}
 		next(p, d)

@@ -23,7 +23,7 @@ func header(p page, d *Document, l limits) {
 			e.Likely.Round(time.Second), e.SetBy, finding.Plural(e.Waves, "round"), e.Longest.Round(time.Second)))
 	}
 	if d.judgesApply() {
-		applyTable(p, d.Terraform, l.rows+1)
+		applyResults(p, d.Terraform, l.rows+1)
 	}
 }
 

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/drainguard/drainguard/internal/plan"
@@ -42,7 +41,7 @@ func applyHeadline(d *Document) string {
 		return "the apply is not safe"
 	case d.FailsOnWarnings:
 		return "the apply will finish, but --fail-on makes warnings fail"
-	case slices.ContainsFunc(d.Terraform, terraform.Change.DestroysCluster):
+	case d.destroysCluster():
 		return "the apply destroys the cluster, and no drain holds that up"
 	case d.Verdict == plan.Waits:
 		return "the apply will finish if other controllers do their part"
@@ -50,43 +49,53 @@ func applyHeadline(d *Document) string {
 	return "the apply will finish"
 }
 
+func (d *Document) destroysCluster() bool {
+	return slices.ContainsFunc(d.Terraform, terraform.Change.DestroysCluster)
+}
+
+func (d *Document) hasOutcome(outcome terraform.Outcome) bool {
+	return slices.ContainsFunc(d.Terraform, func(c terraform.Change) bool { return c.Outcome == outcome })
+}
+
 // isCertain is false where the cloud picks the nodes.
 func isCertain(change terraform.Change) bool { return change.Effect != terraform.Shrink }
 
-func applyTable(p page, changes []terraform.Change, limit int) {
+// applyResults is a list and not a table, as an address takes most of a line.
+func applyResults(p page, changes []terraform.Change, limit int) {
 	if len(changes) == 0 {
 		return
 	}
 	passes := func(c terraform.Change) int { return oneIf(c.Outcome == terraform.Finishes) }
 	changes = slices.SortedStableFunc(slices.Values(changes), func(a, b terraform.Change) int { return passes(a) - passes(b) })
-	rows := [][]string{{"RESOURCE", "POOL", "CHANGE", "RESULT"}}
+	p.heading("In the Terraform plan:")
 	for _, change := range first(limit, changes) {
-		rows = append(rows, []string{change.Address, cmp.Or(change.Pool, "all"), describeEffect(change), describeOutcome(change)})
+		p.line(1, describeOutcome(change), describeEffect(change)+", by "+change.Address)
 	}
-	p.heading("The Terraform plan:")
-	p.table(rows)
 	andMore(p, len(changes), limit)
 }
 
 func describeEffect(change terraform.Change) string {
-	text := string(change.Effect)
+	text := string(change.Effect) + " pool " + change.Pool
 	switch {
 	case change.DestroysCluster():
-		return text + " the cluster"
+		return string(change.Effect) + " the cluster"
+	case change.Pool == "":
+		text = string(change.Effect) + " every pool"
 	case change.CreatesFirst:
-		return text + ", new pool first"
+		return text + " (new pool first)"
 	case change.Effect == terraform.Replace:
-		return text + ", old pool first"
-	case len(change.Attributes) > 0:
-		return text + " (" + firstAndMore(change.Attributes) + ")"
+		return text + " (old pool first)"
+	}
+	if len(change.Attributes) > 0 {
+		text += " (" + firstAndMore(change.Attributes) + ")"
 	}
 	return text
 }
 
 func describeOutcome(change terraform.Change) string {
-	verb := "will "
+	verb := "Will "
 	if !isCertain(change) {
-		verb = "may "
+		verb = "May "
 	}
 	for _, o := range outcomeWords {
 		if o.outcome == change.Outcome {
@@ -94,9 +103,9 @@ func describeOutcome(change terraform.Change) string {
 		}
 	}
 	if change.Outcome == terraform.Finishes {
-		return "will finish"
+		return "Will finish"
 	}
-	return "not judged"
+	return "Not judged"
 }
 
 type jsonResource struct {

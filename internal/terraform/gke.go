@@ -102,7 +102,8 @@ func gkeShape(r *resource, v values, after bool) shape {
 }
 
 func gkeClusterZones(r *resource, after bool) []string {
-	found := r.related("google_container_cluster", after, func(other values) bool { return gkeName(other.text("name"), other).is(r.cluster) })
+	isOwn := func(other values) bool { return gkeName(other.text("name"), other).is(r.cluster) }
+	found := r.related("google_container_cluster", after, isOwn)
 	zones := found.texts("node_locations")
 	// A zonal cluster does not list its own zone, such as europe-west1-b.
 	if location := found.text("location"); strings.Count(location, "-") == 2 && !slices.Contains(zones, location) {

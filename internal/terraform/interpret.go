@@ -237,7 +237,7 @@ func (r *resource) resize(pool diff, old, next shape, attributes []string) {
 			Message:   "How many nodes it will have is not known before the apply, so it may lose any of them.",
 			Immediate: []finding.Remedy{finding.Advice("Apply what the number depends on first, as with -target, and plan again.")},
 		}})
-	case next.kept() < old.count || slices.ContainsFunc(old.zones, leavesZone):
+	case !old.countKnown || next.kept() < old.count || slices.ContainsFunc(old.zones, leavesZone):
 		r.addPoolChange(Change{Effect: Shrink, Attributes: attributes}, pool)
 	case next.count > old.count:
 		r.addPoolChange(Change{Effect: Create, Attributes: attributes}, pool)

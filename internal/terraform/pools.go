@@ -99,8 +99,8 @@ func (d *cloudDrain) newPool(change Change, keepsZones bool) (pool.Pool, error) 
 	added, err := spec.Resolve(d.snap)
 	if errors.Is(err, pool.ErrNoSize) {
 		machine := cmp.Or(spec.Labels[corev1.LabelInstanceTypeStable], unknownMachine)
-		return added, fmt.Errorf("no node of the cluster shows the size of %s; give what one node can allocate, as in %s,cpu=1900m,memory=7Gi",
-			machine, flag)
+		const format = "no node of the cluster shows the size of %s; give what one node can allocate, as in %s,cpu=1900m,memory=7Gi"
+		return added, fmt.Errorf(format, machine, flag)
 	}
 	count := next.kept()
 	if next.perZone {

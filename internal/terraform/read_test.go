@@ -33,7 +33,8 @@ func eksCluster(name, endpoint, authority string) string {
 		authority = base64.StdEncoding.EncodeToString(certificate(authority))
 	}
 	return fmt.Sprintf(`{"address": "data.aws_eks_cluster.%s", "mode": "data", "type": "aws_eks_cluster",
-		"values": {"name": %[1]q, "endpoint": %q, "certificate_authority": [{"data": %q}], "token": %q}}`, name, endpoint, authority, secret)
+		"values": {"name": %[1]q, "endpoint": %q, "certificate_authority": [{"data": %q}],
+		"token": %q}}`, name, endpoint, authority, secret)
 }
 
 func TestWhatIsNotAPlanIsNamed(t *testing.T) {
@@ -93,17 +94,25 @@ func TestOnlyThePlansOwnClusterIsAccepted(t *testing.T) {
 		"by address":              {deletePool(prod), Connection{Server: "https://prod.example:443"}, ""},
 		"by CA, through a tunnel": {deletePool(prod), Connection{Server: "https://localhost:8443", CA: certificate("prod")}, ""},
 		"another address":         {deletePool(prod), Connection{Server: "https://test.example", Named: true}, "is for another cluster"},
-		"another CA":              {deletePool(prod), Connection{Server: "https://prod.example", CA: certificate("test")}, "is for another cluster"},
+		"another CA": {
+			deletePool(prod), Connection{Server: "https://prod.example", CA: certificate("test")}, "is for another cluster",
+		},
 		"another port": {
 			deletePool(eksCluster("prod", "https://a:1", "")), Connection{Server: "https://a:2", Named: true}, "is for another cluster",
 		},
-		"behind a proxy":           {deletePool(prod), Connection{Server: "https://proxy.example", Cluster: "prod"}, ""},
-		"by resource":              {deletePool(prod), Connection{Server: "https://proxy.example", Cluster: "data.aws_eks_cluster.prod"}, ""},
-		"misspelt":                 {deletePool(prod), Connection{Server: "https://prod.example", Cluster: "prdo"}, "is not in the Terraform plan"},
-		"the plan's other cluster": {deletePool(prod, test), Connection{Server: "https://test.example"}, "removes nodes only in cluster prod"},
-		"and no word of this one":  {deletePool(test), Connection{Server: "https://test.example", Named: true}, "removes nodes only in"},
-		"not shown":                {deletePool(), Connection{Server: "https://prod.example"}, "name the cluster with --context"},
-		"not shown, but named":     {deletePool(), Connection{Server: "https://prod.example", Named: true}, ""},
+		"behind a proxy": {deletePool(prod), Connection{Server: "https://proxy.example", Cluster: "prod"}, ""},
+		"by resource": {
+			deletePool(prod), Connection{Server: "https://proxy.example", Cluster: "data.aws_eks_cluster.prod"}, "",
+		},
+		"misspelt": {
+			deletePool(prod), Connection{Server: "https://prod.example", Cluster: "prdo"}, "is not in the Terraform plan",
+		},
+		"the plan's other cluster": {
+			deletePool(prod, test), Connection{Server: "https://test.example"}, "removes nodes only in cluster prod",
+		},
+		"and no word of this one": {deletePool(test), Connection{Server: "https://test.example", Named: true}, "removes nodes only in"},
+		"not shown":               {deletePool(), Connection{Server: "https://prod.example"}, "name the cluster with --context"},
+		"not shown, but named":    {deletePool(), Connection{Server: "https://prod.example", Named: true}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, err := Read(strings.NewReader(tc.plan))
@@ -123,7 +132,9 @@ func FuzzPlan(f *testing.F) {
 	for _, c := range clouds {
 		for _, kind := range []string{c.poolType, c.clusterType} {
 			f.Add(`{"format_version": "1.2", "resource_changes": [{"type": "` + kind + `", "change": {"actions": ["update"],
-				"before": {"name": "a", "node_group_name": "a", "node_count": 2, "version": "1", "node_pool": [{"name": "a"}], "zones": ["1"]},
+				"before": {
+					"name": "a", "node_group_name": "a", "node_count": 2, "version": "1", "node_pool": [{"name": "a"}], "zones": ["1"],
+				},
 				"after": {"name": "a", "node_count": 1, "version": "2", "node_pool": [{"node_config": [{"taint": [{}]}]}], "vm_size": "b"},
 				"after_unknown": {"node_pool": [{"version": true}], "default_node_pool": true}}}]}`)
 		}

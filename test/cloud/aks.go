@@ -29,7 +29,8 @@ func aksPoolAttributes() attributes {
 }
 
 func aksPool(d *schema.ResourceData, prefix string) pool {
-	return pool{label: lab.PoolLabel, name: text(d, prefix+"name"), machine: text(d, prefix+"vm_size"), count: d.Get(prefix + "node_count").(int)}
+	return pool{label: lab.PoolLabel, name: text(d, prefix+"name"), machine: text(d, prefix+"vm_size"),
+		count: d.Get(prefix + "node_count").(int)}
 }
 
 func (c *Cloud) aksResources() map[string]*schema.Resource {

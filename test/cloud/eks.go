@@ -32,7 +32,9 @@ func (c *Cloud) eksResources() map[string]*schema.Resource {
 			func(d *schema.ResourceData) error {
 				d.SetId(text(d, "name"))
 				authority := []any{map[string]any{"data": c.authority()}}
-				return setAll(d, map[string]any{"arn": arn + "cluster/" + d.Id(), "endpoint": c.cluster.Config.Host, "certificate_authority": authority})
+				return setAll(d, map[string]any{
+					"arn": arn + "cluster/" + d.Id(), "endpoint": c.cluster.Config.Host, "certificate_authority": authority,
+				})
 			},
 			nothing,
 			func(*schema.ResourceData) error { return c.deleteCluster() }),

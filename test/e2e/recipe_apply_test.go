@@ -62,39 +62,47 @@ func applyCases() map[string]applyCase {
 			world: onAKS, before: one(apps), after: one(apps.named("next")), cpu: "3", pdbs: sound, effect: "replace", outcome: "hang",
 		},
 		"AKS replace, new pool first": {
-			world: onAKS, before: one(first), after: one(first.named("next")), cpu: "3", pdbs: sound, effect: "replace", outcome: "finishes",
+			world: onAKS, before: one(first), after: one(first.named("next")), cpu: "3", pdbs: sound, effect: "replace",
+			outcome: "finishes",
 		},
 		"AKS cycle": {
 			world: onAKS, before: one(rotating), after: one(rotating.with("max_pods = 50")), cpu: "3", pdbs: sound,
 			effect: "cycle", outcome: "finishes",
 		},
 		"AKS cycle to a size that is too small": {
-			world: onAKS, before: one(rotating), after: one(rotating.sized("small", 2)), cpu: "3", pdbs: sound, effect: "cycle", outcome: "hang",
+			world: onAKS, before: one(rotating), after: one(rotating.sized("small", 2)), cpu: "3", pdbs: sound, effect: "cycle",
+			outcome: "hang",
 		},
 		"AKS cycle of pods that select the pool": {
 			world: onAKS, before: one(rotating), after: one(rotating.with("max_pods = 50")), cpu: "500m", pdbs: sound, selector: "apps",
 			effect: "cycle", outcome: "hang",
 		},
 		"AKS cycle with no temporary name": {
-			world: onAKS, before: one(apps), after: one(apps.sized("small", 2)), cpu: "500m", pdbs: sound, effect: "cycle", outcome: "fails",
+			world: onAKS, before: one(apps), after: one(apps.sized("small", 2)), cpu: "500m", pdbs: sound, effect: "cycle",
+			outcome: "fails",
 		},
 		"AKS upgrade": {
 			world: onAKS, before: aksVersion("1.33"), after: aksVersion("1.34"), cpu: "3", pdbs: sound, selector: "apps",
 			effect: "upgrade", outcome: "finishes",
 		},
 		"AKS upgrade with a zero budget on another pool": {
-			world: onAKS, before: aksVersion("1.33"), after: aksVersion("1.34"), cpu: "500m", pdbs: zero, on: []string{"system-1", "system-1"},
+			world: onAKS, before: aksVersion("1.33"), after: aksVersion("1.34"), cpu: "500m", pdbs: zero,
+			on:     []string{"system-1", "system-1"},
 			effect: "upgrade", outcome: "hang",
 		},
 		"AKS shrink": {
-			world: onAKS, before: one(apps), after: one(apps.sized("medium", 1)), cpu: "500m", pdbs: sound, effect: "shrink", outcome: "finishes",
+			world: onAKS, before: one(apps), after: one(apps.sized("medium", 1)), cpu: "500m", pdbs: sound, effect: "shrink",
+			outcome: "finishes",
 		},
 		"AKS shrink under an overlap": {
-			world: onAKS, before: one(apps), after: one(apps.sized("medium", 1)), cpu: "500m", pdbs: overlap, on: []string{"apps-2", "system-1"},
+			world: onAKS, before: one(apps), after: one(apps.sized("medium", 1)), cpu: "500m", pdbs: overlap,
+			on:     []string{"apps-2", "system-1"},
 			effect: "shrink", outcome: "hang",
 		},
-		"AKS destroy":              {world: onAKS, before: one(apps), destroy: true, cpu: "3", effect: "delete", outcome: "finishes"},
-		"AKS destroy without room": {world: onAKS, before: one(apps), destroy: true, cpu: "3", pdbs: sound, effect: "delete", outcome: "hang"},
+		"AKS destroy": {world: onAKS, before: one(apps), destroy: true, cpu: "3", effect: "delete", outcome: "finishes"},
+		"AKS destroy without room": {
+			world: onAKS, before: one(apps), destroy: true, cpu: "3", pdbs: sound, effect: "delete", outcome: "hang",
+		},
 
 		"EKS delete with room":    {world: onEKS, before: one(apps), cpu: "500m", pdbs: sound, effect: "delete", outcome: "finishes"},
 		"EKS delete without room": {world: onEKS, before: one(apps), cpu: "3", pdbs: sound, effect: "delete", outcome: "outage"},
@@ -102,7 +110,8 @@ func applyCases() map[string]applyCase {
 			world: onEKS, before: one(apps), cpu: "500m", pdbs: overlap, effect: "delete", outcome: "outage",
 		},
 		"EKS delete of one replica under an overlap": {
-			world: onEKS, before: one(apps), cpu: "500m", pdbs: overlap, on: []string{"apps-1", "system-1"}, effect: "delete", outcome: "finishes",
+			world: onEKS, before: one(apps), cpu: "500m", pdbs: overlap, on: []string{"apps-1", "system-1"}, effect: "delete",
+			outcome: "finishes",
 		},
 		"EKS upgrade under an overlap": {
 			world: onEKS, before: eksVersion("a", "false"), after: eksVersion("b", "false"), cpu: "500m", pdbs: overlap, on: together,
@@ -113,10 +122,12 @@ func applyCases() map[string]applyCase {
 			effect: "upgrade", outcome: "outage",
 		},
 		"EKS shrink of replicas that are apart": {
-			world: onEKS, before: one(apps), after: one(apps.sized("medium", 1)), cpu: "500m", pdbs: sound, effect: "shrink", outcome: "finishes",
+			world: onEKS, before: one(apps), after: one(apps.sized("medium", 1)), cpu: "500m", pdbs: sound, effect: "shrink",
+			outcome: "finishes",
 		},
 		"EKS shrink of replicas that are together": {
-			world: onEKS, before: one(apps), after: one(apps.sized("medium", 1)), cpu: "500m", pdbs: sound, on: []string{"apps-2", "apps-2"},
+			world: onEKS, before: one(apps), after: one(apps.sized("medium", 1)), cpu: "500m", pdbs: sound,
+			on:     []string{"apps-2", "apps-2"},
 			effect: "shrink", outcome: "outage",
 		},
 		"EKS destroy under an overlap": {
@@ -178,7 +189,8 @@ func TestRecipeVerdictIsWhatTheApplyDoes(t *testing.T) {
 			r.wantNoWrites(mark)
 			resources := got.Report(t).Terraform
 			i := slices.IndexFunc(resources, func(resource lab.Resource) bool { return resource.Pool == "apps" })
-			if i < 0 || resources[i].Effect != tc.effect || resources[i].Outcome != tc.outcome || (got.Code == 0) != (tc.outcome == "finishes") {
+			if i < 0 || resources[i].Effect != tc.effect || resources[i].Outcome != tc.outcome ||
+				(got.Code == 0) != (tc.outcome == "finishes") {
 				t.Errorf("want %s and %s, got %s", tc.effect, tc.outcome, got)
 			}
 

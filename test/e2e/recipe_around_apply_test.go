@@ -59,7 +59,8 @@ func TestRecipeTeardownServesADestroy(t *testing.T) {
 	t.Parallel()
 	r, _ := newKyvernoApply(t, applyPool{name: "old", machine: "large", count: 1})
 	r.savePlan("-destroy")
-	recipeSays(t, r.guard("plan --terraform-plan=plan.json").Want(t, 1).Stdout, "will hang", "drainguard teardown --terraform-plan=plan.json")
+	recipeSays(t, r.guard("plan --terraform-plan=plan.json").Want(t, 1).Stdout, "will hang",
+		"drainguard teardown --terraform-plan=plan.json")
 	recipeSays(t, r.guard("drain --terraform-plan=plan.json").Want(t, 2).Stderr, "use teardown")
 	r.guard("teardown --terraform-plan=plan.json --yes").Want(t, 0)
 	if real := r.applyAndSee(""); real != "finishes" {
@@ -186,7 +187,7 @@ func TestRecipePullRequestCheckPostsTheVerdict(t *testing.T) {
 	recipeSays(t, recipeRead(t, r.path("comment")), "removes no node")
 	r.declare()
 	r.runJob(workflow.Jobs["plan"], env...).Want(t, 1)
-	recipeSays(t, recipeRead(t, r.path("comment")), "will hang", "pdb-zero-budget", "| RESOURCE |")
+	recipeSays(t, recipeRead(t, r.path("comment")), "## BLOCKED: the apply will hang", "pdb-zero-budget")
 	if _, err := os.Stat(r.path("temp/tfplan")); err == nil {
 		t.Error("the plan was left on the runner")
 	}

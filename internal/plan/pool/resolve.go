@@ -140,7 +140,8 @@ func templateOf(s *snapshot.Snapshot, spec Spec, source *corev1.Node, zone strin
 		delete(node.Labels, corev1.LabelInstanceType)
 	}
 	if instanceType := spec.Labels[corev1.LabelInstanceTypeStable]; instanceType != "" {
-		if model := find(s.Nodes, corev1.LabelInstanceTypeStable, instanceType); model != nil && model.Labels[corev1.LabelArchStable] != "" {
+		model := find(s.Nodes, corev1.LabelInstanceTypeStable, instanceType)
+		if model != nil && model.Labels[corev1.LabelArchStable] != "" {
 			node.Labels[corev1.LabelArchStable] = model.Labels[corev1.LabelArchStable]
 		}
 	}
