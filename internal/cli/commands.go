@@ -128,10 +128,13 @@ func teardownCommand() command {
 		formats: pictureFormats,
 		flags: slices.Concat(writingFlags(), pacingFlags(), drainingFlags(), []cli.Flag{
 			targets.toggle("whole-cluster", "the other nodes will be destroyed too"),
-			fixes.list("namespace", "suspend only the PDBs in this `NAMESPACE`", "n"),
-			fixes.list("exclude-namespace", "leave the PDBs in this `NAMESPACE` alone"),
+			fixes.list("namespace", "suspend PDBs, and release resources, only in this `NAMESPACE`", "n"),
+			fixes.list("exclude-namespace", "leave the PDBs and the cloud resources of this `NAMESPACE` alone"),
+			releases.toggle(flagDeleteBalancers, "first delete the Services, Ingresses and Gateways that have load balancers"),
+			releases.toggle(flagDeleteVolumes, "first delete the claims of cloud disks, with their data; needs --cluster-uid"),
+			releases.toggle(flagDeleteNodeClaims, "first delete Karpenter's NodePools and machines; needs --cluster-uid"),
 			running.toggle("skip-drain", "only clear the budgets, and leave the pods running"),
-			running.toggle("evict-webhooks", "evict the backends of fail-closed webhooks too, last"),
+			running.toggle("evict-webhooks", "evict the webhooks, APIs and controllers that the destroy needs too, last"),
 		}),
 		run: (*invocation).teardown,
 		description: `Suspends every PDB over a pod on the targets, and implies --force and

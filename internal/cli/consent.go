@@ -37,10 +37,13 @@ func (v *invocation) approveRun(ctx context.Context, proposal engine.Proposal) e
 		}
 	}
 	question := "make " + finding.Plural(proposal.Changes, "change")
+	if count := len(proposal.Result.Releases); count > 0 {
+		question += ", delete " + finding.Plural(count, "object") + " with no undo,"
+	}
 	if proposal.Nodes > 0 {
 		question += " and empty " + finding.Plural(proposal.Nodes, "node")
 	}
-	return v.ask(ctx, question+" in "+proposal.Result.Context)
+	return v.ask(ctx, strings.TrimSuffix(question, ",")+" in "+proposal.Result.Context)
 }
 
 func (v *invocation) approveRestore(ctx context.Context, proposal engine.Proposal) error {

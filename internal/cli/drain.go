@@ -7,6 +7,7 @@ import (
 	"os/exec"
 
 	"github.com/drainguard/drainguard/internal/engine"
+	"github.com/drainguard/drainguard/internal/plan/leftover"
 	"github.com/drainguard/drainguard/internal/status"
 )
 
@@ -53,9 +54,14 @@ func (v *invocation) teardown(ctx context.Context) error {
 		return err
 	}
 	options := engine.TeardownOptions{
-		DrainOptions:      s.DrainOptions,
-		WholeCluster:      v.flags.Bool("whole-cluster"),
-		SkipDrain:         v.flags.Bool("skip-drain"),
+		DrainOptions: s.DrainOptions,
+		WholeCluster: v.flags.Bool("whole-cluster"),
+		SkipDrain:    v.flags.Bool("skip-drain"),
+		Release: leftover.Release{
+			LoadBalancers: v.flags.Bool(flagDeleteBalancers),
+			Volumes:       v.flags.Bool(flagDeleteVolumes),
+			NodeClaims:    v.flags.Bool(flagDeleteNodeClaims),
+		},
 		EvictWebhooks:     v.flags.Bool("evict-webhooks"),
 		Namespaces:        v.flags.names("namespace"),
 		ExcludeNamespaces: v.flags.names("exclude-namespace"),

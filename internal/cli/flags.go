@@ -19,6 +19,10 @@ const (
 
 	flagTerraformPlan    = "terraform-plan"
 	flagTerraformCluster = "terraform-cluster"
+
+	flagDeleteBalancers  = "delete-load-balancers"
+	flagDeleteVolumes    = "delete-volumes"
+	flagDeleteNodeClaims = "delete-node-claims"
 )
 
 // group makes flags under one heading of the help. Each reads DRAINGUARD_<FLAG> too.
@@ -76,6 +80,7 @@ const (
 	input      group = "Files"
 	fixes      group = "Fixes"
 	pods       group = "Pods, as in kubectl drain"
+	releases   group = "Releasing cloud resources, with no undo"
 	running    group = "Running"
 	output     group = "Report"
 	connection group = "Which cluster, as in kubectl"

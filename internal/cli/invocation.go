@@ -89,6 +89,7 @@ func (v *invocation) setResult(result engine.Result) {
 		NewPools:  result.NewPools,
 		WayOut:    result.WayOut,
 		Run:       result.Run,
+		Releases:  result.Releases,
 		Terraform: result.Terraform,
 		Records:   result.Records,
 

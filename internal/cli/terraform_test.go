@@ -21,8 +21,8 @@ func resourceChange(address, actions, before, after string, unknown ...string) s
 		return "{" + attributes + "}"
 	}
 	kind, name, _ := strings.Cut(address, ".")
-	return fmt.Sprintf("{address: %s, mode: managed, type: %s, name: %s, change: {actions: [%s], before: %s, after: %s, after_unknown: {%s}}},",
-		address, kind, name, actions, side(before), side(after), strings.Join(unknown, ","))
+	const format = "{address: %s, mode: managed, type: %s, name: %s, change: {actions: [%s], before: %s, after: %s, after_unknown: {%s}}},"
+	return fmt.Sprintf(format, address, kind, name, actions, side(before), side(after), strings.Join(unknown, ","))
 }
 
 func terraformPlan(t *testing.T, changes string) string {
@@ -139,11 +139,11 @@ func TestTerraformPlans(t *testing.T) {
 		},
 		"a lower limit": {stuckOn("old-2"), update(aksPool, scaled+", node_count: 2", "max_count: 5", "max_count: 1"), "", 1, "may hang"},
 		"one still above": {
-			stuckOn("old-2"), update(aksPool, scaled+", node_count: 2", "max_count: 5", "max_count: 2"), "", 0, "removes no node",
+			stuckOn("old-2"), update(aksPool, scaled+", node_count: 2", "max_count: 5", "max_count: 2"), "", 0, "(0 nodes, 0 pods",
 		},
 		"a zone that goes": {
 			stuckOn("old-2"), update(gkePool, gke+", node_count: 1", "node_locations: [eu-1, eu-2]", "node_locations: [eu-1]"), "", 1,
-			"may hang",
+			"will hang",
 		},
 		"a zone that stays": {
 			stuckOn("old-1"), update(gkePool, gke+", node_count: 1", "node_locations: [eu-1, eu-2]", "node_locations: [eu-1]"), "", 0,
@@ -152,6 +152,47 @@ func TestTerraformPlans(t *testing.T) {
 		"a shrink beside an upgrade": {
 			stuckOn("old-2"), resourceChange(eksGroup, "update", eks+", version: a", strings.Replace(eks, "2", "1", 1)+", version: b"),
 			"", 1, "hang",
+		},
+
+		"a limit for all zones": {
+			stuckOn("old-2"), update(gkePool, gke+", node_count: 1, node_locations: [eu-1, eu-2]",
+				"autoscaling: [{total_max_node_count: 9}]",
+				"autoscaling: [{total_max_node_count: 1}]"), "", 1, "may hang",
+		},
+		"a zone that the cluster leaves": {
+			stuckOn("old-2"), update("google_container_cluster.c", "name: prod", "node_locations: [eu-1, eu-2]",
+				"node_locations: [eu-1]"), "", 1,
+			"will hang",
+		},
+		"a smaller size, with no surge": {
+			nodes + deployment("web", "2", "old-1", "old-2") + sound,
+			update(gkePool, gke+", node_count: 1, upgrade_settings: [{max_unavailable: 1}]", "node_config: [{machine_type: Big}]",
+				"node_config: [{machine_type: Small}]"), "", 1, "will hang",
+		},
+		"a new image, with no surge": {
+			nodes + deployment("web", "2", "old-1", "old-2") + sound,
+			update(gkePool, gke+", node_count: 1, upgrade_settings: [{max_unavailable: 1}]", "version: a", "version: b"), "", 0,
+			"will finish",
+		},
+		"EKS with no surge": {
+			big, update(eksGroup, eks+", update_config: [{max_unavailable: 2, update_strategy: MINIMAL}]", "version: a", "version: b"),
+			"", 1, "hang",
+		},
+		"another pool's successor": {
+			nodes + deployment("web", "3", "old-1"), resourceChange(aksPool, "delete", old, "") +
+				resourceChange(aksPool+"2", "create, delete", aks("sys", "Small", 1), aks("next", "Big", 1)), "--assume-no-pdbs", 1,
+			"until the new nodes of pool next",
+		},
+		"a rename with no moved block": {
+			small, resourceChange(aksPool, "delete", old, "") + resourceChange(aksPool+"2", "create", "", old), "", 0,
+			"but see the warnings",
+		},
+		"an autoscaled pool that is not there": {
+			small, resourceChange(aksPool, "delete", strings.Replace(scaled, "old", "gone", 1), ""), "", 2, "matches no node",
+		},
+		"another cloud's nodes": {
+			labelled(node("a", "x", "4"), "eks.amazonaws.com/nodegroup: a") + sound + deployment("web", "1", "a"),
+			resourceChange(gkePool, "delete", gke, ""), "", 2, "these nodes are EKS's",
 		},
 
 		"the default pool": {

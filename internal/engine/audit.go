@@ -16,7 +16,7 @@ import (
 // Audit finds what will hurt future drains, in the cluster or in manifests. It writes nothing.
 func (e *Engine) Audit(ctx context.Context, options AuditOptions) Result {
 	return e.do(ctx, func(ctx context.Context, c *call) error {
-		snap, err := c.load(ctx)
+		snap, err := c.load(ctx, c.withDeletions())
 		if err != nil {
 			return err
 		}

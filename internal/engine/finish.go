@@ -38,7 +38,7 @@ func (r *run) finish(ctx context.Context, failure error) {
 	if failure != nil && !isCommandError(failure) {
 		failure = withCause(ctx, failure)
 	}
-	wrote := len(r.holder.Held()) > 0 || r.mayHaveEvicted
+	wrote := len(r.holder.Held()) > 0 || r.mayHaveEvicted || r.mayHaveDeleted
 	r.release(ctx, failure)
 	if failure == nil && r.recheck != nil && !r.undoFailed() && !r.takenForDead() {
 		failure = r.checkLast()

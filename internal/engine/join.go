@@ -40,6 +40,8 @@ func (r *run) reliesOn(snap *snapshot.Snapshot, change *record.Record) bool {
 	case snapshot.KindNode:
 		// A target's cordon is joined when it is applied.
 		return false
+	case record.KindCreations:
+		return false
 	case snapshot.KindBudget:
 		if r.drain.AllBudgets || change.Budget == nil {
 			return r.drain.AllBudgets

@@ -24,15 +24,29 @@ func (c *call) cluster() source.Cluster {
 	return source.Cluster{Client: c.client, StateNamespace: c.StateNamespace}
 }
 
+// withDeletions also reads what decides whether objects can be deleted.
+func (c *call) withDeletions() source.Cluster {
+	cluster := c.cluster()
+	cluster.Deletions = true
+	return cluster
+}
+
+// beforeDestroy also reads what stands for things in the cloud.
+func (c *call) beforeDestroy() source.Cluster {
+	cluster := c.withDeletions()
+	cluster.Cloud = true
+	return cluster
+}
+
 // load reads the files if there are any, else the cluster.
-func (c *call) load(ctx context.Context) (*snapshot.Snapshot, error) {
+func (c *call) load(ctx context.Context, cluster source.Cluster) (*snapshot.Snapshot, error) {
 	if c.offline() {
 		return c.loadFiles(ctx)
 	}
 	if err := c.checkCluster(ctx); err != nil {
 		return nil, err
 	}
-	return c.cluster().Snapshot(ctx)
+	return cluster.Snapshot(ctx)
 }
 
 // checkCluster makes sure that the cluster is the one meant.

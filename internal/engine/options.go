@@ -8,6 +8,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/evict"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/leftover"
 	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/status"
@@ -150,9 +151,11 @@ type TeardownOptions struct {
 	WholeCluster bool
 	// SkipDrain only clears the PDBs.
 	SkipDrain bool
-	// EvictWebhooks evicts the backends of fail-closed webhooks too, last.
+	// Release is what to delete first, with no undo. It is only for a whole cluster.
+	Release leftover.Release
+	// EvictWebhooks evicts the backends of fail-closed webhooks too, last, and the controllers that the destroy needs.
 	EvictWebhooks bool
-	// Namespaces, if set, and ExcludeNamespaces narrow which PDBs are suspended.
+	// Namespaces, if set, and ExcludeNamespaces narrow which PDBs are suspended, and what is released.
 	Namespaces        []string
 	ExcludeNamespaces []string
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drainguard/drainguard/internal/cleanup"
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/plan"
@@ -15,10 +16,14 @@ import (
 // permissions lists all that the run needs beyond reading the cluster, its undo included.
 func (r *run) permissions(edits []fix.Edit) []kube.Permission {
 	permissions := undo.EditPermissions(edits)
-	if len(edits) > 0 {
+	if r.drain.Release.Any() {
+		permissions = append(permissions, cleanup.Permissions(r.result.Releases)...)
+	}
+	if len(edits) > 0 || r.drain.Mode.DrainguardEvicts() {
 		permissions = append(permissions, undo.StatePermissions(r.StateNamespace)...)
 	}
 	if r.drain.Mode.DrainguardEvicts() {
+		permissions = append(permissions, undo.EditPermissions(undo.Cordons(r.drain.Targets...))...)
 		permissions = append(permissions, r.evictPermissions()...)
 	}
 	return permissions

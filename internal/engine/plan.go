@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plan"
@@ -58,6 +59,8 @@ type planning struct {
 	// tfApply is this cluster's part of the Terraform plan. Only a teardown may empty a cluster that it destroys.
 	tfApply   *terraform.Apply
 	tearsDown bool
+	// readTook is how long the first read took.
+	readTook time.Duration
 
 	// planner has the cluster as it was first read, and chosen the plan made from that.
 	planner *plan.Planner
@@ -114,7 +117,12 @@ func (p *planning) loadTargets(ctx context.Context) (*snapshot.Snapshot, error) 
 			return nil, err
 		}
 	}
-	snap, err := p.load(ctx)
+	cluster := p.cluster()
+	if p.tearsDown || (p.tfApply != nil && p.tfApply.DestroysCluster()) {
+		cluster = p.beforeDestroy()
+	}
+	snap, err := p.load(ctx, cluster)
+	p.readTook = p.Clock.Since(p.started)
 	if err != nil {
 		return nil, p.excuseIfGone(err)
 	}

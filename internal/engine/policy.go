@@ -15,7 +15,7 @@ import (
 // Policies returns, as findings, a corrected form of each unsafe Kyverno policy, or of the one named. It writes nothing.
 func (e *Engine) Policies(ctx context.Context, name string) Result {
 	return e.do(ctx, func(ctx context.Context, c *call) error {
-		snap, err := c.load(ctx)
+		snap, err := c.load(ctx, c.cluster())
 		if err != nil {
 			return err
 		}

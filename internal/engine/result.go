@@ -7,6 +7,7 @@ import (
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/leftover"
 	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/status"
@@ -66,6 +67,8 @@ type Result struct {
 	Layout  plan.Layout
 	// NewPools are the nodes that the verdict counts on, although they do not exist.
 	NewPools []pool.Pool
+	// Releases are what a teardown is to delete first.
+	Releases []leftover.Resource
 	// Terraform has what a Terraform plan does to this cluster's pools.
 	Terraform []terraform.Change
 	// WayOut is set by Plan, and by a run that its plan stopped, unless the verdict is unknown.
@@ -110,6 +113,10 @@ func (r *Result) setPlan(chosen fix.Outcome) {
 	r.Cleared = chosen.Cleared
 	r.NewPools = chosen.Plan.NewPools
 	r.Layout = chosen.Plan.Layout()
+	if survey := chosen.Plan.Survey; survey != nil && r.Run != nil {
+		r.Releases = survey.Released
+		r.Run.LeftBehind = chosen.Plan.LeftBehind
+	}
 }
 
 // gate turns the verdict into an outcome, and reports whether the call may go on.

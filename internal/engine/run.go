@@ -34,6 +34,7 @@ type run struct {
 	// declined are the objects to which the user refused a change in mid-run.
 	declined       map[snapshot.Ref]bool
 	mayHaveEvicted bool
+	mayHaveDeleted bool
 	// recheck, if set, reads the targets once more, and names those that are no longer cordoned.
 	recheck func(context.Context) (reopened []string, err error)
 	// failedWhileAnswered is set if the server still answered when the work failed.
@@ -119,10 +120,10 @@ func (r *run) execute(ctx context.Context, prepare func(*snapshot.Snapshot) erro
 	return nil
 }
 
-// edits lists the fixes of the first plan, and the cordons.
+// edits lists the fixes of the first plan, and the cordons. After a release, the cordons come later.
 func (r *run) edits() []fix.Edit {
 	edits := fix.Edits(r.chosen.Changes)
-	if r.drain.Mode.DrainguardEvicts() {
+	if r.drain.Mode.DrainguardEvicts() && !r.drain.Release.Any() {
 		edits = append(edits, undo.Cordons(r.drain.Targets...)...)
 	}
 	return edits

@@ -32,7 +32,7 @@ func (e *Engine) Snapshot(ctx context.Context) (*SnapshotFile, Result) {
 			return err
 		}
 		read := &SnapshotFile{}
-		read.header, err = c.cluster().Read(ctx, read.saver.Add)
+		read.header, err = c.withDeletions().Read(ctx, read.saver.Add)
 		if err != nil {
 			return err
 		}

@@ -22,13 +22,22 @@ func (e *Engine) Teardown(ctx context.Context, options TeardownOptions) Result {
 			return fmt.Errorf("teardown does not trust the current context (%s); name the cluster with "+
 				"--context, --server, --cluster-uid, or a --kubeconfig file that has one context", c.result.Context)
 		}
-		return r.execute(ctx, func(snap *snapshot.Snapshot) error { return r.prepareTeardown(snap, options) })
+		if err := c.checkRelease(options.Release); err != nil {
+			return err
+		}
+		err := r.execute(ctx, func(snap *snapshot.Snapshot) error { return r.prepareTeardown(snap, options) })
+		r.observeLeftovers(options.Release)
+		return err
 	})
 }
 
 // prepareTeardown settles the mode, which depends on whether any node is left.
 func (r *run) prepareTeardown(snap *snapshot.Snapshot, options TeardownOptions) error {
 	whole := options.WholeCluster || len(r.drain.Targets) == len(snap.Nodes)
+	if options.Release.Any() && !whole {
+		return partialReleaseError(len(r.drain.Targets), len(snap.Nodes))
+	}
+	r.drain.Release = options.Release
 	r.drain.Mode = mode.Teardown(whole, options.SkipDrain)
 	r.drain.Namespaces = options.Namespaces
 	r.drain.Excluded = options.ExcludeNamespaces
@@ -41,6 +50,9 @@ func (r *run) prepareTeardown(snap *snapshot.Snapshot, options TeardownOptions) 
 	if options.SkipDrain {
 		r.work = r.confirmFixes
 		r.result.addCaveat(status.CaveatSkipDrain, "--skip-drain: only the budgets were cleared, and the pods are still running")
+	}
+	if options.Release.Any() {
+		r.work = r.releaseFirst(r.work)
 	}
 	return checkNamespacesExist(snap, slices.Concat(options.Namespaces, options.ExcludeNamespaces))
 }

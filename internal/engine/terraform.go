@@ -47,7 +47,11 @@ func (p *planning) chooseApply() (goOn bool, err error) {
 	if p.Terraform.TouchesNodes() {
 		return true, nil
 	}
-	p.endWithoutDrain(status.CaveatNoNodeRemoved, "the Terraform plan removes no node")
+	why := "the Terraform plan removes no node"
+	if len(p.tfApply.Findings) > 0 {
+		why = "no change in the Terraform plan is known to remove a node, but some were not judged"
+	}
+	p.endWithoutDrain(status.CaveatNoNodeRemoved, why)
 	return false, nil
 }
 

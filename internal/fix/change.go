@@ -10,6 +10,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -42,6 +43,8 @@ type Change struct {
 	UID        types.UID `json:"-"`
 	// HoldsOff is set on the fence of a PDB that does not exist, to the spec that it would have.
 	HoldsOff *policyv1.PodDisruptionBudgetSpec `json:"-"`
+	// Refuses is set on a teardown's fence against new objects.
+	Refuses *record.Creations `json:"-"`
 }
 
 // Edit is all the changes to one object.
@@ -53,8 +56,9 @@ type Edit struct {
 	Fields map[string]any
 	Delete bool
 	Fence  bool
-	// HoldsOff is as in Change.
+	// HoldsOff and Refuses are as in Change.
 	HoldsOff *policyv1.PodDisruptionBudgetSpec
+	Refuses  *record.Creations
 }
 
 // Edits merges changes by object, keeping their order.
@@ -73,6 +77,7 @@ func Edits(changes []Change) []Edit {
 		edit := &edits[position[change.Object]]
 		edit.UID = cmp.Or(edit.UID, change.UID)
 		edit.HoldsOff = cmp.Or(edit.HoldsOff, change.HoldsOff)
+		edit.Refuses = cmp.Or(edit.Refuses, change.Refuses)
 		maps.Copy(edit.Fields, change.After)
 		edit.Delete = edit.Delete || change.Action == Delete
 		edit.Fence = edit.Fence || change.Action == Fence

@@ -98,6 +98,7 @@ func choose(base *plan.Planner, options plan.Options, policy Policy) Outcome {
 	}
 	c.explainRefusals(current)
 	current.Add(options.Allow, c.refusedByWebhooks(outcome.Changes)...)
+	c.fenceCreations(&outcome)
 	return outcome
 }
 
@@ -166,7 +167,7 @@ func loosened(original *policyv1.PodDisruptionBudget, to step) *policyv1.PodDisr
 
 // suspendAll suspends every PDB over a pod on the targets, as a teardown does.
 func (c *chooser) suspendAll() {
-	for _, node := range c.options.Targets {
+	for _, node := range c.base.PDBNodes(c.options) {
 		for _, pod := range c.base.Snap.PodsOn(node) {
 			for _, b := range c.base.Budgets.Over(pod.LabelSet) {
 				if c.choices[b.Ref].step != suspend && c.mayChange(b) {

@@ -3,9 +3,11 @@ package fix
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/kyverno"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -49,6 +51,39 @@ func (c *chooser) preventRevert(ref snapshot.Ref, meta *metav1.ObjectMeta, delet
 	}
 	return nil, fmt.Errorf("nothing holds a change to %s: %s would revert it, and %s",
 		ref.Name, manager, c.whyNoFence())
+}
+
+// fenceCreations keeps what a teardown releases from being made again, or says that nothing can.
+func (c *chooser) fenceCreations(outcome *Outcome) {
+	release := c.options.Release
+	if !release.Any() {
+		return
+	}
+	refused := record.Creations{
+		LoadBalancers: release.LoadBalancers,
+		Volumes:       release.Volumes,
+		NodeClaims:    release.NodeClaims,
+		Namespaces:    slices.Sorted(slices.Values(c.options.Namespaces)),
+		Excluded:      slices.Sorted(slices.Values(c.options.Excluded)),
+	}
+	nouns := finding.List(refused.Nouns())
+	if why := c.whyNoFence(); why != "" {
+		const format = "There can be no fence against new %s, since %s. If one is made again three times, the teardown fails."
+		outcome.Plan.Add(c.options.Allow, finding.Finding{
+			Rule:      finding.CloudOrphan,
+			Severity:  finding.Warning,
+			Message:   fmt.Sprintf(format, nouns, why),
+			Immediate: []finding.Remedy{finding.Advice("Suspend your GitOps tools, and scale StatefulSets to zero, first.")},
+		})
+		return
+	}
+	outcome.Changes = append(outcome.Changes, Change{
+		Action:  Fence,
+		Object:  refused.Ref(),
+		Reason:  "GitOps tools and controllers would make the " + nouns + " again",
+		Warning: "nobody can create " + nouns + " until a restore",
+		Refuses: &refused,
+	})
 }
 
 // whyNoFence is empty if a fence can be used.

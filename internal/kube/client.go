@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 )
@@ -36,7 +37,8 @@ type Client struct {
 	// Server is the address without credentials.
 	Server string
 
-	dynamic dynamic.Interface
+	dynamic  dynamic.Interface
+	metadata metadata.Interface
 }
 
 // NewClient prepares a connection. It sends no request, and does not change config.
@@ -60,6 +62,9 @@ func NewClient(config *rest.Config, options Options) (*Client, error) {
 		shared.Transport = cancellable{shared.Transport}
 	}
 	client.dynamic, err = dynamic.NewForConfigAndClient(config, shared)
+	if err == nil {
+		client.metadata, err = metadata.NewForConfigAndClient(config, shared)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", client.Server, err)
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
 
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -50,6 +51,11 @@ func (c *Client) ConfigMaps(namespace string) typedcorev1.ConfigMapInterface {
 // Resource reads and writes objects of any kind.
 func (c *Client) Resource(resource schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
 	return c.dynamic.Resource(resource)
+}
+
+// Metadata reads objects of any kind, without their spec and status.
+func (c *Client) Metadata(resource schema.GroupVersionResource) metadata.ResourceInterface {
+	return c.metadata.Resource(resource)
 }
 
 // Claims reads the PersistentVolumeClaims of every namespace.

@@ -10,6 +10,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/kyverno"
+	"github.com/drainguard/drainguard/internal/plan/leftover"
 	"github.com/drainguard/drainguard/internal/plan/mode"
 	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -48,6 +49,7 @@ var optionalKinds = []string{
 	snapshot.KindApplication,
 	snapshot.KindHelmRelease,
 	snapshot.KindNodePool,
+	snapshot.KindAPIService,
 }
 
 // NewAudit audits a cluster, or manifests whose pods have been derived.
@@ -61,6 +63,7 @@ func NewAudit(s *snapshot.Snapshot, options AuditOptions) *Audit {
 	a.checkBudgets()
 	a.checkWorkloads()
 	a.checkWebhooks()
+	a.checkDeletions()
 	for _, g := range a.Origins.Generators {
 		a.report(UnsafeGenerator(g, generatorErrors[generatorKey(g)])...)
 	}
@@ -178,6 +181,17 @@ func (a *auditor) checkWorkloads() {
 		if len(ready) > 1 && len(nodesOf(ready)) == 1 && ready[0].Node != "" {
 			a.report(a.colocated(ready))
 		}
+	}
+}
+
+func (a *auditor) checkDeletions() {
+	// Manifests are not being deleted, and may leave out the controllers.
+	if !a.Snap.Derived {
+		items := a.Survey(Options{}).Stuck(leftover.Outlook{})
+		items = slices.DeleteFunc(items, func(item leftover.Item) bool {
+			return item.Object.Kind == snapshot.KindNamespace && !a.covers(item.Object.Name)
+		})
+		a.report(a.stuckFindings(items)...)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/leftover"
 	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/plan/place"
 	"github.com/drainguard/drainguard/internal/plan/pool"
@@ -42,7 +43,9 @@ type Options struct {
 	AllBudgets bool
 	// Namespaces, if set, and Excluded narrow which budgets a teardown clears.
 	Namespaces, Excluded []string
-	Timeout              time.Duration
+	// Release is what a whole teardown deletes first, in those namespaces.
+	Release leftover.Release
+	Timeout time.Duration
 	// MaxParallelNodes is how many nodes are drained at a time; zero means all. Soak is the pause after each.
 	MaxParallelNodes int
 	Soak             time.Duration
@@ -75,6 +78,9 @@ type Plan struct {
 	NeedsScaleUp bool
 	Foreseen     Foreseen
 	NewPools     []pool.Pool
+	// Survey and LeftBehind are set for a teardown or a destroy.
+	Survey     *leftover.Survey
+	LeftBehind []leftover.Item
 
 	drain *drain
 }
@@ -118,6 +124,9 @@ type drain struct {
 	findings []finding.Finding
 	waiting  map[*snapshot.Pod]bool
 	unknown  bool
+
+	survey     *leftover.Survey
+	leftBehind []leftover.Item
 }
 
 func (p *Planner) newDrain(options Options) *drain {
@@ -126,6 +135,9 @@ func (p *Planner) newDrain(options Options) *drain {
 		d.targets[name] = true
 	}
 	d.removalOf = indexRemovals(options.Removals)
+	if destroysNodes(options.Mode) {
+		d.survey = p.Survey(options)
+	}
 	return d
 }
 
@@ -163,6 +175,9 @@ func (p *Planner) planTargets(options Options) *Plan {
 		Foreseen: d.foreseen(),
 		NewPools: options.NewPools,
 		drain:    d,
+
+		Survey:     d.survey,
+		LeftBehind: d.leftBehind,
 	}
 	plan.NeedsScaleUp = d.needsScaleUp()
 	if d.unknown {
@@ -207,7 +222,7 @@ func accept(f *finding.Finding, exception *finding.Exception) {
 }
 
 func (d *drain) simulate() *order.Sorter {
-	sorter := order.NewSorter(d.Snap, d.Budgets, d.Webhooks, d.suspended, d.Options.Options)
+	sorter := order.NewSorter(d.Snap, d.Budgets, d.Webhooks, d.suspended, d.orderOptions())
 	d.items = sorter.Items(d.Targets)
 	d.moving = groups[snapshot.Ref]{}
 	for _, item := range d.items {

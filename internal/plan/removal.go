@@ -22,6 +22,10 @@ type Removal struct {
 	// AtOnce is how many nodes a rolling upgrade takes at a time. It is zero for any other removal.
 	AtOnce int
 	PDBs   PDBHandling
+	// Successor names the one of NewPools that is ready before these nodes go.
+	Successor string
+	// Becomes is the pool that an upgrade with no surge ends with.
+	Becomes *pool.Pool
 	// Temporary names the pool that takes the pods, if that is drained in its turn.
 	Temporary string
 	// Advice says how to make a removal that overrides PDBs safe.
@@ -41,14 +45,14 @@ func (h PDBHandling) ignores() bool { return h.Overrides && h.After == 0 }
 // LatePool has nodes that join while the drain runs.
 type LatePool struct {
 	pool.Pool
-	// CreatedBy is the Terraform resource that makes them. Without one, the pool's autoscaler adds them on demand.
-	CreatedBy string
+	// Created is set if Terraform makes them. Otherwise the pool's autoscaler adds them on demand.
+	Created bool
 }
 
 // nodeGroups are made anew for each simulation, which uses up their headroom.
 func (l LatePool) nodeGroups() []*operator.NodeGroup {
 	adder := "its autoscaler"
-	if l.CreatedBy != "" {
+	if l.Created {
 		adder = "Terraform"
 	}
 	var groups []*operator.NodeGroup
@@ -74,6 +78,9 @@ func (p *Planner) planEachPick(options Options) *Plan {
 		picked.Quick = options.Quick || i > 0
 		plans = append(plans, p.planTargets(picked))
 	}
+	if atEnd, differs := options.atEndOfUpgrades(); differs {
+		plans = append(plans, p.Plan(atEnd))
+	}
 	severity := func(plan *Plan) int { return slices.Index([]Verdict{Drainable, Waits, Blocked, Unknown}, plan.Verdict) }
 	worst := slices.MaxFunc(plans, func(a, b *Plan) int { return severity(a) - severity(b) })
 
@@ -84,6 +91,20 @@ func (p *Planner) planEachPick(options Options) *Plan {
 	}
 	finding.Sort(worst.Findings)
 	return worst
+}
+
+// atEndOfUpgrades describes the move of all the pods to the nodes that upgrades with no surge end with, which may be smaller.
+func (o Options) atEndOfUpgrades() (atEnd Options, differs bool) {
+	o.Removals = slices.Clone(o.Removals)
+	for i, removal := range o.Removals {
+		if removal.Becomes != nil {
+			o.NewPools = append(slices.Clone(o.NewPools), *removal.Becomes)
+			o.Removals[i].Keep = 0
+			o.Removals[i].Becomes = nil
+			differs = true
+		}
+	}
+	return o, differs
 }
 
 // mergeFindings adds the findings on rules and subjects that are new, or that stop a drain for the first time.

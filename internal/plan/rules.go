@@ -23,6 +23,8 @@ var (
 func skipsDrain(m mode.Mode) bool  { return !m.MovesPods() }
 func clusterGoes(m mode.Mode) bool { return !m.ClusterStays() }
 
+func destroysNodes(m mode.Mode) bool { return !m.KeepsAvailability() || !m.ClusterStays() }
+
 // drainRules concern the pods on the targets. A finding never stops the rules after it.
 var drainRules = []rule{
 	newRule((*drain).stuckOnBudgets, movesPods),
@@ -65,6 +67,7 @@ var clusterRules = []rule{
 	newRule((*drain).budgetsElsewhere, clusterStays),
 	newRule((*drain).generators, clusterStays),
 	newRule((*drain).cloudResources, clusterGoes),
+	newRule((*drain).stuckDeletions, destroysNodes),
 	newRule((*drain).leftOverChanges),
 }
 

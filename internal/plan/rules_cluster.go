@@ -6,47 +6,9 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
-
-// cloudResources reports the load balancers and disks that may outlive the cluster.
-func (d *drain) cloudResources() {
-	var balancers, disks []snapshot.Ref
-	for _, service := range d.Snap.Services {
-		if service.Spec.Type == corev1.ServiceTypeLoadBalancer {
-			balancers = append(balancers, serviceRef(service))
-		}
-	}
-	for _, pv := range d.Snap.Volumes {
-		if pv.Spec.CSI != nil && !d.isLocal(pv) {
-			disks = append(disks, snapshot.Ref{Kind: snapshot.KindVolume, Name: pv.Name})
-		}
-	}
-	d.reportOrphans(balancers, "cloud load balancer", "Delete these Services while the cloud's controller still runs.")
-	d.reportOrphans(disks, "cloud disk", "Delete their claims while the CSI controller still runs. "+
-		"A volume with reclaim policy Retain must be deleted in the cloud.")
-}
-
-func (d *drain) reportOrphans(objects []snapshot.Ref, noun, advice string) {
-	if len(objects) == 0 {
-		return
-	}
-	var names []string
-	for _, object := range objects {
-		names = append(names, object.Path())
-	}
-	count := finding.Plural(len(objects), noun)
-	d.report(finding.Finding{
-		Rule:      finding.CloudOrphan,
-		Severity:  finding.Warning,
-		Objects:   objects,
-		Message:   fmt.Sprintf("%s may outlive the cluster: %s.", count, finding.List(names)),
-		Immediate: []finding.Remedy{{Text: advice}},
-	})
-}
 
 func (d *drain) leftOverChanges() { d.report(d.leftOver(d.RunID)...) }
 

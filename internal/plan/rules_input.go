@@ -102,6 +102,9 @@ func (p *Planner) absentKinds() []finding.Finding {
 
 // dependsOn reports whether objects of a kind could change the verdict.
 func (d *drain) dependsOn(kind string) bool {
+	if slices.Contains(d.Release.Kinds(), kind) {
+		return true
+	}
 	switch kind {
 	case snapshot.KindNode, snapshot.KindPod, snapshot.KindBudget,
 		snapshot.KindValidatingWebhooks, snapshot.KindMutatingWebhooks:

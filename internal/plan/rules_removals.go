@@ -7,7 +7,9 @@ import (
 
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/plan/place"
+	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/plan/sim"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -158,15 +160,13 @@ func (d *drain) outlastedPatience() {
 	}
 }
 
-// downUntilCreated reports the workloads that have nowhere to run before Terraform has made a new pool.
+// downUntilCreated reports the workloads that have nowhere to run when the apply starts, and wait for a pool that it makes.
 func (d *drain) downUntilCreated() {
-	created := slices.IndexFunc(d.LatePools, func(l LatePool) bool { return l.CreatedBy != "" })
-	if created < 0 || !d.needsScaleUp() {
+	start, awaited := d.atStartOfApply()
+	if len(awaited) == 0 || len(start.targets) == 0 {
 		return
 	}
-	without := *d
-	without.LatePools = slices.DeleteFunc(slices.Clone(d.LatePools), func(l LatePool) bool { return l.CreatedBy != "" })
-	result := without.run(d.items, place.Strategy{})
+	result := start.run(start.items, place.Strategy{})
 	down := d.foreseen().Down
 	for _, outage := range result.Outages {
 		keptUp := func(stuck sim.Stuck) bool {
@@ -175,13 +175,34 @@ func (d *drain) downUntilCreated() {
 		if down[outage.Workload] || slices.ContainsFunc(result.Stuck, keptUp) {
 			continue
 		}
-		late := d.LatePools[created]
 		f := podFinding(finding.Outage, finding.Blocker, outage.Lost)
-		f.Message = fmt.Sprintf("Without %s it has no Ready pod until pool %s is ready. "+
-			"Terraform starts to remove the old nodes without waiting for that.", podNames(outage.Lost), late.Name)
-		f.Immediate = onlyAdvice("Apply %s on its own first, as with -target.", late.CreatedBy)
+		f.Message = fmt.Sprintf("Without %s it has no Ready pod until the new nodes of %s are ready. "+
+			"Terraform starts to remove the old ones without waiting for that.", podNames(outage.Lost), named("pool", awaited))
+		f.Immediate = onlyAdvice("Make the new nodes in an apply of their own first, as with -target.")
 		d.report(withOutageAdvice(f))
 	}
+}
+
+// atStartOfApply is the drain of the nodes that wait for no successor, without the pools that Terraform has yet to make.
+func (d *drain) atStartOfApply() (start drain, awaited []string) {
+	start = *d
+	start.LatePools = slices.DeleteFunc(slices.Clone(d.LatePools), func(l LatePool) bool { return l.Created })
+	for _, late := range d.LatePools {
+		if late.Created {
+			awaited = append(awaited, late.Name)
+		}
+	}
+	for _, removal := range d.Removals {
+		if removal.Successor != "" {
+			awaited = append(awaited, removal.Successor)
+		}
+	}
+	if len(awaited) > 0 {
+		start.NewPools = slices.DeleteFunc(slices.Clone(d.NewPools), func(p pool.Pool) bool { return slices.Contains(awaited, p.Name) })
+		start.targets = d.targetsWhere(func(r *Removal) bool { return r.Successor == "" })
+		start.items = slices.DeleteFunc(slices.Clone(d.items), func(item *order.Item) bool { return !start.targets[item.Pod.Node] })
+	}
+	return start, awaited
 }
 
 // stuckOnTemporaryPool reports the Pending pods that start on a temporary pool, and that their PDBs keep there.

@@ -104,13 +104,13 @@ func (p *Planner) indexLocalVolumes() map[string][]localVolume {
 	byNode := map[string][]localVolume{}
 	for _, pv := range p.Snap.Volumes {
 		claim := pv.Spec.ClaimRef
-		if claim == nil || pv.Status.Phase == corev1.VolumeReleased || !p.isLocal(pv) {
+		if claim == nil || pv.Status.Phase == corev1.VolumeReleased || !p.Snap.IsLocal(pv) {
 			continue
 		}
 		volume := localVolume{
 			ref:      snapshot.Ref{Kind: snapshot.KindVolume, Name: pv.Name},
 			claim:    snapshot.Ref{Kind: snapshot.KindClaim, Namespace: claim.Namespace, Name: claim.Name},
-			unpinned: len(affinityTerms(pv)) == 0,
+			unpinned: len(snapshot.AffinityTerms(pv)) == 0,
 		}
 		if volume.unpinned {
 			volume.nodes = nodesOf(p.Snap.PodsUsing(volume.claim))
@@ -137,41 +137,10 @@ func (p *Planner) isEphemeral(claim snapshot.Ref) bool {
 	})
 }
 
-func affinityTerms(pv *corev1.PersistentVolume) []corev1.NodeSelectorTerm {
-	if pv.Spec.NodeAffinity == nil || pv.Spec.NodeAffinity.Required == nil {
-		return nil
-	}
-	return pv.Spec.NodeAffinity.Required.NodeSelectorTerms
-}
-
-// namedNodes lists the nodes that a volume's affinity calls by name. Local CSI
-// drivers each have a key of their own, with the node's name as its value.
-func (p *Planner) namedNodes(pv *corev1.PersistentVolume) (nodes []*corev1.Node, byHost bool) {
-	for _, term := range affinityTerms(pv) {
-		for _, requirement := range slices.Concat(term.MatchExpressions, term.MatchFields) {
-			if requirement.Operator != corev1.NodeSelectorOpIn {
-				continue
-			}
-			for _, value := range requirement.Values {
-				if node := p.Snap.Node(value); node != nil {
-					nodes = append(nodes, node)
-				}
-			}
-			byHost = byHost || requirement.Key == corev1.LabelHostname
-		}
-	}
-	return nodes, byHost || len(nodes) > 0
-}
-
-func (p *Planner) isLocal(pv *corev1.PersistentVolume) bool {
-	_, byHost := p.namedNodes(pv)
-	return byHost || pv.Spec.Local != nil || pv.Spec.HostPath != nil
-}
-
 // nodesReaching lists the nodes that match a volume's node affinity.
 func (p *Planner) nodesReaching(pv *corev1.PersistentVolume) []string {
-	candidates, _ := p.namedNodes(pv)
-	if len(candidates) == 0 && len(affinityTerms(pv)) > 0 {
+	candidates, _ := p.Snap.NamedNodes(pv)
+	if len(candidates) == 0 && len(snapshot.AffinityTerms(pv)) > 0 {
 		candidates = p.Snap.Nodes
 	}
 	var nodes []string

@@ -21,7 +21,7 @@ import (
 
 // FormatVersion is the newest format that this release reads. Each record is written in the oldest
 // format that can express it, so that older releases can go on restoring it.
-const FormatVersion = 2
+const FormatVersion = 3
 
 // The values of snapshot.StateLabel.
 const (
@@ -46,7 +46,9 @@ type Record struct {
 	Budget  *policyv1.PodDisruptionBudget `json:"budget,omitempty"`
 	Deleted bool                          `json:"deleted,omitempty"`
 	Fenced  bool                          `json:"fenced,omitempty"`
-	Holds   []Hold                        `json:"holds"`
+	// Refuses is set if the record is of a teardown's fence against new objects.
+	Refuses *Creations `json:"refuses,omitempty"`
+	Holds   []Hold     `json:"holds"`
 	// Restoring is set while the last holder puts the object back.
 	Restoring bool `json:"restoring,omitempty"`
 }
@@ -85,6 +87,9 @@ func (r *Record) ConfigMap() (*corev1.ConfigMap, error) {
 	r.FormatVersion = 1
 	if r.HeldOff() {
 		r.FormatVersion = 2
+	}
+	if r.Refuses != nil {
+		r.FormatVersion = 3
 	}
 	encoded, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
@@ -150,7 +155,9 @@ func (r *Record) validate(configMapName string) error {
 		return errors.New("it has no format version")
 	case Name(r.Object) != configMapName:
 		return fmt.Errorf("its name does not fit %s", r.Object)
-	case len(r.Fields) == 0 && !r.Deleted && !r.HeldOff():
+	case (r.Refuses != nil) != (r.Object.Kind == KindCreations):
+		return fmt.Errorf("what it refuses does not fit %s", r.Object)
+	case len(r.Fields) == 0 && !r.Deleted && !r.OnlyFences():
 		return errors.New("it lists no change")
 	case r.Deleted && (r.Object.Kind != snapshot.KindBudget || r.Budget == nil):
 		return errors.New("it lacks the deleted PDB")
@@ -168,6 +175,9 @@ func (r *Record) HeldOff() bool {
 	return r.Object.Kind == snapshot.KindBudget && r.Budget != nil && r.Fenced && len(r.Fields) == 0 && !r.Deleted
 }
 
+// OnlyFences reports whether the record is of a fence and nothing else, so that it has no object.
+func (r *Record) OnlyFences() bool { return r.HeldOff() || (r.Refuses != nil && r.Fenced) }
+
 // HeldBy reports whether a run holds the record.
 func (r *Record) HeldBy(run string) bool {
 	return slices.ContainsFunc(r.Holds, func(h Hold) bool { return h.Run == run })
@@ -177,6 +187,9 @@ func (r *Record) HeldBy(run string) bool {
 func (r *Record) Summary() string {
 	if r.HeldOff() {
 		return "held off by a fence"
+	}
+	if r.Refuses != nil {
+		return "refused by a fence"
 	}
 	if r.Fenced {
 		return r.describeChange() + " and fenced"

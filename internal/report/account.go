@@ -50,12 +50,15 @@ func accountOf(c *cause) account {
 		a.summary = "Allowed: " + a.summary
 	}
 	if subjects := c.subjects(); len(subjects) > 1 {
-		a.summary += ": " + finding.Plural(len(subjects), nounFor(subjects[0]))
+		a.summary += ": " + finding.Plural(len(subjects), nounFor(c.rule, subjects[0]))
 	}
 	return a
 }
 
-func nounFor(subject snapshot.Ref) string {
+func nounFor(rule finding.RuleID, subject snapshot.Ref) string {
+	if rule == finding.DeletionStuck {
+		return "object"
+	}
 	switch subject.Kind {
 	case snapshot.KindNode:
 		return "node"

@@ -84,7 +84,7 @@ func changeWarnings(all []fix.Change) []string {
 }
 
 func explainFence(p page, all []fix.Change) {
-	if slices.ContainsFunc(all, func(change fix.Change) bool { return change.Action == fix.Fence }) {
+	if slices.ContainsFunc(all, func(change fix.Change) bool { return change.Action == fix.Fence && change.Refuses == nil }) {
 		p.line(1, "", whatIsAFence)
 	}
 }

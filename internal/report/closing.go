@@ -18,7 +18,7 @@ func closing(p page, d *Document, l limits) {
 		if way != nil && d.judgesApply() && d.destroysCluster() && d.hasOutcome(terraform.Hangs) {
 			p.heading("No fix clears this. Run drainguard teardown with the same --terraform-plan before the destroy.")
 		} else if way != nil {
-			beyondFlags(p, way)
+			beyondFlags(p, d)
 		}
 		next(p, d)
 		return
@@ -66,7 +66,8 @@ func next(p page, d *Document) {
 }
 
 // beyondFlags names the causes that stay whatever flags are added.
-func beyondFlags(p page, way *fix.WayOut) {
+func beyondFlags(p page, d *Document) {
+	way := d.WayOut
 	var texts []string
 	// A fix that is withheld only waits for one of the others.
 	remaining := slices.DeleteFunc(way.Remaining(), func(f finding.Finding) bool { return f.FixWithheld && f.Root.NoRoom == "" })
@@ -83,7 +84,11 @@ func beyondFlags(p page, way *fix.WayOut) {
 		}
 		return
 	}
-	p.heading("The cluster has to change first. No flag safely clears this:")
+	changes := "The cluster"
+	if d.HasTerraformPlan {
+		changes += " or the Terraform plan"
+	}
+	p.heading(changes + " has to change first. No flag safely clears this:")
 	const shown = 3
 	for _, text := range first(shown, texts) {
 		p.line(1, "", text+".")

@@ -19,6 +19,7 @@ func consent(p page, d *Document, style Style) {
 		p.heading(fmt.Sprintf("%d. %s%s (%s)", i+1, a.label(), a.summary, strings.Join(a.rules(), ", ")))
 		a.writeEvery(p)
 	}
+	defer releases(p, d.Releases)
 	if style.Details {
 		details(p, d, unlimited.rows)
 		return

@@ -8,6 +8,7 @@ import (
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/leftover"
 	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/status"
@@ -32,6 +33,8 @@ type Document struct {
 	Layout   plan.Layout
 	NewPools []pool.Pool
 	WayOut   *fix.WayOut
+	// Releases are what a teardown is to delete first.
+	Releases []leftover.Resource
 	// Terraform has what the Terraform plan does to pools, if there is such a plan.
 	Terraform        []terraform.Change
 	HasTerraformPlan bool

@@ -10,6 +10,7 @@ import (
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/leftover"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/status"
@@ -31,6 +32,7 @@ type jsonDocument struct {
 	Cleared       []jsonFinding    `json:"cleared"`
 	Estimate      *jsonEstimate    `json:"estimate,omitempty"`
 	NewPools      []jsonPool       `json:"newPools,omitempty"`
+	Releases      []snapshot.Ref   `json:"releases,omitempty"`
 	Terraform     []jsonResource   `json:"terraform,omitzero"`
 	NodeTable     []plan.Readiness `json:"nodeReadiness,omitzero"`
 	PoolTable     []plan.Readiness `json:"poolReadiness,omitzero"`
@@ -72,17 +74,19 @@ type jsonEstimate struct {
 }
 
 type jsonResult struct {
-	Status        status.Phase `json:"status"`
-	Run           string       `json:"run"`
-	SafeToDestroy bool         `json:"safeToDestroy"`
-	Evicted       int          `json:"evicted"`
-	Seconds       float64      `json:"seconds"`
-	Cause         string       `json:"cause"`
-	Caveats       []string     `json:"caveats"`
-	Remaining     []jsonPod    `json:"remaining"`
-	Unconfirmed   []jsonPod    `json:"notConfirmedStopped"`
-	Kept          []jsonPod    `json:"kept"`
-	Cordoned      []string     `json:"cordoned"`
+	Status        status.Phase    `json:"status"`
+	Run           string          `json:"run"`
+	SafeToDestroy bool            `json:"safeToDestroy"`
+	Evicted       int             `json:"evicted"`
+	Seconds       float64         `json:"seconds"`
+	Cause         string          `json:"cause"`
+	Caveats       []string        `json:"caveats"`
+	Remaining     []jsonPod       `json:"remaining"`
+	Unconfirmed   []jsonPod       `json:"notConfirmedStopped"`
+	Kept          []jsonPod       `json:"kept"`
+	Cordoned      []string        `json:"cordoned"`
+	Deleted       []snapshot.Ref  `json:"deleted"`
+	LeftBehind    []leftover.Item `json:"leftBehind"`
 }
 
 type jsonPod struct {
@@ -106,6 +110,7 @@ func JSON(w io.Writer, d *Document) error {
 		Changes:       list(d.Changes),
 		Cleared:       jsonFindings(d.Cleared),
 		NewPools:      jsonPools(d.NewPools),
+		Releases:      releasedObjects(d.Releases),
 		Terraform:     jsonResources(d),
 		Result:        jsonResultOf(d),
 		Records:       list(d.Records),
@@ -204,6 +209,8 @@ func jsonResultOf(d *Document) *jsonResult {
 		Unconfirmed:   jsonPods(run.Unconfirmed),
 		Kept:          jsonPods(run.Kept),
 		Cordoned:      list(run.Cordoned),
+		Deleted:       list(run.Deleted),
+		LeftBehind:    list(run.LeftBehind),
 	}
 }
 

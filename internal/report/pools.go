@@ -43,7 +43,8 @@ func describePool(added pool.Pool) string {
 	}
 	var zones []string
 	for _, zone := range added.Zones {
-		if zone.Name != "" && zone.Count > 0 {
+		// On AKS, zone 0 stands for none.
+		if zone.Name != "" && zone.Name != "0" && zone.Count > 0 {
 			zones = append(zones, fmt.Sprintf("%d in %s", zone.Count, zone.Name))
 		}
 	}

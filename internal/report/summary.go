@@ -7,6 +7,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/plaintext"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/status"
 )
 
@@ -31,6 +32,8 @@ func Headline(d *Document) string {
 		return "nothing was changed, so nothing may be destroyed yet."
 	case run.Phase != status.Done:
 		return fmt.Sprintf("%s did not finish, and evicted %s in %s. Do not destroy the machines.", d.Command, pods, took)
+	case run.SafeToDestroy && len(run.LeftBehind) > 0:
+		return evicted + " The machines may be destroyed, but see what is left behind."
 	case run.SafeToDestroy:
 		return evicted + " The machines may be destroyed."
 	case len(run.Cordoned) > 0:
@@ -78,6 +81,10 @@ func summary(p page, d *Document, style Style) {
 		p.line(1, "Cordoned", finding.List(run.Cordoned))
 	}
 	records(p, d.Records, limit)
+	if len(run.Deleted) > 0 {
+		p.line(1, "Deleted, with no undo", listUpTo(describeObjects(run.Deleted), limit))
+	}
+	leftBehind(p, run.LeftBehind, style)
 	if d.Command == "teardown" && run.Phase == status.Done && d.Next != nil {
 		p.paragraph("The changes stay for the destroy. Only if you call that off, undo them with:")
 		p.command(1, d.Next)
@@ -105,6 +112,14 @@ func cappedLines(p page, label string, lines []string, limit int) {
 	if len(lines) > limit {
 		p.line(1, label, fmt.Sprintf("%d more; --details and -o json list them all", len(lines)-limit))
 	}
+}
+
+func describeObjects(objects []snapshot.Ref) []string {
+	names := make([]string, len(objects))
+	for i, object := range objects {
+		names[i] = object.String()
+	}
+	return names
 }
 
 func describePods(pods []status.Pod) []string {

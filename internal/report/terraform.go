@@ -41,6 +41,8 @@ func applyHeadline(d *Document) string {
 		return "the apply is not safe"
 	case d.FailsOnWarnings:
 		return "the apply will finish, but --fail-on makes warnings fail"
+	case d.doubtsApply():
+		return "the drains that were judged will finish, but see the warnings"
 	case d.destroysCluster():
 		return "the apply destroys the cluster, and no drain holds that up"
 	case d.Verdict == plan.Waits:
@@ -57,8 +59,15 @@ func (d *Document) hasOutcome(outcome terraform.Outcome) bool {
 	return slices.ContainsFunc(d.Terraform, func(c terraform.Change) bool { return c.Outcome == outcome })
 }
 
-// isCertain is false where the cloud picks the nodes.
-func isCertain(change terraform.Change) bool { return change.Effect != terraform.Shrink }
+func isCertain(change terraform.Change) bool { return !change.CloudPicks() }
+
+// doubtsApply reports whether a finding is on a resource that the verdict does not vouch for.
+func (d *Document) doubtsApply() bool {
+	return slices.ContainsFunc(d.Findings, func(f finding.Finding) bool {
+		return f.Rule == finding.ApplyFails ||
+			f.Rule == finding.NotUnderstood
+	})
+}
 
 // applyResults is a list and not a table, as an address takes most of a line.
 func applyResults(p page, changes []terraform.Change, limit int) {
@@ -69,7 +78,11 @@ func applyResults(p page, changes []terraform.Change, limit int) {
 	changes = slices.SortedStableFunc(slices.Values(changes), func(a, b terraform.Change) int { return passes(a) - passes(b) })
 	p.heading("In the Terraform plan:")
 	for _, change := range first(limit, changes) {
-		p.line(1, describeOutcome(change), describeEffect(change)+", by "+change.Address)
+		text := describeEffect(change) + ", by " + change.Address
+		if change.Deposed {
+			text += " (deposed)"
+		}
+		p.line(1, describeOutcome(change), text)
 	}
 	andMore(p, len(changes), limit)
 }

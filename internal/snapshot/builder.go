@@ -155,6 +155,8 @@ func (s *Snapshot) index(ref Ref, value any) {
 		s.Services = append(s.Services, o)
 	case *corev1.PersistentVolume:
 		s.Volumes = append(s.Volumes, o)
+	case *corev1.PersistentVolumeClaim:
+		s.Claims = append(s.Claims, o)
 	case *corev1.ConfigMap:
 		s.ConfigMaps = append(s.ConfigMaps, o)
 	case *admissionv1.ValidatingWebhookConfiguration:

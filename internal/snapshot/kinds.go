@@ -38,6 +38,10 @@ const (
 	KindLonghornReplica            = "Replica"
 	KindVirtualMachine             = "VirtualMachineInstance"
 	KindNodePool                   = "NodePool"
+	KindNodeClaim                  = "NodeClaim"
+	KindAPIService                 = "APIService"
+	KindIngress                    = "Ingress"
+	KindGateway                    = "Gateway"
 	KindRollout                    = "Rollout"
 	KindScaledObject               = "ScaledObject"
 )

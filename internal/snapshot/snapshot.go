@@ -80,7 +80,8 @@ type Header struct {
 	// AutoscalerUnread says why cluster-autoscaler's status could not be read.
 	AutoscalerUnread string `json:"autoscalerUnread,omitempty"`
 	// Absent lists the kinds of which the files contained no object.
-	Absent []string `json:"absent,omitempty"`
+	Absent    []string  `json:"absent,omitempty"`
+	Deletions Deletions `json:"deletions,omitzero"`
 	// Skipped lists the files of folders and archives that gave no object.
 	Skipped []string `json:"-"`
 	Probed  Probed   `json:"-"`
@@ -96,6 +97,7 @@ type Snapshot struct {
 	Namespaces  []*corev1.Namespace
 	Services    []*corev1.Service
 	Volumes     []*corev1.PersistentVolume
+	Claims      []*corev1.PersistentVolumeClaim
 	ConfigMaps  []*corev1.ConfigMap
 	Validating  []*admissionv1.ValidatingWebhookConfiguration
 	Mutating    []*admissionv1.MutatingWebhookConfiguration

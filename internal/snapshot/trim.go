@@ -25,7 +25,8 @@ func Trim(object Object) bool {
 		return true
 	case *unstructured.Unstructured:
 		trimCustom(o)
-		return true
+		// The API server serves the other APIServices itself.
+		return o.GetKind() != KindAPIService || Field(o.Object, "spec", "service") != nil
 	case *corev1.ConfigMap:
 		if o.Labels[StateLabel] == "" && o.Name != AutoscalerStatus {
 			return false
@@ -64,6 +65,7 @@ var keptAnnotationPrefixes = []string{
 	"helm.toolkit.fluxcd.io/driftDetection",
 	"storageclass.kubernetes.io/is-default-class",
 	"volume.beta.kubernetes.io/storage-class",
+	IngressClass, AWSBalancerAttributes, AWSIngressAttributes, AzureAddressGroup, AzurePrivateLinkGroup,
 	corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix,
 }
 
@@ -241,10 +243,12 @@ func trimVolume(pv *corev1.PersistentVolume) {
 	switch {
 	case pv.Spec.CSI != nil:
 		source.CSI = &corev1.CSIPersistentVolumeSource{Driver: pv.Spec.CSI.Driver}
+		source.CSI.VolumeHandle = azureLocation(pv.Spec.CSI.Driver, pv.Spec.CSI.VolumeHandle)
 	case pv.Spec.AWSElasticBlockStore != nil:
 		source.CSI = &corev1.CSIPersistentVolumeSource{Driver: "ebs.csi.aws.com"}
 	case pv.Spec.AzureDisk != nil:
 		source.CSI = &corev1.CSIPersistentVolumeSource{Driver: "disk.csi.azure.com"}
+		source.CSI.VolumeHandle = azureLocation(source.CSI.Driver, pv.Spec.AzureDisk.DataDiskURI)
 	case pv.Spec.GCEPersistentDisk != nil:
 		source.CSI = &corev1.CSIPersistentVolumeSource{Driver: "pd.csi.storage.gke.io"}
 	}

@@ -15,13 +15,21 @@ var keptPaths = map[string][]string{
 	KindApplication:     {"spec.syncPolicy.automated"},
 	KindHelmRelease:     {"spec.driftDetection.mode"},
 	KindLonghornReplica: {"spec.nodeID", "spec.volumeName", "spec.failedAt", "spec.healthyAt"},
-	KindNodePool:        {"metadata.deletionTimestamp", "spec.replicas", "status.conditions"},
+	KindNodePool:        append(deletionPaths(), "spec.replicas", "status.conditions"),
+	KindNodeClaim:       append(deletionPaths(), "status.nodeName"),
+	KindIngress:         append(deletionPaths(), "spec.ingressClassName"),
+	KindGateway:         deletionPaths(),
+	KindAPIService:      {"spec.service", "status.conditions"},
 	KindVirtualMachine:  {"spec.evictionStrategy", "status.conditions"},
 	KindScaledObject:    {"spec.scaleTargetRef", "spec.minReplicaCount", "spec.maxReplicaCount"},
 	KindRollout: {
 		"spec.replicas", "spec.selector", "spec.workloadRef", "spec.template.metadata.labels",
 		"spec.template.spec.affinity", "spec.template.spec.topologySpreadConstraints",
 	},
+}
+
+func deletionPaths() []string {
+	return []string{"metadata.uid", "metadata.deletionTimestamp", "metadata.finalizers"}
 }
 
 func trimCustom(object *unstructured.Unstructured) {

@@ -27,6 +27,8 @@ type Cluster struct {
 	StateNamespace string
 	// Only, if set, names the kinds to read.
 	Only []string
+	// Deletions also reads what decides whether objects can be deleted, and Cloud the kinds that stand for things in the cloud.
+	Deletions, Cloud bool
 }
 
 // Snapshot reads the cluster into memory.
@@ -80,14 +82,21 @@ type readFunc func(context.Context) error
 // stages groups the reads that may run at the same time.
 func (r *clusterReader) stages() [][]readFunc {
 	var early, late []readFunc
-	wantsCustomKind := slices.ContainsFunc(kinds, func(k kind) bool { return k.custom() && r.wants(k) })
+	all := kinds
+	if r.Cloud || r.Only != nil {
+		all = slices.Concat(kinds, cloudKinds)
+	}
+	wantsCustomKind := slices.ContainsFunc(all, func(k kind) bool { return k.custom() && r.wants(k) })
 	if wantsCustomKind {
 		early = append(early, r.discover)
 	}
 	if r.Only == nil {
 		late = append(late, r.readAutoscalerStatus)
 	}
-	for _, k := range kinds {
+	if r.Deletions {
+		late = append(late, r.readDeletions)
+	}
+	for _, k := range all {
 		if !r.wants(k) {
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -105,6 +106,16 @@ var kinds = []kind{
 	custom(snapshot.KindLonghornReplica, "longhorn.io", "replicas").late(),
 	custom(snapshot.KindVirtualMachine, "kubevirt.io", "virtualmachineinstances").late(),
 	custom(snapshot.KindNodePool, "karpenter.sh", "nodepools").wide().late(),
+	custom(snapshot.KindAPIService, aggregationGroup, "apiservices").wide().late(),
 	custom(snapshot.KindRollout, "argoproj.io", "rollouts").inManifests(),
 	custom(snapshot.KindScaledObject, "keda.sh", "scaledobjects").inManifests(),
+}
+
+const aggregationGroup = "apiregistration.k8s.io"
+
+// cloudKinds stand for things in the cloud. Only a teardown needs them, so they are not read from files.
+var cloudKinds = []kind{
+	custom(snapshot.KindIngress, networkingv1.GroupName, "ingresses").late(),
+	custom(snapshot.KindGateway, "gateway."+networkingv1.GroupName, "gateways").late(),
+	custom(snapshot.KindNodeClaim, "karpenter.sh", "nodeclaims").wide().late(),
 }

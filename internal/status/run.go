@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/leftover"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -33,6 +34,10 @@ type Run struct {
 	Took          time.Duration
 	// Cordoned are the targets that stay cordoned.
 	Cordoned []string
+
+	// Deleted are the objects that a teardown released, and LeftBehind is what it leaves in the cloud or stuck.
+	Deleted    []snapshot.Ref
+	LeftBehind []leftover.Item
 
 	// Remaining are the pods that had to leave, and have not.
 	Remaining []Pod

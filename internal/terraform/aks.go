@@ -70,12 +70,10 @@ func aksShape(_ *resource, v values, _ bool) shape {
 		zones:         v.texts("zones"),
 		labels:        v.labels("node_labels"),
 		maxPods:       v.count("max_pods"),
-		autoscaled:    v.flag("auto_scaling_enabled") || v.flag("enable_auto_scaling"),
 	}
 	s.count, s.countKnown = v.number("node_count")
-	if s.autoscaled {
-		s.count, s.countKnown = max(s.count, v.count("min_count")), true
-		s.most = v.count("max_count")
+	if v.flag("auto_scaling_enabled") || v.flag("enable_auto_scaling") {
+		s.limit(v.count("min_count"), v.count("max_count"))
 	}
 	if s.zones == nil {
 		s.zones = []string{noZone}

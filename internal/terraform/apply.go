@@ -94,15 +94,41 @@ func (a *Apply) Locate(s *snapshot.Snapshot) error {
 		var err error
 		change.Nodes, err = targets.Resolve(s.Nodes)
 		// A pool that has nodes by the plan, and none here, means that one of the two is not what it seems.
-		if err != nil && change.old.count > 0 && !change.old.autoscaled && missing == nil {
+		switch mayBeEmpty := change.old.autoscaled && change.old.least == 0; {
+		case err == nil || change.old.count == 0:
+		case mayBeEmpty:
+			const format = "Pool %s has nodes in the plan and none here. Check the context, unless its autoscaler removed them."
+			a.Findings = append(a.Findings, finding.Finding{
+				Rule:     finding.NotUnderstood,
+				Severity: finding.Warning,
+				Subject:  resourceRef(change.Address),
+				Message:  fmt.Sprintf(format, change.Pool),
+			})
+		case missing == nil:
 			hint := "the plan may be old, or for another cluster. If the pool has gone already, pass --missing-ok"
 			missing = &snapshot.NoMatchError{Target: fmt.Sprintf("pool %q of %s", change.Pool, change.Address), Hint: hint}
 		}
+	}
+	if len(s.Nodes) > 0 && a.poolLabel == "" && missing == nil {
+		missing = a.checkCloud(s)
 	}
 	for _, said := range a.taints {
 		a.Findings = append(a.Findings, said.evictions(s)...)
 	}
 	return missing
+}
+
+// checkCloud refuses a plan for one cloud where the nodes are another's, and none has a pool of the plan.
+func (a *Apply) checkCloud(s *snapshot.Snapshot) error {
+	found := slices.ContainsFunc(a.Changes, func(c Change) bool { return c.Pool != "" && len(c.Nodes) > 0 })
+	first := slices.IndexFunc(a.Changes, Change.removesNodes)
+	for _, other := range clouds {
+		if first >= 0 && !found && labelInUse(s, other) != "" {
+			target := "the Terraform plan for " + a.Changes[first].cloud.name
+			return &snapshot.NoMatchError{Target: target, Hint: "these nodes are " + other.name + "'s, so check the context"}
+		}
+	}
+	return nil
 }
 
 // evictions reports the pods that a new NoExecute taint removes. The taint manager asks no PDB.

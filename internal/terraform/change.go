@@ -5,6 +5,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/pool"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -38,6 +39,8 @@ type Change struct {
 	Effect Effect
 	// CreatesFirst is set for a replacement that is made before the old one goes.
 	CreatesFirst bool
+	// Deposed is set for the old object of a replacement that failed earlier.
+	Deposed bool
 	// Attributes are those that bring an update about.
 	Attributes []string
 	PDBs       plan.PDBHandling
@@ -49,10 +52,15 @@ type Change struct {
 	cluster clusterName
 	// old and next are the pool before and after, where there is one.
 	old, next shape
+	// keep is how many nodes a shrink leaves, counted as in next.
+	keep int
 }
 
 // RespectsPDBs reports whether the cloud waits for a PDB for so long that the apply seems to hang.
 func (c Change) RespectsPDBs() bool { return !c.PDBs.Overrides }
+
+// CloudPicks reports whether the cloud chooses the nodes that go.
+func (c Change) CloudPicks() bool { return c.Effect == Shrink && c.keep > 0 && c.keep < pool.MaxNodes }
 
 func (c Change) removesNodes() bool { return c.Effect != Create }
 
@@ -77,11 +85,11 @@ type shape struct {
 	taints          []corev1.Taint
 	maxPods         int
 
-	// count and most are for each zone if perZone is set. most is the autoscaler's limit, if it has one.
-	count, most int
-	countKnown  bool
-	perZone     bool
-	autoscaled  bool
+	// These are for each zone if perZone is set. least and most are the autoscaler's limits, if it has one.
+	count, least, most int
+	countKnown         bool
+	perZone            bool
+	autoscaled         bool
 	// An upgrade adds surge nodes first. Without any, it takes down this many at a time.
 	surges bool
 	atOnce pace

@@ -29,6 +29,15 @@ type cloud struct {
 
 var clouds = []*cloud{&aks, &eks, &gke}
 
+func cloudOf(resourceType string) *cloud {
+	for _, c := range clouds {
+		if resourceType == c.poolType || resourceType == c.clusterType {
+			return c
+		}
+	}
+	return nil
+}
+
 // pace is a number of nodes, or a share of a pool.
 type pace struct {
 	amount  int

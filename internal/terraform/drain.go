@@ -58,16 +58,18 @@ func (d *cloudDrain) add(change Change) error {
 		d.addCreated(change)
 	case change.DestroysCluster() || len(change.Nodes) == 0:
 	case change.Pool == "":
-		return d.upgradeEveryPool(change)
+		return d.addForEveryPool(change)
 	case change.Effect == Shrink:
 		d.shrink(change)
 	case change.Effect == Upgrade:
 		return d.upgrade(change)
+	case change.needsNewNodes() && staying:
+		successor, err := d.successor(change, nil)
+		d.addSuccessor(change, successor)
+		d.remove(change, plan.Removal{Nodes: change.Nodes, Successor: successor.Name})
+		return err
 	default:
 		d.remove(change, plan.Removal{Nodes: change.Nodes})
-		if change.needsNewNodes() && staying {
-			return d.addSuccessor(change, nil)
-		}
 	}
 	return nil
 }
@@ -113,35 +115,41 @@ func (d *cloudDrain) byZone(nodes []string) map[string][]string {
 
 // shrink goes by the nodes that the pool has now, which an autoscaler may have changed since the plan.
 func (d *cloudDrain) shrink(change Change) {
-	if !change.next.perZone {
-		d.remove(change, plan.Removal{Nodes: change.Nodes, Keep: change.next.kept()})
-		return
-	}
+	var staying []string
 	zones := d.byZone(change.Nodes)
 	for _, zone := range slices.Sorted(maps.Keys(zones)) {
-		removal := plan.Removal{Nodes: zones[zone], Keep: change.next.kept()}
-		if slices.Contains(change.old.zones, zone) && !slices.Contains(change.next.zones, zone) {
-			removal.Keep = 0
+		switch {
+		case slices.Contains(zonesLeft(change.old, change.next), zone):
+			d.remove(change, plan.Removal{Nodes: zones[zone]})
+		case change.next.perZone:
+			d.remove(change, plan.Removal{Nodes: zones[zone], Keep: change.keep})
+		default:
+			staying = append(staying, zones[zone]...)
 		}
-		d.remove(change, removal)
+	}
+	if staying != nil {
+		d.remove(change, plan.Removal{Nodes: staying, Keep: change.keep})
 	}
 }
 
 func (d *cloudDrain) upgrade(change Change) error {
 	// Of the three clouds, only AKS is known to look at the PDBs of other pools.
 	d.AllBudgets = d.AllBudgets || change.cloud == &aks
+	successor, err := d.successor(change, d.byZone(change.Nodes))
 	removal := plan.Removal{Nodes: change.Nodes, AtOnce: change.next.atOnce.of(len(change.Nodes))}
-	if !change.next.surges {
+	if change.next.surges {
+		removal.Successor = successor.Name
+		d.addSuccessor(change, successor)
+	} else {
 		// No node is added, so the pods of the nodes that are down have to fit on the others.
 		removal.Keep = max(0, len(change.Nodes)-removal.AtOnce)
-		d.remove(change, removal)
-		return nil
+		removal.Becomes = &successor
 	}
 	d.remove(change, removal)
-	return d.addSuccessor(change, d.byZone(change.Nodes))
+	return err
 }
 
-func (d *cloudDrain) upgradeEveryPool(change Change) error {
+func (d *cloudDrain) addForEveryPool(change Change) error {
 	pools := map[string][]string{}
 	for _, name := range change.Nodes {
 		if pool := cmp.Or(d.Selection.PoolsOf(d.snap.Node(name))...); pool != "" {
@@ -152,7 +160,7 @@ func (d *cloudDrain) upgradeEveryPool(change Change) error {
 		change.Pool = name
 		change.Nodes = pools[name]
 		change.next.name = name
-		if err := d.upgrade(change); err != nil {
+		if err := d.add(change); err != nil {
 			return err
 		}
 	}

@@ -69,7 +69,7 @@ func eksShape(r *resource, v values, after bool) shape {
 		machines: v.texts("instance_types"),
 		labels:   v.labels("labels"),
 		taints:   taintBlocks(v.blocks("taint")),
-		surges:   true,
+		surges:   settings.text("update_strategy") != "MINIMAL",
 		atOnce:   pace{amount: settings.count("max_unavailable")},
 	}
 	if percent := settings.count("max_unavailable_percentage"); percent > 0 {
@@ -100,7 +100,10 @@ func eksShape(r *resource, v values, after bool) shape {
 	switch image := v.text("ami_type"); {
 	case strings.Contains(image, "ARM_64"):
 		s.labels[corev1.LabelArchStable] = "arm64"
-	case strings.HasPrefix(image, "WINDOWS"):
+	case strings.Contains(image, "x86_64"):
+		s.labels[corev1.LabelArchStable] = "amd64"
+	}
+	if strings.HasPrefix(v.text("ami_type"), "WINDOWS") {
 		s.labels[corev1.LabelOSStable] = "windows"
 	}
 	return s

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/pool"
 )
 
 // gke follows resource_container_cluster.go, resource_container_node_pool.go and node_config.go,
@@ -26,7 +27,8 @@ var gke = cloud{
 			maintenance_policy instance_group_urls managed_instance_group_urls node_config.effective_taints`,
 	},
 	clusterAttributes: meanings{
-		harmless: `node_pool node_config node_version remove_default_node_pool id operation timeouts deletion_protection deletion_policy
+		harmless: `node_pool node_config node_version node_locations remove_default_node_pool id operation timeouts
+			deletion_protection deletion_policy
 			min_master_version master_version release_channel maintenance_policy resource_labels terraform_labels effective_labels
 			label_fingerprint master_authorized_networks_config logging_config monitoring_config notification_config
 			cost_management_config resource_usage_export_config security_posture_config binary_authorization
@@ -70,16 +72,14 @@ func gkeHandling(effect Effect, pool diff) plan.PDBHandling {
 func gkeShape(r *resource, v values, after bool) shape {
 	config, limits, settings := v.block("node_config"), v.block("autoscaling"), v.block("upgrade_settings")
 	s := shape{
-		name:       cmp.Or(v.text("name"), r.generatedName(v.text("name_prefix"))),
-		machines:   nonEmpty(config.text("machine_type")),
-		zones:      v.texts("node_locations"),
-		labels:     config.labels("labels"),
-		taints:     taintBlocks(config.blocks("taint")),
-		maxPods:    v.count("max_pods_per_node"),
-		perZone:    true,
-		autoscaled: limits != nil,
-		most:       limits.count("max_node_count"),
-		atOnce:     pace{amount: settings.count("max_surge") + settings.count("max_unavailable")},
+		name:     cmp.Or(v.text("name"), r.generatedName(v.text("name_prefix"))),
+		machines: nonEmpty(config.text("machine_type")),
+		zones:    v.texts("node_locations"),
+		labels:   config.labels("labels"),
+		taints:   taintBlocks(config.blocks("taint")),
+		maxPods:  v.count("max_pods_per_node"),
+		perZone:  true,
+		atOnce:   pace{amount: settings.count("max_surge") + settings.count("max_unavailable")},
 	}
 	s.surges = settings.count("max_surge") > 0 || settings.count("max_unavailable") == 0 || settings.text("strategy") == "BLUE_GREEN"
 	if s.zones == nil {
@@ -88,10 +88,12 @@ func gkeShape(r *resource, v values, after bool) shape {
 	if s.count, s.countKnown = v.number("node_count"); !s.countKnown {
 		s.count, s.countKnown = v.number("initial_node_count")
 	}
-	if s.autoscaled {
-		s.count, s.countKnown = max(s.count, limits.count("min_node_count")), true
-		// Without the zones, the limit for the whole pool is shared as in a region.
-		s.most = max(s.most, limits.count("total_max_node_count")/cmp.Or(len(s.zones), 3))
+	if total := limits.count("total_max_node_count"); total > 0 {
+		s.count *= max(1, len(s.zones))
+		s.perZone = false
+		s.limit(limits.count("total_min_node_count"), total)
+	} else if limits != nil {
+		s.limit(limits.count("min_node_count"), limits.count("max_node_count"))
 	}
 	for _, kind := range []string{"spot", "preemptible"} {
 		if config.flag(kind) {
@@ -127,6 +129,9 @@ func updateGKECluster(r *resource) {
 		}
 		r.updatePool(d, "node_pool.")
 	}
+	if r.diff.changes("node_locations") {
+		leaveZones(r)
+	}
 	if r.diff.before.flag("remove_default_node_pool") {
 		return
 	}
@@ -138,6 +143,16 @@ func updateGKECluster(r *resource) {
 		r.addPoolChange(Change{Effect: Delete, Attributes: []string{"remove_default_node_pool"}}, d)
 	} else {
 		r.updatePool(d, "")
+	}
+}
+
+// leaveZones reads a change to the cluster's own zones, which GKE applies to every pool.
+func leaveZones(r *resource) {
+	old, next := shape{zones: r.diff.before.texts("node_locations")}, shape{zones: r.diff.after.texts("node_locations")}
+	if hasTrue(r.diff.unknown["node_locations"]) {
+		r.unknownCount()
+	} else if zonesLeft(old, next) != nil {
+		r.add(Change{Effect: Shrink, Attributes: []string{"node_locations"}, old: old, next: next, keep: pool.MaxNodes})
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/pool"
 )
 
 // resource is one entry of resource_changes, while it is being read.
@@ -49,6 +50,12 @@ func interpret(doc *document) (*Plan, error) {
 			return nil, err
 		}
 	}
+	for _, deferred := range doc.DeferredChanges {
+		if change := deferred.ResourceChange; change != nil && cloudOf(change.Type) != nil {
+			r := resource{ResourceChange: change, plan: p}
+			r.notUnderstood("Its change is deferred to a later apply, whose plan has to be judged too.")
+		}
+	}
 	return p, nil
 }
 
@@ -74,10 +81,10 @@ func (r *resource) generatedName(prefix string) string {
 func (r *resource) read() error {
 	actions := r.Change.Actions
 	has := func(action tfjson.Action) bool { return slices.Contains(actions, action) }
-	i := slices.IndexFunc(clouds, func(c *cloud) bool { return r.Type == c.poolType || r.Type == c.clusterType })
+	r.cloud = cloudOf(r.Type)
 	known := actions.NoOp() || has(tfjson.ActionCreate) || has(tfjson.ActionDelete) || actions.Update() || actions.Forget()
 	switch {
-	case i < 0:
+	case r.cloud == nil:
 		if (has(tfjson.ActionDelete) || actions.Update()) && r.mayHoldNodes() {
 			r.notUnderstood("It may hold nodes, and drainguard does not know its type, " + r.Type + ".")
 		}
@@ -87,7 +94,6 @@ func (r *resource) read() error {
 	case (has(tfjson.ActionDelete) || actions.Update()) && r.diff.before == nil:
 		return fmt.Errorf("%s lacks its present attributes; make the plan again with %s", r.Address, showCommand)
 	}
-	r.cloud = clouds[i]
 	present := r.diff.before
 	if present == nil {
 		present = r.diff.after
@@ -164,6 +170,7 @@ func (r *resource) readCluster() {
 
 func (r *resource) add(change Change) {
 	change.Address = r.Address
+	change.Deposed = r.DeposedKey != ""
 	change.cloud = r.cloud
 	change.cluster = r.cluster
 	r.plan.changes = append(r.plan.changes, change)
@@ -190,6 +197,13 @@ func (r *resource) addPoolChange(change Change, pool diff) {
 	}
 	if change.CreatesFirst && change.old.name == change.next.name {
 		r.fails(finding.Warning, "The new pool is to be made first, under the name that the old one still has.", "Give it another name.")
+	}
+	if pool.after != nil && (hasTrue(pool.unknown["node_taints"]) || hasTrue(pool.unknown["taint"])) {
+		r.remark(remark{onlyWithDrain: true, Finding: finding.Finding{
+			Rule:     finding.NotUnderstood,
+			Severity: finding.Warning,
+			Message:  "Its taints are not known before the apply, and may keep pods off its nodes.",
+		}})
 	}
 	if change.Effect == Cycle && change.next.temporaryName == "" && !pool.unknown.flag("temporary_name_for_rotation") {
 		r.fails(finding.Blocker, fmt.Sprintf("A change to %s needs a temporary pool, and none is named.", finding.List(change.Attributes)),
@@ -226,22 +240,51 @@ func (r *resource) updatePool(pool diff, prefix string) {
 	}
 }
 
-func (r *resource) resize(pool diff, old, next shape, attributes []string) {
-	leavesZone := func(zone string) bool { return !slices.Contains(next.zones, zone) }
-	unknown := hasTrue(pool.unknown["node_locations"]) || (pool.unknown.flag("node_count") && !next.autoscaled)
+func (r *resource) resize(d diff, old, next shape, attributes []string) {
+	// A limit that is not lower than the count in the plan may still be lower than the count in the cluster.
+	limitFalls := next.autoscaled && next.most > 0 && (next.most < max(old.most, old.count) || old.perZone != next.perZone)
+	countFalls := !old.countKnown || (next.count < old.count && old.perZone == next.perZone)
+	shrink := Change{Effect: Shrink, Attributes: attributes, keep: pool.MaxNodes}
 	switch {
-	case unknown || !next.countKnown:
-		r.remark(remark{Finding: finding.Finding{
-			Rule:      finding.NotUnderstood,
-			Severity:  finding.Blocker,
-			Message:   "How many nodes it will have is not known before the apply, so it may lose any of them.",
-			Immediate: []finding.Remedy{finding.Advice("Apply what the number depends on first, as with -target, and plan again.")},
-		}})
-	case !old.countKnown || next.kept() < old.count || slices.ContainsFunc(old.zones, leavesZone):
-		r.addPoolChange(Change{Effect: Shrink, Attributes: attributes}, pool)
+	case hasTrue(d.unknown["node_locations"]) || (d.unknown.flag("node_count") && !next.autoscaled) || !next.countKnown:
+		r.unknownCount()
+	case countFalls:
+		shrink.keep = next.kept()
+		r.addPoolChange(shrink, d)
+	case limitFalls:
+		shrink.keep = next.most
+		r.addPoolChange(shrink, d)
+	case zonesLeft(old, next) != nil:
+		r.addPoolChange(shrink, d)
 	case next.count > old.count:
-		r.addPoolChange(Change{Effect: Create, Attributes: attributes}, pool)
+		r.addPoolChange(Change{Effect: Create, Attributes: attributes}, d)
 	}
+}
+
+func zonesLeft(old, next shape) (zones []string) {
+	for _, zone := range old.zones {
+		if !slices.Contains(next.zones, zone) {
+			zones = append(zones, zone)
+		}
+	}
+	return zones
+}
+
+func (r *resource) unknownCount() {
+	r.remark(remark{Finding: finding.Finding{
+		Rule:      finding.NotUnderstood,
+		Severity:  finding.Blocker,
+		Message:   "How many nodes it will have is not known before the apply, so it may lose any of them.",
+		Immediate: []finding.Remedy{finding.Advice("Apply what the number depends on first, as with -target, and plan again.")},
+	}})
+}
+
+// limit gives a pool an autoscaler.
+func (s *shape) limit(least, most int) {
+	s.autoscaled = true
+	s.least, s.most = least, most
+	s.count = max(s.count, least)
+	s.countKnown = true
 }
 
 // kept is the most nodes that a pool is left with. An autoscaler keeps those that it has, up to its limit.

@@ -25,11 +25,11 @@ func (c Change) successorName() string {
 	return c.next.name
 }
 
-// addSuccessor adds the nodes that are ready before the old ones go. An upgrade has one for each of the old.
-func (d *cloudDrain) addSuccessor(change Change, oneForEach map[string][]string) error {
+// successor is the pool that takes the old one's place. That of an upgrade has a node for each of the old.
+func (d *cloudDrain) successor(change Change, oneForEach map[string][]string) (pool.Pool, error) {
 	added, err := d.newPool(change, oneForEach != nil)
 	if err != nil {
-		return fmt.Errorf("%s: %w", change.Address, err)
+		return pool.Pool{}, fmt.Errorf("%s: %w", change.Address, err)
 	}
 	// A pool that shrinks in the same update keeps the number from the plan.
 	if shrinks := change.next.countKnown && change.next.kept() < change.old.count; oneForEach != nil && !shrinks {
@@ -37,14 +37,28 @@ func (d *cloudDrain) addSuccessor(change Change, oneForEach map[string][]string)
 			added.Zones[i].Count = len(oneForEach[zone.Name])
 		}
 	}
+	return added, nil
+}
+
+// addSuccessor adds nodes that are ready before the old ones go.
+func (d *cloudDrain) addSuccessor(change Change, added pool.Pool) {
 	d.NewPools = append(d.NewPools, added)
 	d.addHeadroom(change, added)
-	return nil
 }
 
 // addCreated adds nodes that Terraform makes while the others drain. Without them the plan only errs on the safe side.
 func (d *cloudDrain) addCreated(change Change) {
 	if len(d.Removals) == 0 {
+		return
+	}
+	if change.old.name == "" && slices.Contains(d.Selection.Pools, change.Pool) {
+		d.Given = append(d.Given, finding.Finding{
+			Rule:      finding.ApplyFails,
+			Severity:  finding.Warning,
+			Subject:   resourceRef(change.Address),
+			Message:   fmt.Sprintf("Pool %s is created while another resource deletes a pool of that name.", change.Pool),
+			Immediate: []finding.Remedy{finding.Advice("If the resource was only renamed, add a moved block.")},
+		})
 		return
 	}
 	change.next.count -= change.old.count
@@ -58,7 +72,7 @@ func (d *cloudDrain) addCreated(change Change) {
 		})
 		return
 	}
-	d.LatePools = append(d.LatePools, plan.LatePool{Pool: added, CreatedBy: change.Address})
+	d.LatePools = append(d.LatePools, plan.LatePool{Pool: added, Created: true})
 	if change.old.name == "" {
 		d.addHeadroom(change, added)
 	}

@@ -41,7 +41,7 @@ func (h *Holder) acquire(ctx context.Context, edit fix.Edit) (*stored, *unstruct
 	if s == nil {
 		s = &stored{Record: newRecord(edit)}
 	}
-	if s.version == "" && !s.recalled && !s.HeldOff() && (object == nil || !changes(edit, object)) {
+	if s.version == "" && !s.recalled && !s.OnlyFences() && (object == nil || !changes(edit, object)) {
 		return nil, nil, nil
 	}
 	if err := h.awaitRestorer(ctx, s.Record); err != nil {
@@ -54,7 +54,7 @@ func (h *Holder) acquire(ctx context.Context, edit fix.Edit) (*stored, *unstruct
 			return nil, nil, err
 		}
 	}
-	if len(s.Fields) == 0 && !s.Deleted && !s.HeldOff() {
+	if len(s.Fields) == 0 && !s.Deleted && !s.OnlyFences() {
 		return nil, nil, nil
 	}
 	// A fence goes up for an object that is gone too, as its manager may bring it back.
@@ -73,6 +73,10 @@ func newRecord(edit fix.Edit) *record.Record {
 	r := &record.Record{Object: edit.Object, APIVersion: edit.APIVersion, Fields: map[string]record.Change{}}
 	if edit.HoldsOff != nil {
 		r.Budget = recreatable(r, &policyv1.PodDisruptionBudget{Spec: *edit.HoldsOff})
+		r.Fenced = true
+	}
+	if edit.Refuses != nil {
+		r.Refuses = edit.Refuses
 		r.Fenced = true
 	}
 	return r

@@ -19,7 +19,7 @@ import (
 // before its Deployment's replicas. Those rise after the cordon, so that the new pods land elsewhere.
 var applyOrder = [][]string{
 	snapshot.PolicyKinds,
-	{snapshot.KindBudget},
+	{snapshot.KindBudget, record.KindCreations},
 	{snapshot.KindNode},
 	{snapshot.KindAutoscaler},
 	{snapshot.KindDeployment},
@@ -48,7 +48,7 @@ func (h *Holder) DryRun(ctx context.Context, edits []fix.Edit) error {
 func (h *Holder) dryRunEdit(ctx context.Context, edit fix.Edit) error {
 	r := newRecord(edit)
 	object, err := h.fetch(ctx, r)
-	if err != nil || (object == nil && !r.HeldOff()) {
+	if err != nil || (object == nil && !r.OnlyFences()) {
 		return err
 	}
 	// A damaged record would stop the real edit.
@@ -60,7 +60,7 @@ func (h *Holder) dryRunEdit(ctx context.Context, edit fix.Edit) error {
 			return err
 		}
 	}
-	if r.HeldOff() {
+	if r.OnlyFences() {
 		return nil
 	}
 	err = h.write(ctx, r, object, edit, dryRun)
@@ -120,7 +120,7 @@ func (h *Holder) recordAndFence(ctx context.Context, edit fix.Edit) error {
 func (h *Holder) change(ctx context.Context, edit fix.Edit) error {
 	h.setAdopted(edit.Object, false)
 	s, object, err := h.acquire(ctx, edit)
-	if s != nil && edit.HoldsOff != nil {
+	if s != nil && (edit.HoldsOff != nil || edit.Refuses != nil) {
 		return h.awaitHeldOff(ctx, s.Record)
 	}
 	if s == nil || object == nil {

@@ -44,7 +44,7 @@ func fenceExpression(edit fix.Edit) string {
 	return suspended
 }
 
-func fencePolicy(edit fix.Edit) *applyadmission.ValidatingAdmissionPolicyApplyConfiguration {
+func objectSpec(edit fix.Edit) *applyadmission.ValidatingAdmissionPolicySpecApplyConfiguration {
 	resource := record.ResourceOf(edit.Object.Kind)
 	rule := applyadmission.NamedRuleWithOperations().
 		WithAPIGroups(resource.Group).
@@ -60,9 +60,16 @@ func fencePolicy(edit fix.Edit) *applyadmission.ValidatingAdmissionPolicyApplyCo
 	validation := applyadmission.Validation().
 		WithExpression(fenceExpression(edit)).
 		WithMessage("drainguard holds this object for a node drain; 'drainguard restore' lists what it holds")
-	spec := applyadmission.ValidatingAdmissionPolicySpec().
+	return applyadmission.ValidatingAdmissionPolicySpec().
 		WithValidations(validation).
 		WithMatchConstraints(applyadmission.MatchResources().WithResourceRules(rule).WithNamespaceSelector(namespace))
+}
+
+func fencePolicy(edit fix.Edit, r *record.Record) *applyadmission.ValidatingAdmissionPolicyApplyConfiguration {
+	spec := objectSpec(edit)
+	if r.Refuses != nil {
+		spec = creationSpec(r)
+	}
 	return applyadmission.ValidatingAdmissionPolicy(record.Name(edit.Object)).
 		WithLabels(record.Labels(record.StateFence)).
 		WithSpec(spec)
@@ -79,7 +86,7 @@ func fenceBinding(object snapshot.Ref) *applyadmission.ValidatingAdmissionPolicy
 }
 
 func (h *Holder) applyFence(ctx context.Context, edit fix.Edit, r *record.Record, mode writeMode) error {
-	policy := fencePolicy(edit).WithAnnotations(h.fenceAnnotations(r))
+	policy := fencePolicy(edit, r).WithAnnotations(h.fenceAnnotations(r))
 	api := h.client.AdmissionregistrationV1()
 	options := metav1.ApplyOptions{FieldManager: kube.FieldManager, Force: true, DryRun: mode.option()}
 	if _, err := api.ValidatingAdmissionPolicies().Apply(ctx, policy, options); err != nil {
@@ -120,7 +127,7 @@ func (h *Holder) awaitFence(ctx context.Context, r *record.Record, object *unstr
 func (h *Holder) probeDeletedFence(ctx context.Context, r *record.Record, object *unstructured.Unstructured) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	if !r.Fenced || (object == nil && r.Budget == nil) {
+	if !r.Fenced || (object == nil && r.Budget == nil && r.Refuses == nil) {
 		return nil
 	}
 	err := h.dryRunRevert(ctx, r, object)
@@ -132,6 +139,9 @@ func (h *Holder) probeDeletedFence(ctx context.Context, r *record.Record, object
 
 // dryRunRevert tries the write that a fence is there to refuse.
 func (h *Holder) dryRunRevert(ctx context.Context, r *record.Record, object *unstructured.Unstructured) error {
+	if r.Refuses != nil {
+		return h.dryRunCreation(ctx, r)
+	}
 	if object == nil {
 		return h.createBudget(ctx, r, dryRun)
 	}

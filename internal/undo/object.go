@@ -42,6 +42,9 @@ func (h *Holder) resource(r *record.Record) dynamic.ResourceInterface {
 
 // fetch returns nil if the object is gone.
 func (h *Holder) fetch(ctx context.Context, r *record.Record) (*unstructured.Unstructured, error) {
+	if r.Object.Kind == record.KindCreations {
+		return nil, nil
+	}
 	object, err := h.resource(r).Get(ctx, r.Object.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) && !kube.NotFound(err) && slices.Contains(snapshot.PolicyKinds, r.Object.Kind) {
 		return nil, h.checkUninstalled(ctx, r)

@@ -34,7 +34,7 @@ func (p *pass) set(r *record.Record, status record.Status, detail string) {
 	p.resultsLock.Lock()
 	defer p.resultsLock.Unlock()
 	result := record.Result{Object: r.Object, Change: p.results[r.Object].Change, Status: status, Detail: detail}
-	if r.Fields != nil || r.Deleted || r.HeldOff() {
+	if r.Fields != nil || r.Deleted || r.OnlyFences() {
 		result.Change = r.Summary()
 	}
 	if status == record.Shared {

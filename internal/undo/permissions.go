@@ -46,6 +46,9 @@ func RestorePermissions(records ...*record.Record) []kube.Permission {
 }
 
 func objectPermissions(object snapshot.Ref, deleted, fenced bool) []kube.Permission {
+	if object.Kind == record.KindCreations {
+		return FencePermissions()
+	}
 	verbs := []string{"get", "patch"}
 	if deleted {
 		verbs = append(verbs, "delete", "create")

@@ -25,7 +25,7 @@ var restoreOrder = [][]string{
 	{snapshot.KindNode},
 	{snapshot.KindAutoscaler},
 	{snapshot.KindDeployment},
-	{snapshot.KindBudget},
+	{snapshot.KindBudget, record.KindCreations},
 	snapshot.PolicyKinds,
 }
 
@@ -176,7 +176,7 @@ func (p *pass) revert(ctx context.Context, r *record.Record) (reverted, error) {
 		return reverted{}, err
 	case object == nil && r.Deleted:
 		return p.recreate(ctx, r)
-	case object == nil && r.HeldOff():
+	case object == nil && r.OnlyFences():
 		return restored, p.probeDeletedFence(ctx, r, nil)
 	case r.HeldOff():
 		return leftAlone("it was generated after all, and may overlap another; delete it if it is not wanted"), nil

@@ -139,13 +139,13 @@ func TestRecipeReplacesAPoolInOneApply(t *testing.T) {
 	r := newApplyRig(t, onAKS)
 	example := recipeRead(t, r.path("examples/terraform/aks-replace-pool/main.tf"))
 	r.write("main.tf", cloud.Provider("azurerm")+example[strings.Index(example, "variable "):])
-	r.write("terraform.tfvars", "cluster_id = \"/managedClusters/prod\"\nvm_size = \"medium\"\n")
+	const cluster = "-var cluster_id=/managedClusters/prod "
 	r.tofu("init").Run().Want(t, 0)
-	r.apply("")
+	r.apply(cluster + "-var vm_size=medium")
 	r.Add(lab.Deployment("shop/web", 2).Needs("cpu", "3"), lab.PDB("shop/web").MaxUnavailable("0"))
 	r.Settle()
 	history := r.RecordPodHistory()
-	r.savePlan("-var vm_size=large")
+	r.savePlan(cluster + "-var vm_size=large")
 
 	// The cluster is not in this plan, and no node has the new size.
 	const fix = "fix --terraform-plan=plan.json --yes --fix-pdb=shop/web "

@@ -70,7 +70,7 @@ func (w *Webhook) Calls() int { return int(w.calls.Load()) }
 func (c *Cluster) AddWebhook(spec WebhookSpec) *Webhook {
 	c.t.Helper()
 	w := &Webhook{cluster: c, backend: objectMeta(spec.Backend)}
-	client := w.serve()
+	client := w.serve(w.review)
 	hook := registrationv1.ValidatingWebhook{
 		Name: cmp.Or(spec.Hook, spec.Name+".example.com"), ClientConfig: client, Rules: spec.Rules,
 		FailurePolicy: new(registrationv1.Fail), SideEffects: new(registrationv1.SideEffectClassNoneOnDryRun),
@@ -106,7 +106,7 @@ func (c *Cluster) AddMutator(backend, namespace, patch string) {
 	c.Add(&registrationv1.MutatingWebhookConfiguration{
 		ObjectMeta: objectMeta(w.backend.Name),
 		Webhooks: []registrationv1.MutatingWebhook{{
-			Name: w.backend.Name + ".example.com", ClientConfig: w.serve(), AdmissionReviewVersions: []string{"v1"},
+			Name: w.backend.Name + ".example.com", ClientConfig: w.serve(w.review), AdmissionReviewVersions: []string{"v1"},
 			Rules:             []registrationv1.RuleWithOperations{Intercept("", "pods", "CREATE")},
 			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}},
 			SideEffects:       new(registrationv1.SideEffectClassNone),
@@ -143,7 +143,7 @@ func (w *Webhook) awaitEnforced(name string, client registrationv1.WebhookClient
 	c.Delete("validatingwebhookconfigurations", name+"-probe")
 }
 
-func (w *Webhook) serve() registrationv1.WebhookClientConfig {
+func (w *Webhook) serve(handler http.HandlerFunc) registrationv1.WebhookClientConfig {
 	c, key := w.cluster, Key(&w.backend)
 	c.t.Helper()
 	c.Add(Service(key))
@@ -160,7 +160,7 @@ func (w *Webhook) serve() registrationv1.WebhookClientConfig {
 	pair, err := tls.X509KeyPair(certificate, private)
 	c.Must(err)
 	server := &http.Server{
-		Handler: http.HandlerFunc(w.review), TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair}},
+		Handler: handler, TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair}},
 		ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0),
 	}
 	go func() { _ = server.ServeTLS(listener, "", "") }()
@@ -171,6 +171,16 @@ func (w *Webhook) serve() registrationv1.WebhookClientConfig {
 	}
 }
 
+// abortUnlessReady drops a call, as a Service with no endpoints does.
+func (w *Webhook) abortUnlessReady(in *http.Request) {
+	// A live list, since a cache could answer for a backend that has just gone.
+	pods, err := w.cluster.Client.CoreV1().Pods(w.backend.Namespace).
+		List(in.Context(), metav1.ListOptions{LabelSelector: "app=" + w.backend.Name})
+	if err != nil || !slices.ContainsFunc(pointers(pods.Items), IsReady) {
+		panic(http.ErrAbortHandler)
+	}
+}
+
 func (w *Webhook) review(out http.ResponseWriter, in *http.Request) {
 	var review admissionv1.AdmissionReview
 	if err := json.NewDecoder(in.Body).Decode(&review); err != nil || in.URL.Path == "/probe" {
@@ -178,12 +188,7 @@ func (w *Webhook) review(out http.ResponseWriter, in *http.Request) {
 		return
 	}
 	w.calls.Add(1)
-	// A live list, since a cache could answer for a backend that has just gone.
-	pods, err := w.cluster.Client.CoreV1().Pods(w.backend.Namespace).
-		List(in.Context(), metav1.ListOptions{LabelSelector: "app=" + w.backend.Name})
-	if err != nil || !slices.ContainsFunc(pointers(pods.Items), IsReady) {
-		panic(http.ErrAbortHandler) // drops the call, as a Service with no endpoints does
-	}
+	w.abortUnlessReady(in)
 	response := &admissionv1.AdmissionResponse{UID: review.Request.UID}
 	if handler := w.handler.Load(); handler != nil && *handler != nil {
 		response.Result = (*handler)(review.Request)

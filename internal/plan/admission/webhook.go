@@ -39,6 +39,7 @@ type Backend struct {
 // Index contains a snapshot's webhooks.
 type Index struct {
 	Backends  []*Backend
+	APIs      []API
 	Slow      []SlowWebhook
 	snap      *snapshot.Snapshot
 	mutating  []*Webhook
@@ -65,6 +66,7 @@ func NewIndex(s *snapshot.Snapshot) *Index {
 		}
 	}
 	ix.addTunnel()
+	ix.addAPIs()
 	for _, backend := range ix.Backends {
 		backend.Critical = slices.ContainsFunc(backend.Webhooks, ix.isCritical)
 		if backend.Selector != nil {

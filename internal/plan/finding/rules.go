@@ -43,6 +43,7 @@ const (
 	InputIncomplete  RuleID = "input-incomplete"
 	ExceptionExpired RuleID = "exception-expired"
 	Overridden       RuleID = "pdb-overridden"
+	DeletionStuck    RuleID = "deletion-stuck"
 	ApplyFails       RuleID = "apply-fails"
 	NotUnderstood    RuleID = "change-not-understood"
 )
@@ -345,11 +346,20 @@ var Rules = []Rule{
 	},
 	{
 		ID:      CloudOrphan,
-		Summary: "Teardown would leave load balancers or disks behind",
+		Summary: "The destroy would leave load balancers, disks or machines in the cloud",
 		Why: "Controllers in the cluster delete these. " +
 			"Once the cluster is gone nothing does, and they keep costing money or block the deletion of the network.",
 		Example: "A Service of type LoadBalancer.",
-		Fix:     "Delete the Services and claims while the controllers still run.",
+		Fix:     "Pass --delete-load-balancers, --delete-volumes or --delete-node-claims to teardown.",
+	},
+	{
+		ID:      DeletionStuck,
+		Summary: "A namespace or an object will not finish deleting",
+		Why: "An object stays until a controller removes its finalizer, and a namespace until every API has answered that it is empty. " +
+			"If that controller or API is gone, or goes with a target, the destroy waits for ever.",
+		Example: "The pods of metrics-server are gone, and its APIService is still registered.",
+		Fix: "Bring the controller or the API back, and delete the objects before it. " +
+			"Removing a finalizer by hand may leak what it guards.",
 	},
 	{
 		ID:      Permission,
@@ -394,7 +404,7 @@ var Rules = []Rule{
 	},
 	{
 		ID:      ApplyFails,
-		Summary: "The provider will refuse this change",
+		Summary: "The provider is likely to refuse this change",
 		Why:     "Terraform accepts the plan, and the error comes only in the apply, when other changes may have been made.",
 		Example: "An AKS pool gets a new vm_size, and has no temporary_name_for_rotation.",
 		Fix:     "Change the configuration as the message says, and plan again.",

@@ -28,7 +28,9 @@ type Options struct {
 	Allow finding.Exceptions
 	// Self is drainguard's own pod, if it runs in one. Its namespace may be unknown.
 	Self snapshot.Ref
-	// EvictWebhooks makes a whole teardown evict the backends of fail-closed webhooks, which it otherwise keeps.
+	// Needed says why the destroy of the cluster needs a workload.
+	Needed map[snapshot.Ref]string
+	// EvictWebhooks makes a whole teardown evict those, and the backends of fail-closed webhooks, which it otherwise keeps.
 	EvictWebhooks bool
 	// IgnoreTiers drops the tiers, for a cluster where an application waits on a dependency's move.
 	IgnoreTiers bool
@@ -127,8 +129,8 @@ func (s *Sorter) filter(pod *snapshot.Pod, now time.Time) *Item {
 		item.leaveUndisrupted(Keep, "drainguard's own pod")
 	case behavior == snapshot.BehaviorSkip:
 		item.leaveUndisrupted(Keep, askedBy)
-	case o.Mode == mode.WholeTeardown && !o.EvictWebhooks && s.neededByWebhooks(pod):
-		item.leave(Keep, "a fail-closed webhook needs it")
+	case s.neededByDestroy(pod) != "":
+		item.leave(Keep, s.neededByDestroy(pod))
 	case operator.AttachesDisk(pod):
 		item.leave(Await, "attaches a virtual machine's disks, and goes with the machine")
 	case s.snap.NamespaceTerminating(pod.Namespace):

@@ -10,6 +10,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/plan/admission"
 	"github.com/drainguard/drainguard/internal/plan/budget"
+	"github.com/drainguard/drainguard/internal/plan/mode"
 	"github.com/drainguard/drainguard/internal/plan/operator"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -29,7 +30,7 @@ const (
 )
 
 func (t Tier) String() string {
-	return [...]string{"applications", "critical pods", "storage helpers", "webhook backends", "DNS and tunnels"}[t%tiersPerOrder]
+	return [...]string{"applications", "critical pods", "storage helpers", "webhook and API backends", "DNS and tunnels"}[t%tiersPerOrder]
 }
 
 // Describe names the pods of this tier, for a pod of a later one that waits for them.
@@ -127,11 +128,11 @@ func (s *Sorter) tierOf(pod *snapshot.Pod) Tier {
 	switch {
 	case carriesTraffic(pod):
 		return Network
-	case len(s.webhooks.ServedBy(pod.LabelSet)) > 0:
+	case len(s.webhooks.ServedBy(pod.LabelSet)) > 0 || s.webhooks.ServesAPI(pod.LabelSet):
 		return Webhooks
 	case helpsStorage(pod):
 		return Storage
-	case pod.Spec.PriorityValue() >= systemCritical || operator.AutoscalerRunBy(pod.Workload) != "":
+	case pod.Spec.PriorityValue() >= systemCritical || operator.AutoscalerRunBy(pod.Workload) != "" || s.options.Needed[pod.Workload] != "":
 		return Critical
 	}
 	return Applications
@@ -139,13 +140,23 @@ func (s *Sorter) tierOf(pod *snapshot.Pod) Tier {
 
 // neededByWebhooks reports whether a pod is a webhook's backend, or carries the traffic to one that is up.
 func (s *Sorter) neededByWebhooks(pod *snapshot.Pod) bool {
-	if !pod.Active() {
-		return false
-	}
 	if len(s.webhooks.ServedBy(pod.LabelSet)) > 0 {
 		return true
 	}
 	return carriesTraffic(pod) && slices.ContainsFunc(s.webhooks.Backends, s.webhooks.Up)
+}
+
+// neededByDestroy says why a pod has to outlast a whole teardown, if it does.
+func (s *Sorter) neededByDestroy(pod *snapshot.Pod) string {
+	switch {
+	case s.options.Mode != mode.WholeTeardown || s.options.EvictWebhooks || !pod.Active():
+		return ""
+	case s.neededByWebhooks(pod):
+		return "a fail-closed webhook needs it"
+	case carriesTraffic(pod) && len(s.options.Needed) > 0:
+		return "the controllers that are kept need it"
+	}
+	return s.options.Needed[pod.Workload]
 }
 
 func carriesTraffic(pod *snapshot.Pod) bool {

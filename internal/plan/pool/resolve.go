@@ -140,10 +140,7 @@ func templateOf(s *snapshot.Snapshot, spec Spec, source *corev1.Node, zone strin
 		delete(node.Labels, corev1.LabelInstanceType)
 	}
 	if instanceType := spec.Labels[corev1.LabelInstanceTypeStable]; instanceType != "" {
-		model := find(s.Nodes, corev1.LabelInstanceTypeStable, instanceType)
-		if model != nil && model.Labels[corev1.LabelArchStable] != "" {
-			node.Labels[corev1.LabelArchStable] = model.Labels[corev1.LabelArchStable]
-		}
+		copyHardware(node, find(s.Nodes, corev1.LabelInstanceTypeStable, instanceType))
 	}
 	for key := range node.Labels {
 		if namesZone(source, key) {
@@ -162,6 +159,25 @@ func templateOf(s *snapshot.Snapshot, spec Spec, source *corev1.Node, zone strin
 		node.Spec.Taints = append(node.Spec.Taints, taint)
 	}
 	return node
+}
+
+// copyHardware takes from a node of the wanted instance type, if there is one, what a cloud sets by the hardware.
+func copyHardware(node, model *corev1.Node) {
+	if model == nil {
+		return
+	}
+	if arch := model.Labels[corev1.LabelArchStable]; arch != "" {
+		node.Labels[corev1.LabelArchStable] = arch
+	}
+	byHardware := func(taint corev1.Taint) bool {
+		return taint.Key == corev1.LabelArchStable || taint.Key == "nvidia.com/gpu"
+	}
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, byHardware)
+	for _, taint := range model.Spec.Taints {
+		if byHardware(taint) {
+			node.Spec.Taints = append(node.Spec.Taints, taint)
+		}
+	}
 }
 
 var platformLabels = []string{corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelArchStable, corev1.LabelTopologyRegion}

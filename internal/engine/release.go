@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/drainguard/drainguard/internal/cleanup"
+	"github.com/drainguard/drainguard/internal/fix"
+	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/leftover"
+	"github.com/drainguard/drainguard/internal/snapshot"
+	"github.com/drainguard/drainguard/internal/undo"
+)
+
+// checkRelease refuses what has no undo, unless the cluster is named beyond doubt.
+func (c *call) checkRelease(release leftover.Release) error {
+	if (release.Volumes || release.NodeClaims) && c.ClusterUID == "" {
+		return errors.New("--delete-volumes and --delete-node-claims cannot be undone, so they need --cluster-uid; " +
+			"'kubectl get namespace kube-system -o jsonpath={.metadata.uid}' prints it")
+	}
+	return nil
+}
+
+// releaseFirst returns the work of a teardown that deletes cloud resources before it cordons.
+func (r *run) releaseFirst(rest func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		fenced := slices.ContainsFunc(r.chosen.Changes, func(change fix.Change) bool { return change.Refuses != nil })
+		result := cleanup.Cleanup{
+			Client:       r.client,
+			Clock:        r.Clock,
+			Log:          r.Log,
+			Survey:       r.chosen.Plan.Survey,
+			Read:         r.readResources,
+			Unlisted:     r.Approved,
+			Fenced:       fenced,
+			StallTimeout: r.Pacing.StallTimeout,
+			MakerOf:      r.makerOf,
+		}.Run(ctx)
+		r.result.Run.Deleted = result.Deleted
+		r.mayHaveDeleted = result.MayHaveDeleted
+		if result.Err != nil {
+			r.failedWhileAnswered = !r.clusterIsGone()
+			return result.Err
+		}
+		// Later plans must not ask for the fence again.
+		r.drain.Release = leftover.Release{}
+		if !r.drain.Mode.DrainguardEvicts() {
+			return rest(ctx)
+		}
+		if err := r.planAfterRelease(ctx); err != nil || len(r.drain.Targets) == 0 {
+			return err
+		}
+		return rest(ctx)
+	}
+}
+
+func (r *run) readResources(ctx context.Context, part leftover.Release) ([]leftover.Resource, error) {
+	now, err := r.readKinds(ctx, part.Kinds())
+	if err != nil {
+		return nil, err
+	}
+	return leftover.Resources(now), nil
+}
+
+func (r *run) makerOf(object snapshot.Ref) string {
+	snap := r.planner.Snap
+	if users := snap.PodsUsing(object); len(users) > 0 && users[0].Owner.Is(snapshot.KindStatefulSet) {
+		return users[0].Workload.String()
+	}
+	if claim := snapshot.Lookup[corev1.PersistentVolumeClaim](snap, object); claim != nil {
+		return r.planner.Origins.Of(object.Kind, &claim.ObjectMeta).Manager
+	}
+	if service := snapshot.Lookup[corev1.Service](snap, object); service != nil {
+		return r.planner.Origins.Of(object.Kind, &service.ObjectMeta).Manager
+	}
+	return ""
+}
+
+// planAfterRelease starts the drain afresh, since nodes and pods have gone, and fewer controllers are needed.
+func (r *run) planAfterRelease(ctx context.Context) error {
+	snap, err := r.beforeDestroy().Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	r.planner = plan.New(snap, r.Rules.GeneratedBy)
+	r.drain.Targets, _ = r.Targets.Resolve(snap.Nodes)
+	if r.chosen, err = r.chooseFixes(ctx, r.planner, r.drain, &r.policy); err != nil {
+		return err
+	}
+	if verdict := r.chosen.Plan.Verdict; verdict == plan.Blocked || verdict == plan.Unknown {
+		r.result.Run.Blockers = r.chosen.Plan.Findings
+		return &finding.Obstacle{Why: "the release is done, but the drain is now blocked"}
+	}
+	if err := r.applyLateFixes(ctx, r.planner, r.chosen.Changes); err != nil {
+		return err
+	}
+	return r.holder.Apply(ctx, undo.Cordons(r.drain.Targets...))
+}
+
+// observeLeftovers replaces what the plan foresaw by what is really left. If the read fails, the plan's list stands.
+func (r *run) observeLeftovers(release leftover.Release) {
+	if r.drain.Mode.ClusterStays() || (!r.mayHaveEvicted && !r.mayHaveDeleted) || r.untimed.Err() != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.untimed, max(10*time.Second, 3*r.readTook))
+	defer cancel()
+	now, err := r.beforeDestroy().Snapshot(ctx)
+	if err != nil {
+		r.Log.Warn().Msgf("could not read what is left behind, so the summary has what the plan foresaw: %v", err)
+		return
+	}
+	options := r.drain
+	options.Release = release
+	r.result.Run.LeftBehind = plan.New(now, r.Rules.GeneratedBy).LeftBehind(options)
+}
+
+func partialReleaseError(targets, nodes int) error {
+	return fmt.Errorf("the --delete-* flags are only for a cluster that goes as a whole, and only %d of %d nodes are targets; "+
+		"pass --all-nodes, or --whole-cluster", targets, nodes)
+}

@@ -1,0 +1,228 @@
+// Package leftover works out what the destroy of a cluster would leak or hang on, and which controllers it still needs.
+package leftover
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Category is a kind of thing that outlasts a teardown. The values are part of the JSON output.
+type Category string
+
+// The categories.
+const (
+	LoadBalancer Category = "load-balancer"
+	Disk         Category = "disk"
+	RetainedDisk Category = "retained-disk"
+	Machine      Category = "machine"
+	// Managed is a cloud resource that Crossplane or the like manages.
+	Managed Category = "managed"
+	Stuck   Category = "stuck"
+	Unread  Category = "unread"
+)
+
+// Resource is an object for which a controller keeps something in the cloud.
+type Resource struct {
+	Category Category
+	// Object is what to delete. For a disk, that is its claim while it has one.
+	Object     snapshot.Ref
+	APIVersion string
+	UID        types.UID
+	// Namespace is also set for a volume whose claim has gone.
+	Namespace string
+	Volume    string
+	Node      string
+
+	// Deleting is set once there is nothing more to do but wait.
+	Deleting   bool
+	Finalizers []string
+	Protected  bool
+	// Unclaimed is set for a volume that never had a claim. Only deleting a claim is sure to delete a disk.
+	Unclaimed bool
+	// Incidental is set if the object only makes resources, or if they go with the cluster.
+	Incidental bool
+	// InTheWay are the pods that keep it from going.
+	InTheWay []*snapshot.Pod
+}
+
+// Resources lists the load balancers, the disks and the machines.
+func Resources(s *snapshot.Snapshot) []Resource {
+	return slices.Concat(loadBalancers(s), disks(s), machines(s))
+}
+
+func resourceOf(category Category, kind, apiVersion string, object metav1.Object) Resource {
+	return Resource{
+		Category:   category,
+		Object:     snapshot.RefOf(kind, object),
+		APIVersion: apiVersion,
+		UID:        object.GetUID(),
+		Namespace:  object.GetNamespace(),
+		Deleting:   object.GetDeletionTimestamp() != nil,
+		Finalizers: object.GetFinalizers(),
+	}
+}
+
+// nodeResourceGroup is set on AKS, which deletes that group with the cluster.
+func nodeResourceGroup(s *snapshot.Snapshot) (group string) {
+	for _, node := range s.Nodes {
+		group = cmp.Or(group, node.Labels[snapshot.AzureNodeResourceGroup])
+	}
+	return group
+}
+
+func loadBalancers(s *snapshot.Snapshot) (all []Resource) {
+	group := nodeResourceGroup(s)
+	servedGateways := map[snapshot.Ref]bool{}
+	for _, service := range s.Services {
+		// One that has changed its type keeps its finalizer until the balancer has gone.
+		if service.Spec.Type != corev1.ServiceTypeLoadBalancer && !slices.Contains(service.Finalizers, serviceFinalizer) {
+			continue
+		}
+		r := resourceOf(LoadBalancer, snapshot.KindService, "v1", service)
+		r.Deleting = r.Deleting || service.Spec.Type != corev1.ServiceTypeLoadBalancer
+		r.Protected = protects(service.Annotations[snapshot.AWSBalancerAttributes])
+		inGroup := func(key string) bool { return strings.EqualFold(cmp.Or(service.Annotations[key], group), group) }
+		r.Incidental = group != "" && inGroup(snapshot.AzureAddressGroup) && inGroup(snapshot.AzurePrivateLinkGroup)
+		all = append(all, r)
+		gateway := service.Labels["gateway.networking.k8s.io/gateway-name"]
+		servedGateways[snapshot.Ref{Kind: snapshot.KindGateway, Namespace: service.Namespace, Name: gateway}] = true
+	}
+	for _, ingress := range s.Custom[snapshot.KindIngress] {
+		if hasOwnBalancer(ingress) {
+			r := resourceOf(LoadBalancer, snapshot.KindIngress, ingress.GetAPIVersion(), ingress)
+			r.Protected = protects(ingress.GetAnnotations()[snapshot.AWSIngressAttributes])
+			all = append(all, r)
+		}
+	}
+	for _, gateway := range s.Custom[snapshot.KindGateway] {
+		if r := resourceOf(LoadBalancer, snapshot.KindGateway, gateway.GetAPIVersion(), gateway); !servedGateways[r.Object] {
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
+const serviceFinalizer = "service.kubernetes.io/load-balancer-cleanup"
+
+func protects(attributes string) bool {
+	return strings.Contains(strings.ReplaceAll(attributes, " ", ""), "deletion_protection.enabled=true")
+}
+
+// hasOwnBalancer is false for an Ingress behind a proxy such as nginx, whose Service has the balancer. Those set no finalizer.
+func hasOwnBalancer(ingress *unstructured.Unstructured) bool {
+	class := cmp.Or(snapshot.Text(ingress.Object, "spec", "ingressClassName"), ingress.GetAnnotations()[snapshot.IngressClass])
+	return slices.Contains([]string{"alb", "gce", "gce-internal"}, class) || len(thirdParty(ingress.GetFinalizers())) > 0
+}
+
+func disks(s *snapshot.Snapshot) (all []Resource) {
+	group := nodeResourceGroup(s)
+	bound := map[snapshot.Ref]bool{}
+	for _, pv := range s.Volumes {
+		if pv.Spec.CSI == nil || s.IsLocal(pv) {
+			continue
+		}
+		r := resourceOf(Disk, snapshot.KindVolume, "v1", pv)
+		r.Unclaimed = pv.Spec.ClaimRef == nil
+		r.Deleting = !r.Unclaimed
+		if ref := pv.Spec.ClaimRef; ref != nil {
+			r.Namespace = ref.Namespace
+			name := snapshot.Ref{Kind: snapshot.KindClaim, Namespace: ref.Namespace, Name: ref.Name}
+			claim := snapshot.Lookup[corev1.PersistentVolumeClaim](s, name)
+			if claim != nil && (ref.UID == "" || ref.UID == claim.UID) && cmp.Or(claim.Spec.VolumeName, pv.Name) == pv.Name {
+				r = claimResource(s, claim)
+				bound[name] = true
+			}
+		}
+		r.Volume = pv.Name
+		r.Incidental = snapshot.InResourceGroup(pv, group)
+		if pv.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
+			r.Category = RetainedDisk
+		}
+		all = append(all, r)
+	}
+	for _, claim := range s.Claims {
+		if !bound[snapshot.RefOf(snapshot.KindClaim, claim)] && awaitsDisk(s, claim) {
+			r := claimResource(s, claim)
+			r.Incidental = true
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
+// awaitsDisk reports whether a provisioner may yet make a disk for a claim, which would then leak.
+func awaitsDisk(s *snapshot.Snapshot, claim *corev1.PersistentVolumeClaim) bool {
+	if claim.Spec.VolumeName != "" || claim.Spec.StorageClassName == nil {
+		return false
+	}
+	class := snapshot.Lookup[storagev1.StorageClass](s, snapshot.Ref{Kind: snapshot.KindStorageClass, Name: *claim.Spec.StorageClassName})
+	retains := class == nil || (class.ReclaimPolicy != nil && *class.ReclaimPolicy != corev1.PersistentVolumeReclaimDelete)
+	return !retains && class.Provisioner != "kubernetes.io/no-provisioner"
+}
+
+// claimResource follows pkg/controller/volume/pvcprotection in kubernetes/kubernetes: any pod with a node holds a claim, even one that has ended.
+func claimResource(s *snapshot.Snapshot, claim *corev1.PersistentVolumeClaim) Resource {
+	r := resourceOf(Disk, snapshot.KindClaim, "v1", claim)
+	r.InTheWay = slices.DeleteFunc(slices.Clone(s.PodsUsing(r.Object)), func(pod *snapshot.Pod) bool { return pod.Node == "" })
+	return r
+}
+
+// machines has the NodePools too, which would make more.
+func machines(s *snapshot.Snapshot) (all []Resource) {
+	for _, pool := range s.Custom[snapshot.KindNodePool] {
+		r := resourceOf(Machine, snapshot.KindNodePool, pool.GetAPIVersion(), pool)
+		r.Incidental = true
+		all = append(all, r)
+	}
+	for _, claim := range s.Custom[snapshot.KindNodeClaim] {
+		r := resourceOf(Machine, snapshot.KindNodeClaim, claim.GetAPIVersion(), claim)
+		r.Node = snapshot.Text(claim.Object, "status", "nodeName")
+		r.Incidental = nodeResourceGroup(s) != ""
+		for _, pod := range s.PodsOn(r.Node) {
+			if r.Node != "" && pod.Active() && pod.Annotations[snapshot.KarpenterDoNotDisrupt] != "" {
+				r.InTheWay = append(r.InTheWay, pod)
+			}
+		}
+		all = append(all, r)
+	}
+	return all
+}
+
+// Release says which resources a teardown deletes.
+type Release struct{ LoadBalancers, Volumes, NodeClaims bool }
+
+// Any reports whether it deletes anything.
+func (r Release) Any() bool { return r != Release{} }
+
+// Takes reports whether it is asked to delete a category.
+func (r Release) Takes(category Category) bool {
+	return map[Category]bool{LoadBalancer: r.LoadBalancers, Disk: r.Volumes, Machine: r.NodeClaims}[category]
+}
+
+// Kinds lists what has to be read in order to delete all of it.
+func (r Release) Kinds() (kinds []string) {
+	if r.LoadBalancers {
+		kinds = append(kinds, snapshot.KindService, snapshot.KindIngress, snapshot.KindGateway)
+	}
+	if r.Volumes {
+		kinds = append(kinds, snapshot.KindClaim, snapshot.KindVolume, snapshot.KindStorageClass, snapshot.KindNode, snapshot.KindPod)
+	}
+	if r.NodeClaims {
+		kinds = append(kinds, snapshot.KindNodePool, snapshot.KindNodeClaim, snapshot.KindPod)
+	}
+	return kinds
+}
+
+// Flag is the flag that releases a category, if there is one.
+func (c Category) Flag() string {
+	return map[Category]string{LoadBalancer: "--delete-load-balancers", Disk: "--delete-volumes", Machine: "--delete-node-claims"}[c]
+}
