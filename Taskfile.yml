@@ -97,6 +97,11 @@ tasks:
     desc: Time plan against kubectl get pods in a lab of 5,000 pods
     cmd: go run -C test ./cmd/bench -plan 5000 -runs 5
 
+  bench:release:
+    desc: Release 1,000 Services and 1,000 claims in the lab
+    env: { LAB_SCALE: "1" }
+    cmd: go test -C test -count 1 -v ./e2e -run TeardownReleasesMany
+
   bench:scale:
     desc: Plan a drain in a cluster of 5,000 nodes, from a file
     cmd: go run -C test ./cmd/scale

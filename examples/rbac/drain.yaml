@@ -28,6 +28,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: draingua
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-drainers}
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-fixers}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-releasers}
 ---
 # The undo records, which cover cordons too.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -49,6 +50,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: drainguard-reco
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-drainers}
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-fixers}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-releasers}
 ---
 # Events about nodes belong in default.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -70,3 +72,4 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: drainguard-even
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-drainers}
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-fixers}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-releasers}

@@ -37,3 +37,4 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: drainguard-fix}
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-fixers}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-releasers}

@@ -25,6 +25,12 @@ rules:
     # Admission policies are listed only to find a fence whose record is lost.
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations, validatingadmissionpolicies]
     verbs: [list]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list]
@@ -33,6 +39,9 @@ rules:
     verbs: [list]
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
     verbs: [list]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
@@ -47,11 +56,14 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications]
     verbs: [list]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways]
+    verbs: [list]
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
     verbs: [list]
   - apiGroups: [karpenter.sh]
-    resources: [nodepools]
+    resources: [nodeclaims, nodepools]
     verbs: [list]
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstances]
@@ -75,6 +87,7 @@ subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-planners}
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-drainers}
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-fixers}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-releasers}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -101,3 +114,4 @@ subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-planners}
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-drainers}
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-fixers}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: drainguard-releasers}

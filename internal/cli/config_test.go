@@ -124,7 +124,7 @@ func TestBadConfigIsExitTwoWithItsCauseAndNoValue(t *testing.T) {
 		"yes: true":                      "yes cannot come from a file",
 		"y: true":                        `unknown key "y"`,
 		"config: other.yaml":             "config cannot come from a file",
-		"delete-volumes: true":           `unknown key "delete-volumes"`,
+		"delete-volumes: true":           "delete-volumes cannot come from a file",
 		"fix: hunter2":                   "fix takes true or false",
 		"timeout: 10":                    "timeout takes a length of time",
 		"{token:hunter2}":                `unknown key "token..."`,

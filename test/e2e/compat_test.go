@@ -156,3 +156,18 @@ func TestCompatTerraformStateStillDrainsAtTheGate(t *testing.T) {
 	f.wantPoolDestroyedEmpty()
 	f.wantState(before)
 }
+
+func TestCompatOlderBuildRefusesATeardownsFence(t *testing.T) {
+	t.Parallel()
+	compatRelease(t)
+	c := lab.New(t, fixWithFences)
+	c.AddPools()
+	c.Add(lab.Service("shop/web"))
+	fixRun(c, teardownLab+"--all-nodes --skip-drain --delete-load-balancers --namespace=shop").Want(t, 0)
+	got := compatOld(t, "restore", "--all", "--yes").As(c.DrainguardIdentity()).Run().Want(t, 4)
+	recipeSays(t, got.Stdout+got.Stderr, "written by a newer drainguard")
+	fixRun(c, "restore --all --yes").Want(t, 0)
+	if left := c.List("validatingadmissionpolicies"); len(left) > 0 {
+		t.Errorf("restore left %s", left[0].GetName())
+	}
+}

@@ -19,6 +19,7 @@ func (r *recipeRig) grant(group string, files ...string) func(command string) la
 	// The bindings of each file reach the authorizer in order.
 	last := map[string]string{
 		"plan.yaml": "list configmaps -n kube-system", "drain.yaml": "create events -n default", "fix.yaml": "patch pods",
+		"release.yaml": "delete services",
 	}[files[len(files)-1]]
 	r.Until("the roles to take effect", func() bool {
 		return r.Kubectl(append(strings.Fields("auth can-i "+last), as...)...).Code == 0

@@ -203,3 +203,25 @@ func TestRecipeTerraformChecksItsInputAndToleratesAMissingPool(t *testing.T) {
 		t.Error("the pool's name was run as a command")
 	}
 }
+
+func TestRecipeTerraformEKSExampleReleasesBeforeTheControllersGo(t *testing.T) {
+	t.Parallel()
+	f := newRecipeTofu(t)
+	controllers := f.withCloudResources(lab.Node("old-1"))
+	f.gate("context = \"prod\"\nmode = \"teardown\"\nall_nodes = true\ndelete_volumes = true")
+	recipeSays(t, f.tofu("plan").Run().Want(t, 1).Stderr, "Set cluster_uid")
+
+	f.configure(`resource "terraform_data" "controllers" {
+  provisioner "local-exec" {
+    when    = destroy
+    command = "kubectl delete deployments --namespace kube-system --all"
+  }
+}
+` + f.example("eks-cluster", "var.context", `"prod"`, "helm_release.controllers", "terraform_data.controllers",
+		"data.kubernetes_namespace_v1.system.metadata[0].uid", strconv.Quote(string(f.Get("namespaces", "kube-system").GetUID()))))
+	f.apply("")
+	f.destroy().Run().Want(t, 0)
+	if left := controllers.Ledger(); len(left) > 0 || f.cordoned("old-1") {
+		t.Errorf("the node was drained, or the cloud still has %v", left)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -147,6 +148,19 @@ func (r *Running) Kill() { r.process.kill() }
 
 // Exited reports whether the program has ended.
 func (r *Running) Exited() bool { return r.process.exited() }
+
+// PeakMiB follows the program to its end, and returns the most memory that it had. The exit status would count ours in.
+func (r *Running) PeakMiB() (peak int) {
+	for !r.Exited() {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.process.cmd.Process.Pid))
+		if _, rest, found := strings.Cut(string(status), "VmHWM:"); found {
+			kibibytes, _ := strconv.Atoi(strings.Fields(rest)[0])
+			peak = kibibytes >> 10
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	return peak
+}
 
 // Stdout is the standard output so far.
 func (r *Running) Stdout() string { return r.stdout.String() }

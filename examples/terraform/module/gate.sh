@@ -27,8 +27,12 @@ pass CONFIG "$(in_home "${GATE_CONFIG:-}")" ""
 pass FORCE "$GATE_FORCE" false
 pass DELETE_EMPTYDIR_DATA "$GATE_DELETE_EMPTYDIR_DATA" false
 pass TIMEOUT "$GATE_TIMEOUT" 30m
+pass DELETE_LOAD_BALANCERS "${GATE_DELETE_LOAD_BALANCERS:-}" ""
+pass DELETE_VOLUMES "${GATE_DELETE_VOLUMES:-}" ""
+pass DELETE_NODE_CLAIMS "${GATE_DELETE_NODE_CLAIMS:-}" ""
+pass EXCLUDE_NAMESPACE "${GATE_EXCLUDE_NAMESPACES:-}" ""
 # A file that a team shares must not change what kind of teardown this is.
-pass SKIP_DRAIN false ""
+pass SKIP_DRAIN "${GATE_SKIP_DRAIN:-false}" ""
 pass WHOLE_CLUSTER false ""
 export DRAINGUARD_ADVISE_VARIABLES=true
 kubeconfig=$(in_home "${DRAINGUARD_KUBECONFIG:-$GATE_KUBECONFIG}")

@@ -9,6 +9,12 @@ locals {
     GATE_SURGE   = var.surge ? "true" : ""
     GATE_ALLOW   = join(",", var.allow)
     GATE_CONFIG  = var.config
+
+    GATE_DELETE_LOAD_BALANCERS = var.delete_load_balancers ? "true" : ""
+    GATE_DELETE_VOLUMES        = var.delete_volumes ? "true" : ""
+    GATE_DELETE_NODE_CLAIMS    = var.delete_node_claims ? "true" : ""
+    GATE_EXCLUDE_NAMESPACES    = join(",", var.exclude_namespaces)
+    GATE_SKIP_DRAIN            = var.skip_drain ? "true" : ""
   }
 }
 
@@ -40,6 +46,16 @@ resource "terraform_data" "gate" {
     precondition {
       condition     = var.kubeconfig != "" || var.context != "" || var.cluster_uid != ""
       error_message = "Name the cluster with context, cluster_uid or kubeconfig."
+    }
+
+    precondition {
+      condition     = !(var.delete_load_balancers || var.delete_volumes || var.delete_node_claims) || (var.mode == "teardown" && var.all_nodes)
+      error_message = "The inputs that release cloud resources need mode = \"teardown\" and all_nodes = true."
+    }
+
+    precondition {
+      condition     = !(var.delete_volumes || var.delete_node_claims) || var.cluster_uid != ""
+      error_message = "Set cluster_uid, since delete_volumes and delete_node_claims cannot be undone."
     }
   }
 

@@ -138,3 +138,38 @@ variable "triggers_replace" {
   type        = any
   default     = null
 }
+
+variable "delete_load_balancers" {
+  description = "In a teardown of all nodes, first delete the Services, Ingresses and Gateways that have load balancers. There is no undo."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "delete_volumes" {
+  description = "Likewise delete the claims of cloud disks, with their data, whenever this module is destroyed. It needs cluster_uid."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "delete_node_claims" {
+  description = "Likewise delete Karpenter's NodePools and machines. It needs cluster_uid."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "exclude_namespaces" {
+  description = "Namespaces whose PodDisruptionBudgets and cloud resources a teardown leaves alone."
+  type        = list(string)
+  default     = []
+  nullable    = false
+}
+
+variable "skip_drain" {
+  description = "In a teardown, leave the pods running, for a destroy that still needs them."
+  type        = bool
+  default     = false
+  nullable    = false
+}
