@@ -59,10 +59,9 @@ type Cleanup struct {
 
 // Result is how far a release got.
 type Result struct {
-	// Deleted are the objects whose deletion was asked for. MayHaveDeleted also covers a request that got no answer.
-	Deleted        []snapshot.Ref
-	MayHaveDeleted bool
-	Err            error
+	// Deleted are the objects whose deletion the server accepted.
+	Deleted []snapshot.Ref
+	Err     error
 }
 
 type run struct {
@@ -74,7 +73,6 @@ type run struct {
 	deletions map[snapshot.Ref]int
 	sent      map[types.UID]bool
 	refusals  map[snapshot.Ref]error
-	attempted bool
 }
 
 // Run releases the balancers and the disks together, and then the machines, on which their controllers may run.
@@ -90,7 +88,7 @@ func (c Cleanup) Run(ctx context.Context) Result {
 			err = r.release(ctx, stage)
 		}
 	}
-	return Result{Deleted: slices.SortedFunc(maps.Keys(r.deletions), snapshot.Ref.Compare), MayHaveDeleted: r.attempted, Err: err}
+	return Result{Deleted: slices.SortedFunc(maps.Keys(r.deletions), snapshot.Ref.Compare), Err: err}
 }
 
 func (r *run) release(ctx context.Context, stage leftover.Release) error {
@@ -217,9 +215,6 @@ func (r *run) send(ctx context.Context, held snapshot.Ref, target leftover.Resou
 	if target.Object.Kind == snapshot.KindNodePool && r.Survey.SparesMachine() {
 		options.PropagationPolicy = new(metav1.DeletePropagationOrphan)
 	}
-	r.lock.Lock()
-	r.attempted = true
-	r.lock.Unlock()
 	err = r.Client.Resource(resourceOf(target)).Namespace(target.Object.Namespace).Delete(ctx, target.Object.Name, options)
 
 	r.lock.Lock()

@@ -42,7 +42,7 @@ func (t *tracker) observe(remaining []leftover.Resource) (idle time.Duration) {
 	sinceLog := t.Since(t.logged)
 	if sinceLog >= logInterval || (len(remaining) != t.loggedCount && (sinceLog >= time.Second || len(remaining) == 0)) {
 		t.logged, t.loggedCount = t.Now(), len(remaining)
-		t.log.Info().Int("remaining", len(remaining)).Msg(describeCounts(counts))
+		t.log.Info().Msg(describeCounts(counts))
 	}
 	return t.Since(t.changed)
 }

@@ -151,7 +151,8 @@ func (p *planning) targetNodes(snap *snapshot.Snapshot) (goOn bool, err error) {
 		return false, err
 	}
 	p.drain.Targets, err = p.Targets.Resolve(snap.Nodes)
-	if missing, is := errors.AsType[*snapshot.NoMatchError](err); is && p.MissingOK && len(p.drain.Targets) == 0 {
+	// A cluster with no node left may still have something to release.
+	if missing, is := errors.AsType[*snapshot.NoMatchError](err); is && p.MissingOK && len(p.drain.Targets) == 0 && !p.drain.Release.Any() {
 		p.nothingToDo(status.CaveatTargetMissing, missing.Cause()+acceptedAsMissing)
 		return false, nil
 	}

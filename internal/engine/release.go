@@ -30,6 +30,7 @@ func (c *call) checkRelease(release leftover.Release) error {
 // releaseFirst returns the work of a teardown that deletes cloud resources before it cordons.
 func (r *run) releaseFirst(rest func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
+		r.mayHaveDeleted = true
 		fenced := slices.ContainsFunc(r.chosen.Changes, func(change fix.Change) bool { return change.Refuses != nil })
 		result := cleanup.Cleanup{
 			Client:       r.client,
@@ -43,7 +44,6 @@ func (r *run) releaseFirst(rest func(context.Context) error) func(context.Contex
 			MakerOf:      r.makerOf,
 		}.Run(ctx)
 		r.result.Run.Deleted = result.Deleted
-		r.mayHaveDeleted = result.MayHaveDeleted
 		if result.Err != nil {
 			r.failedWhileAnswered = !r.clusterIsGone()
 			return result.Err

@@ -17,6 +17,7 @@ func (e *Engine) Teardown(ctx context.Context, options TeardownOptions) Result {
 		options.Pods.DeleteEmptyDir = true
 		r := c.newDrain("teardown", options.DrainOptions)
 		r.tearsDown = true
+		r.drain.Release = options.Release
 		// This comes before any request, or UnreachableOK could excuse the wrong cluster. A Terraform plan has its own check.
 		if c.Implicit && c.ClusterUID == "" && options.Terraform == nil {
 			return fmt.Errorf("teardown does not trust the current context (%s); name the cluster with "+
@@ -37,7 +38,6 @@ func (r *run) prepareTeardown(snap *snapshot.Snapshot, options TeardownOptions) 
 	if options.Release.Any() && !whole {
 		return partialReleaseError(len(r.drain.Targets), len(snap.Nodes))
 	}
-	r.drain.Release = options.Release
 	r.drain.Mode = mode.Teardown(whole, options.SkipDrain)
 	r.drain.Namespaces = options.Namespaces
 	r.drain.Excluded = options.ExcludeNamespaces

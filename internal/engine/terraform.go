@@ -115,8 +115,9 @@ func (p *planning) targetApply(snap *snapshot.Snapshot) (goOn bool, err error) {
 		p.result.addCaveat(status.CaveatPoolsNotEmptied, "cannot be emptied yet: %s%s", why, advice)
 	}
 	p.drain.Selection = p.Targets
-	p.drain.Targets, err = p.Targets.Resolve(snap.Nodes)
-	return err == nil, err
+	// Only a cluster with no node left has no match, and it may still have something to release.
+	p.drain.Targets, _ = p.Targets.Resolve(snap.Nodes)
+	return true, nil
 }
 
 // judgeApply says what each change leads to, where the plan was that of the cloud's drain.

@@ -7,12 +7,27 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/leftover"
 	"github.com/drainguard/drainguard/internal/plan/order"
+	"github.com/drainguard/drainguard/internal/plan/place"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 // Survey says what the destroy of the cluster depends on.
 func (p *Planner) Survey(options Options) *leftover.Survey {
-	return leftover.New(p.Snap, p.Webhooks, leftover.Options{Release: options.Release, Covers: options.Clears, Self: options.Self})
+	return leftover.New(p.Snap, p.Webhooks, leftover.Options{
+		Release: options.Release,
+		Covers:  options.Clears,
+		Self:    options.Self,
+		FitsOff: p.fitsOff,
+	})
+}
+
+func (p *Planner) fitsOff(pod *snapshot.Pod, nodes map[string]bool) bool {
+	cluster := p.Places.NewCluster(nodes)
+	cluster.Remove(pod)
+	unbound := *pod
+	unbound.Node = ""
+	node := cluster.Choose(&unbound, place.Strategy{}).Node
+	return node != "" && !nodes[node] && pod.Owner != nil
 }
 
 // LeftBehind is what a destroy would leak or hang on, in the cluster as it is.

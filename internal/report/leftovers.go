@@ -16,12 +16,12 @@ var leftoverGroups = []struct {
 	noun     string
 	advice   string
 }{
-	{leftover.LoadBalancer, "load balancer", "They can block the deletion of the network."},
-	{leftover.Machine, "Karpenter machine", "They can block the deletion of the network."},
+	{leftover.LoadBalancer, "load balancer", "That can block the deletion of the network."},
+	{leftover.Machine, "Karpenter machine", "That can block the deletion of the network."},
 	{leftover.Disk, "disk", ""},
-	{leftover.RetainedDisk, "retained disk", "Only the cloud can delete them."},
-	{leftover.Managed, "managed cloud resource", "drainguard never deletes these."},
-	{leftover.Unread, "kind", "They could not be listed, so there may be more."},
+	{leftover.RetainedDisk, "retained disk", "That is for you to delete, in the cloud."},
+	{leftover.Managed, "managed cloud resource", "drainguard never deletes such a resource."},
+	{leftover.Unread, "kind", "That could not be listed, so there may be more."},
 }
 
 // leftBehind lists what the destroy will leak, and then what it may hang on.
@@ -45,7 +45,7 @@ func leftBehind(p page, items []leftover.Item, style Style) {
 		if flag := group.category.Flag(); flag != "" && slices.ContainsFunc(items, func(item leftover.Item) bool {
 			return item.Category == group.category && item.Brief == ""
 		}) {
-			text += " " + flag + " releases them."
+			text += " To release, pass " + flag + "."
 		}
 		p.line(1, finding.Plural(len(names), group.noun), strings.Join(strings.Fields(text), " "))
 	}

@@ -43,7 +43,8 @@ func (s *Snapshot) IsLocal(pv *corev1.PersistentVolume) bool {
 
 var resourceGroupInID = regexp.MustCompile(`(?i)/resourceGroups/[^/]+`)
 
-// azureLocation cuts a volume's handle down to its resource group. That of a file share starts with the group, or with nothing for the nodes'.
+// azureLocation cuts a volume's handle down to its resource group.
+// That of a file share starts with the group, or with nothing for the nodes'.
 func azureLocation(driver, handle string) string {
 	group, _, isShare := strings.Cut(handle, "#")
 	switch {

@@ -194,6 +194,16 @@ func TestTeardownWithoutTheFlagsListsTheLedger(t *testing.T) {
 	r.wantLedger(r.run(releaseAll, 0), "PersistentVolumeClaim db/archive")
 }
 
+func TestTeardownReleasesInAClusterWithNoNodeLeft(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t)
+	c.Add(balancerYAML("shop/web", ""))
+	got := resultOfTeardown(t, fixRun(c, teardownLab+"--all-nodes --missing-ok --delete-load-balancers -o=json").Want(t, 0))
+	if len(got.Deleted) != 1 || strings.Contains(fmt.Sprint(c.List("services")), "LoadBalancer") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestTeardownReleasesOnlyInItsNamespaces(t *testing.T) {
 	t.Parallel()
 	for _, scope := range []string{"--namespace=shop", "--exclude-namespace=db"} {
@@ -221,7 +231,7 @@ func TestTeardownNamesWhoHoldsWhatDoesNotGo(t *testing.T) {
 	before := foundingState(r.Cluster)
 
 	got := fixRun(r.Cluster, r.teardown+releaseAll+" --stall-timeout=2s").Want(t, 3)
-	recipeSays(t, got.Stderr, "Service shop/web: its load balancer has deletion protection",
+	recipeSays(t, got.Stderr, "Service shop/web: it has deletion protection",
 		"has yet to be deleted; its controller, Deployment "+cloud.DiskController+", has no Ready pod")
 	recipeSays(t, got.Stdout, "Deleted, with no undo: PersistentVolumeClaim db/data, Service shop/web", "Do not destroy")
 	if !slices.Equal(r.Ledger(), ledger) || len(r.Get("services", "shop/web").GetFinalizers()) == 0 {

@@ -30,7 +30,10 @@ pass TIMEOUT "$GATE_TIMEOUT" 30m
 pass DELETE_LOAD_BALANCERS "${GATE_DELETE_LOAD_BALANCERS:-}" ""
 pass DELETE_VOLUMES "${GATE_DELETE_VOLUMES:-}" ""
 pass DELETE_NODE_CLAIMS "${GATE_DELETE_NODE_CLAIMS:-}" ""
-pass EXCLUDE_NAMESPACE "${GATE_EXCLUDE_NAMESPACES:-}" ""
+# These add up, so that sparing one more namespace tonight does not expose the others.
+if [ -n "${GATE_EXCLUDE_NAMESPACES:-}" ]; then
+  export DRAINGUARD_EXCLUDE_NAMESPACE="$GATE_EXCLUDE_NAMESPACES${DRAINGUARD_EXCLUDE_NAMESPACE:+,$DRAINGUARD_EXCLUDE_NAMESPACE}"
+fi
 # A file that a team shares must not change what kind of teardown this is.
 pass SKIP_DRAIN "${GATE_SKIP_DRAIN:-false}" ""
 pass WHOLE_CLUSTER false ""

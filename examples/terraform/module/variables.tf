@@ -134,7 +134,7 @@ variable "timeout" {
 }
 
 variable "triggers_replace" {
-  description = "When this changes, the gate runs with its old values. Pass the ID of the pool that it guards."
+  description = "When this changes, the gate runs with its old values. Pass the ID of the pool that it guards, or in a teardown that of the cluster."
   type        = any
   default     = null
 }

@@ -49,6 +49,6 @@ func (ix *Index) addAPI(api API, to snapshot.Ref) {
 // ServesAPI reports whether these pods are the backend of an API.
 func (ix *Index) ServesAPI(labelSet *snapshot.LabelSet) bool {
 	return slices.ContainsFunc(ix.APIs, func(api API) bool {
-		return api.Selector != nil && api.Service.Namespace == labelSet.Namespace && api.Selector.Matches(labels.Set(labelSet.Labels))
+		return api.Selector != nil && api.Service.Namespace == labelSet.Namespace && api.Selector.Matches(labelSet.Labels)
 	})
 }

@@ -39,7 +39,7 @@ var (
 		finalizers: []string{"service.k8s.aws/", "ingress.k8s.aws/", "group.ingress.k8s.aws/", "gateway.k8s.aws/", "elbv2.k8s.aws/"},
 		words:      []string{"load-balancer-controller", "lb-controller", "alb-ingress", "alb-controller"},
 	}, {
-		finalizers: []string{"eks.amazonaws.com/", "service.eks.amazonaws.com/", "ingress.eks.amazonaws.com/", "vpcresources.k8s.aws/"},
+		finalizers: []string{"eks.amazonaws.com/", "service.eks.amazonaws.com/", "ingress.eks.amazonaws.com/", "networking.k8s.aws/"},
 		hosted:     true,
 	}, {
 		finalizers: []string{"snapshot.storage.kubernetes.io/", "gateway-exists-finalizer.gateway.networking.k8s.io"},

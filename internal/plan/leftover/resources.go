@@ -131,7 +131,8 @@ func disks(s *snapshot.Snapshot) (all []Resource) {
 			continue
 		}
 		r := resourceOf(Disk, snapshot.KindVolume, "v1", pv)
-		r.Unclaimed = pv.Spec.ClaimRef == nil
+		// A volume that is only reserved for a claim has no UID for it.
+		r.Unclaimed = pv.Spec.ClaimRef == nil || (pv.Spec.ClaimRef.UID == "" && pv.Status.Phase != corev1.VolumeReleased)
 		r.Deleting = !r.Unclaimed
 		if ref := pv.Spec.ClaimRef; ref != nil {
 			r.Namespace = ref.Namespace
@@ -169,7 +170,8 @@ func awaitsDisk(s *snapshot.Snapshot, claim *corev1.PersistentVolumeClaim) bool 
 	return !retains && class.Provisioner != "kubernetes.io/no-provisioner"
 }
 
-// claimResource follows pkg/controller/volume/pvcprotection in kubernetes/kubernetes: any pod with a node holds a claim, even one that has ended.
+// claimResource follows pkg/controller/volume/pvcprotection in kubernetes/kubernetes:
+// any pod with a node holds a claim, even one that has ended.
 func claimResource(s *snapshot.Snapshot, claim *corev1.PersistentVolumeClaim) Resource {
 	r := resourceOf(Disk, snapshot.KindClaim, "v1", claim)
 	r.InTheWay = slices.DeleteFunc(slices.Clone(s.PodsUsing(r.Object)), func(pod *snapshot.Pod) bool { return pod.Node == "" })

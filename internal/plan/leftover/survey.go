@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/drainguard/drainguard/internal/plan/admission"
-	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -36,6 +35,8 @@ type Options struct {
 	Covers func(namespace string) bool
 	// Self is drainguard's own pod, if it runs in one.
 	Self snapshot.Ref
+	// FitsOff reports whether a pod could run on a node other than these.
+	FitsOff func(pod *snapshot.Pod, nodes map[string]bool) bool
 }
 
 // Survey is what a cluster's destroy depends on.
@@ -60,21 +61,18 @@ type Survey struct {
 func New(s *snapshot.Snapshot, webhooks *admission.Index, options Options) *Survey {
 	v := &Survey{Options: options, snap: s, webhooks: webhooks, controllers: newControllers(s)}
 	resources := Resources(s)
-	// During the release, every controller is still needed.
+	// While the balancers and the disks go, every controller is still needed. The machines go after them.
 	v.findNeeded(resources)
-	v.spare(resources)
-	var staying []Resource
-	for _, r := range resources {
-		if v.Deletes(r) {
-			v.Released = append(v.Released, r)
-			continue
-		}
-		staying = append(staying, r)
+	v.spareInUse(resources)
+	v.findNeeded(v.partition(resources))
+	v.spareMachines(resources)
+	staying := v.partition(resources)
+	v.findNeeded(staying)
+	for _, r := range staying {
 		if !r.Incidental {
 			v.Left = append(v.Left, v.itemOf(r))
 		}
 	}
-	v.findNeeded(staying)
 	v.addManaged()
 	v.addUnread()
 	return v
@@ -86,9 +84,10 @@ func (v *Survey) Deletes(r Resource) bool {
 	return v.Release.Takes(r.Category) && inScope && !r.Unclaimed && v.spared[r.Object] == ""
 }
 
-// SparesMachine reports whether some of Karpenter's machines have to stay.
-func (v *Survey) SparesMachine() bool {
-	return slices.ContainsFunc(v.Left, func(item Item) bool { return item.Category == Machine })
+// partition sets Released, and returns the others.
+func (v *Survey) partition(resources []Resource) (staying []Resource) {
+	v.Released = slices.DeleteFunc(slices.Clone(resources), func(r Resource) bool { return !v.Deletes(r) })
+	return slices.DeleteFunc(slices.Clone(resources), v.Deletes)
 }
 
 func (v *Survey) findNeeded(resources []Resource) {
@@ -147,36 +146,6 @@ func workloadsOf(pods []*snapshot.Pod) (workloads []snapshot.Ref) {
 	return workloads
 }
 
-// spare finds the resources without which the release, or the destroy, could not go on.
-func (v *Survey) spare(resources []Resource) {
-	v.spared = map[snapshot.Ref]string{}
-	for _, backend := range v.webhooks.Backends {
-		v.spared[backend.Service] = "a fail-closed webhook is reached through it"
-	}
-	for _, api := range v.webhooks.APIs {
-		v.spared[api.Service] = api.Object.String() + " is reached through it"
-	}
-	isSelf := func(pod *snapshot.Pod) bool {
-		return pod.Name == v.Self.Name && (v.Self.Namespace == "" || v.Self.Namespace == pod.Namespace)
-	}
-	karpenter := v.controllers.inRole(machineRole).workloads
-	for _, r := range resources {
-		pods := r.InTheWay
-		if r.Node != "" {
-			pods = v.snap.PodsOn(r.Node)
-		}
-		for _, pod := range pods {
-			needed := v.Needed[pod.Workload] != "" || len(v.webhooks.ServedBy(pod.LabelSet)) > 0
-			if r.Category == Machine {
-				needed = slices.Contains(karpenter, pod.Workload)
-			}
-			if pod.Active() && (needed || isSelf(pod)) {
-				v.spared[r.Object] = fmt.Sprintf("%s uses it, and has to keep running", pod.Workload)
-			}
-		}
-	}
-}
-
 func (v *Survey) itemOf(r Resource) Item {
 	item := Item{Category: r.Category, Object: r.Object, Volume: r.Volume}
 	switch {
@@ -188,7 +157,7 @@ func (v *Survey) itemOf(r Resource) Item {
 	case v.spared[r.Object] != "":
 		item.Brief = v.spared[r.Object]
 	case r.Protected:
-		item.Brief = "it has deletion protection, so turn that off first"
+		item.Brief = protectionAdvice
 	case v.Release.Takes(r.Category) && !v.Deletes(r):
 		item.Brief = "its namespace is left out"
 	}
@@ -237,46 +206,4 @@ func (v *Survey) addUnread() {
 		const why = "it could not be listed, so what it leaves behind is not known"
 		v.Left = append(v.Left, Item{Category: Unread, Object: snapshot.Ref{Kind: "APIResource", Name: resource}, Why: why})
 	}
-}
-
-// Holder says what a resource that does not go is waiting for, and whether waiting longer could help.
-func (v *Survey) Holder(r Resource) (who string, mayYetGo bool) {
-	finalizers := thirdParty(r.Finalizers)
-	switch {
-	case r.Protected:
-		return "its load balancer has deletion protection; turn that off in the cloud", false
-	case len(r.InTheWay) > 0:
-		return fmt.Sprintf("pod %s on %s still uses it", r.InTheWay[0].Ref().Path(), r.InTheWay[0].Node), true
-	case len(finalizers) == 0 && r.Category == Disk:
-		who, mayYetGo = v.describe(v.controllers.inRole(diskRole), v.controllers.runs)
-		return fmt.Sprintf("volume %s has yet to be deleted; %s", r.Volume, who), mayYetGo
-	case len(finalizers) == 0:
-		return "it has " + finding.Plural(len(r.Finalizers), "finalizer") + " of the control plane", true
-	}
-	var phrases []string
-	mayYetGo = true
-	for _, finalizer := range finalizers {
-		held := v.controllers.of(finalizer, snapshot.Finalized{Object: r.Object})
-		who, runs := v.describe(held, v.controllers.runs)
-		phrases = append(phrases, fmt.Sprintf("finalizer %s holds it; %s", finalizer, who))
-		// A controller that was not found may still be there.
-		mayYetGo = mayYetGo && (runs || len(held.workloads) == 0)
-	}
-	return strings.Join(phrases, "; "), mayYetGo
-}
-
-// describe names a finalizer's controller, and reports whether it is there to do its work.
-func (v *Survey) describe(held holder, runs func(snapshot.Ref) bool) (who string, works bool) {
-	if i := slices.IndexFunc(held.workloads, runs); i >= 0 {
-		return "its controller is " + held.workloads[i].String(), true
-	}
-	switch {
-	case slices.ContainsFunc(held.workloads, v.controllers.runs):
-		return fmt.Sprintf("the teardown stops its controller, %s", held.workloads[0]), false
-	case len(held.workloads) > 0:
-		return fmt.Sprintf("its controller, %s, has no Ready pod", held.workloads[0]), false
-	case held.hosted:
-		return "its controller is the cloud's own", true
-	}
-	return "no controller for it was found", false
 }

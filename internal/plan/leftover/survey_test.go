@@ -126,6 +126,20 @@ func TestSurveys(t *testing.T) {
 			documents: []string{machine}, workloads: workload("karpenter"), release: everything,
 			left: []string{"machine m: has to keep running"}, kept: []string{"karpenter"},
 		},
+		"the machine of an API's backend that can move": {
+			documents: []string{machine, api, strings.Replace(balancer(""), "LoadBalancer", "ClusterIP", 1)},
+			workloads: append(workload("web"), build.Node("n"), build.Node("other")), release: everything,
+			released: []string{"m"}, kept: []string{"web"},
+		},
+		"and of one that cannot": {
+			documents: []string{machine, api, strings.Replace(balancer(""), "LoadBalancer", "ClusterIP", 1)},
+			workloads: append(workload("web"), build.Node("n")), release: everything,
+			left: []string{"machine m: has to keep running"}, kept: []string{"web"},
+		},
+		"a volume that is only reserved": {
+			documents: []string{volume("claimRef: {namespace: shop, name: data}, " + ebs)}, release: everything,
+			left: []string{"disk pv: no claim"},
+		},
 		"an API with no backend": {documents: []string{api}, left: []string{"stuck v1.m: no namespace can finish deleting"}},
 		"a conversion webhook": {
 			documents: []string{strings.Replace(balancer(""), "LoadBalancer", "ClusterIP", 1)}, workloads: workload("web"),

@@ -1,0 +1,138 @@
+package terraform
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/pool"
+)
+
+func (r *resource) shapes(d diff) (old, next shape) {
+	if d.before != nil {
+		old = r.cloud.shapeOf(r, d.before, false)
+	}
+	if d.after != nil {
+		next = r.cloud.shapeOf(r, d.after, true)
+	}
+	if next.autoscaled && r.Change.Actions.Update() && d.after["node_count"] == nil {
+		next.count = max(next.count, old.count)
+	}
+	return old, next
+}
+
+func (r *resource) addPoolChange(change Change, d diff) {
+	change.old, change.next = r.shapes(d)
+	change.Pool = cmp.Or(change.old.name, change.next.name, r.Name)
+	if change.removesNodes() {
+		change.PDBs = r.cloud.handling(change.Effect, d)
+	}
+	if change.CreatesFirst && change.old.name == change.next.name {
+		r.fails(finding.Warning, "The new pool is to be made first, under the name that the old one still has.", "Give it another name.")
+	}
+	if d.after != nil && (hasTrue(d.unknown["node_taints"]) || hasTrue(d.unknown["taint"])) {
+		r.remark(remark{onlyWithDrain: true, Finding: finding.Finding{
+			Rule:     finding.NotUnderstood,
+			Severity: finding.Warning,
+			Message:  "Its taints are not known before the apply, and may keep pods off its nodes.",
+		}})
+	}
+	if change.Effect == Cycle && change.next.temporaryName == "" && !d.unknown.flag("temporary_name_for_rotation") {
+		r.fails(finding.Blocker, fmt.Sprintf("A change to %s needs a temporary pool, and none is named.", finding.List(change.Attributes)),
+			"Set temporary_name_for_rotation.")
+	}
+	r.add(change)
+}
+
+// updatePool reads an update in place. prefix is the block that the pool is, in a cluster's resource.
+func (r *resource) updatePool(d diff, prefix string) {
+	sorted := r.cloud.poolAttributes.sort(d)
+	if changesOSFamily(d) {
+		sorted[cycles] = append(sorted[cycles], "os_sku")
+	}
+	for _, paths := range sorted {
+		for i := range paths {
+			paths[i] = prefix + paths[i]
+		}
+	}
+	r.unknownAttributes(sorted[notUnderstood])
+	old, next := r.shapes(d)
+	if sorted[cycles] != nil {
+		r.addPoolChange(Change{Effect: Cycle, Attributes: sorted[cycles]}, d)
+		return
+	}
+	if sorted[relabels] != nil {
+		r.relabel(old, next, sorted[relabels])
+	}
+	if sorted[resizes] != nil {
+		r.resize(d, old, next, sorted[resizes])
+	}
+	if sorted[upgrades] != nil {
+		r.addPoolChange(Change{Effect: Upgrade, Attributes: sorted[upgrades]}, d)
+	}
+}
+
+func (r *resource) resize(d diff, old, next shape, attributes []string) {
+	// A limit that is not lower than the count in the plan may still be lower than the count in the cluster.
+	limitFalls := next.autoscaled && next.most > 0 && (next.most < max(old.most, old.count) || old.perZone != next.perZone)
+	countFalls := !old.countKnown || (next.count < old.count && old.perZone == next.perZone)
+	shrink := Change{Effect: Shrink, Attributes: attributes, keep: pool.MaxNodes}
+	switch {
+	case hasTrue(d.unknown["node_locations"]) || (d.unknown.flag("node_count") && !next.autoscaled) || !next.countKnown:
+		r.unknownCount()
+	case countFalls:
+		shrink.keep = next.kept()
+		r.addPoolChange(shrink, d)
+	case limitFalls:
+		shrink.keep = next.most
+		r.addPoolChange(shrink, d)
+	case zonesLeft(old, next) != nil:
+		r.addPoolChange(shrink, d)
+	case next.count > old.count:
+		r.addPoolChange(Change{Effect: Create, Attributes: attributes}, d)
+	}
+}
+
+func zonesLeft(old, next shape) (zones []string) {
+	for _, zone := range old.zones {
+		if !slices.Contains(next.zones, zone) {
+			zones = append(zones, zone)
+		}
+	}
+	return zones
+}
+
+// limit gives a pool an autoscaler.
+func (s *shape) limit(least, most int) {
+	s.autoscaled = true
+	s.least, s.most = least, most
+	s.count = max(s.count, least)
+	s.countKnown = true
+}
+
+// kept is the most nodes that a pool is left with. An autoscaler keeps those that it has, up to its limit.
+func (s shape) kept() int {
+	if s.autoscaled && s.most > 0 {
+		return min(s.count, s.most)
+	}
+	return s.count
+}
+
+func (r *resource) relabel(old, next shape, attributes []string) {
+	const format = "The change to %s may keep pods off pool %s. The drain was planned with its labels and taints as they are now."
+	r.remark(remark{onlyWithDrain: true, Finding: finding.Finding{
+		Rule:      finding.NotUnderstood,
+		Severity:  finding.Warning,
+		Message:   fmt.Sprintf(format, finding.List(attributes), old.name),
+		Immediate: []finding.Remedy{finding.Advice("Apply that change on its own first.")},
+	}})
+	evicts := slices.DeleteFunc(next.taints, func(taint corev1.Taint) bool {
+		return taint.Effect != corev1.TaintEffectNoExecute || slices.Contains(old.taints, taint)
+	})
+	if len(evicts) > 0 {
+		r.remark(remark{evicts: evicts, pool: old.name, Finding: finding.Finding{Rule: finding.Overridden, Severity: finding.Blocker}})
+	}
+}
