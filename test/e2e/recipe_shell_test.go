@@ -53,7 +53,7 @@ func TestRecipeCompletionOffersNamesAndNeverWrites(t *testing.T) {
 		"drainguard tear", "drainguard drain --yes ol", "drainguard drain --yes --pool ne", "drainguard drain --yes --pool=ol",
 		"drainguard drain old-1 --yes --delete-e",
 		"drainguard teardown --context lab --all-nodes --yes --skip-d",
-		"drainguard explain pdb-ov",
+		"drainguard explain pdb-overl",
 	}
 	want := []string{
 		"drainguard teardown", "drainguard drain --yes old-1", "drainguard drain --yes --pool new", "drainguard drain --yes --pool=old",
