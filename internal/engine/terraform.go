@@ -97,17 +97,16 @@ func (p *planning) targetApply(snap *snapshot.Snapshot) (goOn bool, err error) {
 	}
 
 	var later []string
-	switch p.Targets, later = p.tfApply.Emptiable(); {
+	p.Targets, later = p.tfApply.Emptiable()
+	emptiesNothing := !p.Targets.All && len(p.Targets.Pools) == 0
+	const advice = "; wrap the apply in 'drainguard fix --terraform-plan'"
+	switch {
 	case p.tfApply.DestroysCluster() && !p.tearsDown:
 		return false, errors.New("the Terraform plan destroys the whole cluster, so its pods have nowhere to go; use teardown")
-	case p.tfApply.DestroysCluster():
-		p.Targets, later = snapshot.Targets{All: true}, nil
-	case len(p.Targets.Pools) == 0 && len(later) == 0:
+	case emptiesNothing && len(later) == 0:
 		p.endWithoutDrain(status.CaveatNoNodeRemoved, "the pools that the Terraform plan removes have no nodes")
 		return false, nil
-	}
-	const advice = "; wrap the apply in 'drainguard fix --terraform-plan'"
-	if !p.Targets.All && len(p.Targets.Pools) == 0 {
+	case emptiesNothing:
 		p.endWithoutDrain(status.CaveatPoolsNotEmptied, "no pool can be emptied yet: not "+strings.Join(later, "; not ")+advice)
 		return false, nil
 	}
@@ -153,7 +152,6 @@ func (p *planning) findWayToApply(ctx context.Context) error {
 		options.Mode = mode.WholeTeardown
 		options.Force = true
 		options.DeleteEmptyDir = true
-		options.Selection, later = snapshot.Targets{All: true}, nil
 	}
 	options.Targets, _ = options.Selection.Resolve(p.planner.Snap.Nodes)
 	if len(later) > 0 || len(options.Targets) == 0 {

@@ -7,7 +7,6 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/leftover"
 	"github.com/drainguard/drainguard/internal/plan/order"
-	"github.com/drainguard/drainguard/internal/plan/place"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -24,9 +23,7 @@ func (p *Planner) Survey(options Options) *leftover.Survey {
 func (p *Planner) fitsOff(pod *snapshot.Pod, nodes map[string]bool) bool {
 	cluster := p.Places.NewCluster(nodes)
 	cluster.Remove(pod)
-	unbound := *pod
-	unbound.Node = ""
-	node := cluster.Choose(&unbound, place.Strategy{}).Node
+	node := cluster.NextNode(pod)
 	return node != "" && !nodes[node] && pod.Owner != nil
 }
 

@@ -210,7 +210,9 @@ func (d *drain) atStartOfApply() (start drain, awaited []string) {
 func (d *drain) stuckOnTemporaryPool() {
 	temporary := map[string]bool{}
 	for _, removal := range d.Removals {
-		temporary[removal.Temporary] = removal.Temporary != ""
+		if removal.Temporary != "" {
+			temporary[removal.Temporary] = true
+		}
 	}
 	if len(temporary) == 0 {
 		return

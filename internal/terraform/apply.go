@@ -154,8 +154,11 @@ func (r remark) evictions(s *snapshot.Snapshot) []finding.Finding {
 	return []finding.Finding{f}
 }
 
-// Emptiable selects the pools that can be emptied before the apply, and says of each other one why it cannot.
+// Emptiable selects the nodes that can be emptied before the apply, and says of each other pool why it cannot.
 func (a *Apply) Emptiable() (targets snapshot.Targets, others []string) {
+	if a.DestroysCluster() {
+		return snapshot.Targets{All: true}, nil
+	}
 	var pools []string
 	for _, change := range a.Changes {
 		what := "pool " + change.Pool

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/drainguard/drainguard/internal/plan/pool"
 )
 
 // values are the attributes of a resource or of one of its blocks. One that is missing reads as zero.
@@ -26,7 +28,7 @@ func (v values) flag(key string) bool { return v[key] == true }
 func (v values) number(key string) (int, bool) {
 	number, known := v[key].(float64)
 	// No cluster has more nodes, and a larger number may not fit an int.
-	return int(max(0, min(number, 5000))), known
+	return int(max(0, min(number, pool.MaxNodes))), known
 }
 
 func (v values) count(key string) int {

@@ -180,6 +180,7 @@ func claimResource(s *snapshot.Snapshot, claim *corev1.PersistentVolumeClaim) Re
 
 // machines has the NodePools too, which would make more.
 func machines(s *snapshot.Snapshot) (all []Resource) {
+	group := nodeResourceGroup(s)
 	for _, pool := range s.Custom[snapshot.KindNodePool] {
 		r := resourceOf(Machine, snapshot.KindNodePool, pool.GetAPIVersion(), pool)
 		r.Incidental = true
@@ -188,7 +189,7 @@ func machines(s *snapshot.Snapshot) (all []Resource) {
 	for _, claim := range s.Custom[snapshot.KindNodeClaim] {
 		r := resourceOf(Machine, snapshot.KindNodeClaim, claim.GetAPIVersion(), claim)
 		r.Node = snapshot.Text(claim.Object, "status", "nodeName")
-		r.Incidental = nodeResourceGroup(s) != ""
+		r.Incidental = group != ""
 		for _, pod := range s.PodsOn(r.Node) {
 			if r.Node != "" && pod.Active() && pod.Annotations[snapshot.KarpenterDoNotDisrupt] != "" {
 				r.InTheWay = append(r.InTheWay, pod)

@@ -72,6 +72,13 @@ func (c *Cluster) Choose(pod *snapshot.Pod, strategy Strategy) Choice {
 	return choice
 }
 
+// NextNode is where a pod that is bound would most likely go if it were scheduled again. It is empty if no node fits.
+func (c *Cluster) NextNode(pod *snapshot.Pod) string {
+	unbound := *pod
+	unbound.Node = ""
+	return c.Choose(&unbound, Strategy{}).Node
+}
+
 // onlyCapacityCanHelp reports whether a pod that fits nowhere will stay that way
 // until capacity is freed or added outside the targets.
 func (d *demand) onlyCapacityCanHelp() bool {

@@ -9,7 +9,6 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/operator"
 	"github.com/drainguard/drainguard/internal/plan/order"
-	"github.com/drainguard/drainguard/internal/plan/place"
 	"github.com/drainguard/drainguard/internal/plan/replace"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -48,9 +47,7 @@ func (s *sim) operatorView() operator.Drain {
 }
 
 func (s *sim) canPlaceCopyOf(pod *snapshot.Pod) bool {
-	unbound := *pod
-	unbound.Node = ""
-	return s.cluster.Choose(&unbound, place.Strategy{}).Node != "" || len(s.scalableNodeGroups()) > 0
+	return s.cluster.NextNode(pod) != "" || len(s.scalableNodeGroups()) > 0
 }
 
 // askOperator reports whether a stuck pod's operator lets it go. If not, it records why.
