@@ -40,6 +40,8 @@ type auditor struct {
 	*Planner
 	AuditOptions
 	findings []finding.Finding
+	// planners has one for each core that plans, the embedded one first.
+	planners []*Planner
 	reported map[blockerKey]bool
 }
 
@@ -59,6 +61,7 @@ func NewAudit(s *snapshot.Snapshot, options AuditOptions) *Audit {
 		generatorErrors = addGeneratedBudgets(s)
 	}
 	a := &auditor{Planner: New(s, options.GeneratedBy), AuditOptions: options}
+	a.planners = []*Planner{a.Planner}
 	a.checkOverlaps()
 	a.checkBudgets()
 	a.checkWorkloads()

@@ -2,7 +2,11 @@ package plan
 
 import (
 	"maps"
+	"runtime"
 	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/order"
@@ -48,9 +52,12 @@ func (a *auditor) simulateNodesAndPools() (nodes, pools []Readiness) {
 			a.reported[keyOfBlocker(f)] = true
 		}
 	}
+	nodePlans := planEach(a, a.Snap.Nodes, func(p *Planner, node *corev1.Node) verdictOn {
+		return verdictOf(p.Plan(a.drainOf(node.Name)))
+	})
 	byPool := map[string][]Readiness{}
-	for _, node := range a.Snap.Nodes {
-		readiness := a.readinessOf(node.Name, a.Plan(a.drainOf(node.Name)))
+	for i, node := range a.Snap.Nodes {
+		readiness := a.readinessOf(node.Name, nodePlans[i])
 		readiness.Name = node.Name
 		readiness.Pool = snapshot.PoolOf(node)
 		readiness.Zone = zoneOf(node)
@@ -58,10 +65,42 @@ func (a *auditor) simulateNodesAndPools() (nodes, pools []Readiness) {
 		byPool[readiness.Pool] = append(byPool[readiness.Pool], readiness)
 	}
 	delete(byPool, "")
-	for _, pool := range slices.Sorted(maps.Keys(byPool)) {
-		pools = append(pools, a.poolReadiness(pool, byPool[pool]))
+	names := slices.Sorted(maps.Keys(byPool))
+	poolPlans := planEach(a, names, func(p *Planner, pool string) verdictOn { return a.planPool(p, pool, byPool[pool]) })
+	for i, pool := range names {
+		pools = append(pools, a.poolReadiness(pool, byPool[pool], poolPlans[i]))
 	}
 	return nodes, pools
+}
+
+// verdictOn is all that an audit keeps of a plan.
+type verdictOn struct {
+	Verdict   Verdict
+	Findings  []finding.Finding
+	lacksRoom bool
+}
+
+func verdictOf(plan *Plan) verdictOn {
+	return verdictOn{Verdict: plan.Verdict, Findings: plan.Findings}
+}
+
+// planEach makes a plan for each target, on several cores. Each gets a planner of its own, as planners keep caches.
+func planEach[T any](a *auditor, targets []T, plan func(*Planner, T) verdictOn) []verdictOn {
+	const maxPlanners = 4
+	for len(a.planners) < min(len(targets), runtime.GOMAXPROCS(0), maxPlanners) {
+		a.planners = append(a.planners, New(a.Snap, a.GeneratedBy))
+	}
+	verdicts := make([]verdictOn, len(targets))
+	var workers sync.WaitGroup
+	for first, planner := range a.planners {
+		workers.Go(func() {
+			for i := first; i < len(targets); i += len(a.planners) {
+				verdicts[i] = plan(planner, targets[i])
+			}
+		})
+	}
+	workers.Wait()
+	return verdicts
 }
 
 func (a *auditor) drainOf(targets ...string) Options {
@@ -74,27 +113,29 @@ func (a *auditor) drainOf(targets ...string) Options {
 	}
 }
 
-// poolReadiness does not hold it against a pool that the rest of the cluster has no room for it.
+// planPool does not hold it against a pool that the rest of the cluster has no room for it.
 // Few clusters do, and a rotation adds nodes first.
-func (a *auditor) poolReadiness(pool string, nodes []Readiness) Readiness {
+func (a *auditor) planPool(p *Planner, pool string, nodes []Readiness) verdictOn {
 	options := a.drainOf()
 	options.Selection.Pools = []string{pool}
 	for _, node := range nodes {
 		options.Targets = append(options.Targets, node.Name)
 	}
-	plan := a.Plan(options)
-	lacksRoom := !options.AssumeReplacements && slices.ContainsFunc(plan.Findings, func(f finding.Finding) bool {
-		return BlocksForRoom(f) && !a.outOfScope(f)
-	})
-	if !options.AssumeReplacements && slices.ContainsFunc(plan.Findings, BlocksForRoom) {
-		options.AssumeReplacements = true
-		plan = a.Plan(options)
+	plan := p.Plan(options)
+	if options.AssumeReplacements || !slices.ContainsFunc(plan.Findings, BlocksForRoom) {
+		return verdictOf(plan)
 	}
+	options.AssumeReplacements = true
+	verdict := verdictOf(p.Plan(options))
+	verdict.lacksRoom = slices.ContainsFunc(plan.Findings, func(f finding.Finding) bool { return BlocksForRoom(f) && !a.outOfScope(f) })
+	return verdict
+}
 
+func (a *auditor) poolReadiness(pool string, nodes []Readiness, plan verdictOn) Readiness {
 	readiness := a.readinessOf("pool "+pool, plan)
 	readiness.Name = pool
-	readiness.NeedsNewNodes = lacksRoom
-	if lacksRoom && readiness.Verdict == Drainable {
+	readiness.NeedsNewNodes = plan.lacksRoom
+	if plan.lacksRoom && readiness.Verdict == Drainable {
 		readiness.Verdict = Waits
 	}
 	for _, node := range nodes {
@@ -112,7 +153,7 @@ func BlocksForRoom(f finding.Finding) bool {
 }
 
 // readinessOf sums a plan up, and reports those of its blockers that are new.
-func (a *auditor) readinessOf(targets string, plan *Plan) Readiness {
+func (a *auditor) readinessOf(targets string, plan verdictOn) Readiness {
 	readiness := Readiness{Verdict: plan.Verdict, Rules: []finding.RuleID{}, Flags: []finding.Flag{}}
 	readiness.BlockedOutsideScope = slices.ContainsFunc(plan.Findings, func(f finding.Finding) bool {
 		return f.Severity == finding.Blocker && a.outOfScope(f)

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/drainguard/drainguard/internal/plan/budget"
 	"github.com/drainguard/drainguard/internal/plan/operator"
 	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/plan/place"
@@ -79,7 +80,11 @@ func (d *drain) probeChoices() {
 		return
 	}
 	d.possibleOutages = map[snapshot.Ref]sim.Outage{}
+	hopeless := d.stuckWhateverTheChoice()
 	for _, strategy := range d.strategies() {
+		if d.probesHaveAnswered(hopeless) {
+			return
+		}
 		other := d.run(d.items, strategy)
 		for _, outage := range other.Outages {
 			d.possibleOutages[outage.Workload] = outage
@@ -101,6 +106,42 @@ func (d *drain) probeChoices() {
 			d.result = other
 		}
 	}
+}
+
+// probesHaveAnswered reports whether the drain is known to be able to hang, and no further choice could show more harm.
+func (d *drain) probesHaveAnswered(hopeless bool) bool {
+	if d.stuckResult == nil && !hopeless {
+		return false
+	}
+	if d.lockoutResult == nil && slices.ContainsFunc(d.items, d.movesBackend) {
+		return false
+	}
+	for workload := range d.moving.all() {
+		if _, known := d.possibleOutages[workload]; !known && d.losesEveryReadyPod(workload) {
+			return false
+		}
+	}
+	return true
+}
+
+// stuckWhateverTheChoice reports whether a pod is under several PDBs, or under one that never allows an eviction.
+func (d *drain) stuckWhateverTheChoice() bool {
+	suspects := map[*budget.Budget]bool{}
+	for _, stuck := range d.result.Stuck {
+		if len(stuck.Budgets) > 1 {
+			return true
+		}
+		if len(stuck.Budgets) == 1 && stuck.Operator == nil {
+			suspects[stuck.Budgets[0]] = true
+		}
+	}
+	for b := range suspects {
+		hasExtraPod := budget.Active(d.Budgets.Pods(b)) > d.Budgets.MaxHealthy(b) || len(d.Snap.Resized()) > 0
+		if !hasExtraPod && d.Budgets.NeverAllows(b) {
+			return true
+		}
+	}
+	return false
 }
 
 // simulateNodeByNode simulates a tool that drains one node at a time, in kubectl's order.

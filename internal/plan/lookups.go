@@ -16,7 +16,9 @@ type lookups struct {
 	unusedBudgets map[string][]snapshot.Ref
 	localVolumes  map[string][]localVolume
 	poolNames     map[*corev1.Node]string
-	setSizes      map[nodeSet]int
+	// nodesLeftOut takes a pass over all nodes, and an audit plans once for each.
+	nodesLeftOut func() []string
+	setSizes     map[nodeSet]int
 }
 
 func (p *Planner) servicesOver(labelSet *snapshot.LabelSet) []snapshot.Ref {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -31,7 +32,7 @@ type Planner struct {
 func New(s *snapshot.Snapshot, generatedBy []labels.Selector) *Planner {
 	p := &Planner{
 		Model:   sim.NewModel(s),
-		lookups: &lookups{origins: map[snapshot.Ref]origin.Origin{}},
+		lookups: &lookups{origins: map[snapshot.Ref]origin.Origin{}, nodesLeftOut: sync.OnceValue(s.NodesLeftOut)},
 		Origins: origin.NewFinder(s, generatedBy),
 		State:   record.ReadState(s.ConfigMaps),
 	}

@@ -77,7 +77,7 @@ func (p *Planner) gapsInFiles() []finding.Finding {
 		}
 		findings = append(findings, f)
 	}
-	if nodes := p.Snap.NodesLeftOut(); len(nodes) > 0 {
+	if nodes := p.nodesLeftOut(); len(nodes) > 0 {
 		findings = append(findings, finding.Finding{
 			Rule:      finding.InputIncomplete,
 			Severity:  finding.Warning,

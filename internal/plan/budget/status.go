@@ -52,10 +52,7 @@ func Desired(spec policyv1.PodDisruptionBudgetSpec, expected int) int {
 func Compute(s *snapshot.Snapshot, b *Budget, pods []*snapshot.Pod) Status {
 	var status Status
 	spec := b.PDB.Spec
-	switch {
-	case CountsPods(spec):
-		status.Expected = len(pods)
-	case spec.MinAvailable != nil || spec.MaxUnavailable != nil:
+	if !CountsPods(spec) && (spec.MinAvailable != nil || spec.MaxUnavailable != nil) {
 		status = sumScales(s, b, pods)
 	}
 	if status.Failure != "" {
@@ -64,18 +61,31 @@ func Compute(s *snapshot.Snapshot, b *Budget, pods []*snapshot.Pod) Status {
 		status.Expected = stored.Expected
 		status.Desired = stored.Desired
 		status.Healthy = stored.Healthy
-		return status
 	}
+	healthy := 0
 	for _, pod := range pods {
 		if pod.Healthy() {
-			status.Healthy++
+			healthy++
 		}
 	}
-	status.Desired = Desired(spec, status.Expected)
-	if status.Expected > 0 {
-		status.Allowed = max(0, status.Healthy-status.Desired)
+	return status.Recounted(b, len(pods), healthy)
+}
+
+// Recounted is a computed status with other counts of pods, which have the same owners.
+func (s Status) Recounted(b *Budget, pods, healthy int) Status {
+	if s.Failure != "" {
+		return s
 	}
-	return status
+	if CountsPods(b.PDB.Spec) {
+		s.Expected = pods
+	}
+	s.Healthy = healthy
+	s.Desired = Desired(b.PDB.Spec, s.Expected)
+	s.Allowed = 0
+	if s.Expected > 0 {
+		s.Allowed = max(0, s.Healthy-s.Desired)
+	}
+	return s
 }
 
 // sumScales finds the expected count by adding up the replicas of the pods' owners.
@@ -84,10 +94,12 @@ func sumScales(s *snapshot.Snapshot, b *Budget, pods []*snapshot.Pod) Status {
 	var guessedFor *snapshot.Pod
 	seen := map[snapshot.Ref]bool{}
 	counted := map[snapshot.Ref]bool{}
+	var previous snapshot.Ref
 	for _, pod := range pods {
-		if pod.Owner == nil || seen[pod.Owner.Ref] {
+		if pod.Owner == nil || pod.Owner.Ref == previous || seen[pod.Owner.Ref] {
 			continue
 		}
+		previous = pod.Owner.Ref
 		seen[pod.Owner.Ref] = true
 		if failure := scaleFailure(s, pod); failure != "" {
 			return Status{Failure: failure, Culprit: pod}

@@ -106,26 +106,28 @@ func (c *Cluster) search(d *demand, strategy Strategy) Choice {
 
 // feasibleNodes returns up to enoughNodes nodes that fit and are not targets, and the last target seen to fit.
 func (c *Cluster) feasibleNodes(d *demand) (feasible []*node, lastResort string) {
-	candidates := c.candidatesFor(d)
-	total := len(candidates) + len(c.addedNodes)
+	total := len(d.candidates.nodes) + len(c.addedNodes)
 	for tried := 0; tried < total && len(feasible) < enoughNodes; tried++ {
 		c.cursor++
-		var n *node
-		if i := c.cursor % total; i < len(candidates) {
-			n = c.node(candidates[i].Name)
-		} else {
-			n = c.node(c.addedNodes[i-len(candidates)].Name)
-		}
+		n := c.candidate(d, c.cursor%total)
 		if c.filter(d, n).Cause != Fits {
 			continue
 		}
-		if c.cordoned[n.Name] {
+		if n.cordoned && c.cordoned[n.Name] {
 			lastResort = n.Name
 		} else {
 			feasible = append(feasible, n)
 		}
 	}
 	return feasible, lastResort
+}
+
+// candidate counts through a pod's candidates, and on through the added nodes.
+func (c *Cluster) candidate(d *demand, i int) *node {
+	if shared := d.candidates.nodes; i >= len(shared) {
+		return c.nodes[c.addedNodes[i-len(shared)].Name]
+	}
+	return c.current(d.candidates.nodes[i])
 }
 
 // highestScoring prefers empty nodes and the pod's preferred node affinity. With pack, it prefers full nodes.
@@ -152,8 +154,8 @@ func (d *demand) highestScoring(feasible []*node, pack bool) *node {
 func (d *demand) emptiness(n *node) float64 {
 	score := -float64(len(n.pods)) / 1000
 	for _, name := range [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-		if total := n.allocatable[name]; total > 0 {
-			score += float64(total-n.requested[name]-d.pod.Spec.Requests[name]) / float64(total)
+		if total := n.allocatable.of(name); total > 0 {
+			score += float64(total-n.requested.of(name)-d.requests.of(name)) / float64(total)
 		}
 	}
 	return score

@@ -19,7 +19,7 @@ type Index struct {
 	// selectorKeys caches a pod spec's node selector and affinity as a string,
 	// and candidates the nodes that match each such string.
 	selectorKeys map[*snapshot.PodSpec]string
-	candidates   map[string][]*corev1.Node
+	candidates   map[string]*candidates
 	// domainCounts caches the counts of topology domains that are the same in every simulation.
 	domainCounts   map[string]int
 	lowestPriority int32
@@ -35,16 +35,22 @@ func NewIndex(s *snapshot.Snapshot) *Index {
 		snap:         s,
 		antiAffinity: newAntiAffinityIndex(),
 		selectorKeys: map[*snapshot.PodSpec]string{},
-		candidates:   map[string][]*corev1.Node{},
+		candidates:   map[string]*candidates{},
 		domainCounts: map[string]int{},
 		sharedNodes:  map[string]*node{},
 
 		requestsWithDefaults: map[*snapshot.PodSpec]snapshot.Resources{},
 	}
+	for i, source := range s.Nodes {
+		ix.sharedNodes[source.Name] = newNode(source, i, source.Name)
+	}
 	for _, pod := range s.Pods {
 		ix.lowestPriority = min(ix.lowestPriority, pod.Spec.PriorityValue())
 		if occupiesNode(pod) {
 			ix.antiAffinity.add(s, pod)
+		}
+		if n := ix.sharedNodes[pod.Node]; n != nil && occupiesNode(pod) {
+			n.addPod(pod)
 		}
 	}
 	return ix
@@ -60,8 +66,9 @@ type Cluster struct {
 	// outOfTopology has the nodes that no longer count for topology spread.
 	outOfTopology map[string]bool
 	addedNodes    []*corev1.Node
-	// nodes has this simulation's own copies of nodes, and the nodes that it added.
-	nodes map[string]*node
+	// nodes has the nodes that this simulation added, and copies its own copies of the shared ones.
+	nodes  map[string]*node
+	copies map[*node]*node
 
 	removed           map[*snapshot.Pod]bool
 	added             map[*snapshot.LabelSet][]*snapshot.Pod
@@ -77,6 +84,9 @@ type Cluster struct {
 	unschedulable map[podClass]bool
 	// mayReturn caches the answers of MayReturn.
 	mayReturn map[podClass]bool
+	counters  snapshot.Selectors[Counter]
+	// spreadCounts follow, for each spread constraint, the pods in each domain.
+	spreadCounts map[string]map[string]int
 	// cursor makes each search for a node start where the last one stopped.
 	cursor int
 }
@@ -91,11 +101,12 @@ func classOfPod(pod *snapshot.Pod) podClass { return podClass{labelSet: pod.Labe
 
 // NewCluster starts a simulation with these nodes cordoned.
 func (ix *Index) NewCluster(cordoned map[string]bool) *Cluster {
-	return &Cluster{
+	c := &Cluster{
 		Index:             ix,
 		cordoned:          cordoned,
 		outOfTopology:     map[string]bool{},
 		nodes:             map[string]*node{},
+		copies:            map[*node]*node{},
 		removed:           map[*snapshot.Pod]bool{},
 		added:             map[*snapshot.LabelSet][]*snapshot.Pod{},
 		addedLabelSets:    snapshot.NewLabelSets(),
@@ -103,8 +114,13 @@ func (ix *Index) NewCluster(cordoned map[string]bool) *Cluster {
 		addedClaimUsers:   map[snapshot.Ref][]*snapshot.Pod{},
 		ownDomainCounts:   map[string]int{},
 		unschedulable:     map[podClass]bool{},
+		spreadCounts:      map[string]map[string]int{},
 		mayReturn:         map[podClass]bool{},
 	}
+	for name := range cordoned {
+		c.editable(name)
+	}
+	return c
 }
 
 // LabelSet returns the one shared label set for these labels.
@@ -118,15 +134,18 @@ func (c *Cluster) LabelSet(namespace string, set map[string]string) *snapshot.La
 // Add puts a new pod in the cluster, bound or not.
 func (c *Cluster) Add(pod *snapshot.Pod) {
 	c.added[pod.LabelSet] = append(c.added[pod.LabelSet], pod)
-	if pod.Node != "" {
-		c.Bind(pod, pod.Node)
-	}
+	c.count(pod, 1)
+	c.occupy(pod)
 }
 
 // Bind places a pod that Add has put in the cluster.
 func (c *Cluster) Bind(pod *snapshot.Pod, name string) {
-	pod.Node = name
-	if n := c.editable(name); n != nil && occupiesNode(pod) {
+	c.Change(pod, func() { pod.Node = name })
+	c.occupy(pod)
+}
+
+func (c *Cluster) occupy(pod *snapshot.Pod) {
+	if n := c.editable(pod.Node); n != nil && occupiesNode(pod) {
 		n.addPod(pod)
 		c.addedAntiAffinity.add(c.snap, pod)
 		for _, claim := range pod.Claims() {
@@ -145,6 +164,7 @@ func (c *Cluster) Remove(pod *snapshot.Pod) {
 
 // takeOut and putBack let preemption try a removal without clearing any cache.
 func (c *Cluster) takeOut(pod *snapshot.Pod) {
+	c.count(pod, -1)
 	c.removed[pod] = true
 	if n := c.editable(pod.Node); n != nil {
 		n.removePod(pod)
@@ -153,6 +173,7 @@ func (c *Cluster) takeOut(pod *snapshot.Pod) {
 
 func (c *Cluster) putBack(pod *snapshot.Pod) {
 	delete(c.removed, pod)
+	c.count(pod, 1)
 	c.editable(pod.Node).addPod(pod)
 }
 

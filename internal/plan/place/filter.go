@@ -75,20 +75,25 @@ func (r FilterResult) String() string {
 type demand struct {
 	pod           *snapshot.Pod
 	selector      nodeaffinity.RequiredNodeAffinity
+	requests      amounts
 	resourceNames []corev1.ResourceName
-	volumes       volumeDemand
-	spread        []spreadDemand
-	affinity      affinityDemand
+	// candidates are the snapshot's nodes that the selector matches.
+	candidates *candidates
+	volumes    volumeDemand
+	spread     []spreadDemand
+	affinity   affinityDemand
 }
 
 func (c *Cluster) demandOf(pod *snapshot.Pod) *demand {
 	d := &demand{
 		pod:           pod,
 		selector:      nodeaffinity.NewRequiredNodeAffinity(pod.Spec.NodeSelector, pod.Spec.Affinity),
+		requests:      amountsOf(pod.Spec.Requests),
 		resourceNames: slices.Sorted(maps.Keys(pod.Spec.Requests)),
 		volumes:       c.volumeDemandOf(pod),
 		affinity:      c.affinityDemandOf(pod),
 	}
+	d.candidates = c.candidatesFor(d)
 	d.spread = c.spreadDemandsOf(d)
 	return d
 }
@@ -112,12 +117,12 @@ func filterTaints(spec *snapshot.PodSpec, n *node) FilterResult {
 	if n.cordoned && !ToleratesCordon(spec) {
 		return FilterResult{Cause: Cordoned}
 	}
-	if len(n.Spec.Taints) == 0 {
+	if len(n.taints) == 0 {
 		return FilterResult{}
 	}
 	forbids := func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
 	taint, found := corev1helpers.FindMatchingUntoleratedTaint(
-		klog.Logger{}, n.Spec.Taints, spec.Tolerations, forbids, true)
+		klog.Logger{}, n.taints, spec.Tolerations, forbids, true)
 	if found {
 		return FilterResult{Cause: Tainted, Subject: taint.ToString()}
 	}
@@ -129,15 +134,23 @@ func (d *demand) selects(node *corev1.Node) bool {
 	return matches
 }
 
+// selectsNode is selects, with the answer looked up for a node of the snapshot.
+func (d *demand) selectsNode(n *node) bool {
+	if n.position == addedNode {
+		return d.selects(n.Node)
+	}
+	return d.candidates.byPosition[n.position]
+}
+
 // filterUnresolvable runs the filters whose result no preemption can change.
 func (d *demand) filterUnresolvable(n *node) FilterResult {
 	if result := filterTaints(d.pod.Spec, n); result.Cause != Fits {
 		return result
 	}
 	switch {
-	case snapshot.NotReady(n.Node):
+	case n.notReady:
 		return FilterResult{Cause: NotReady}
-	case !d.selects(n.Node):
+	case !d.selectsNode(n):
 		return FilterResult{Cause: NodeSelector}
 	}
 	return d.volumes.filter(n)
@@ -177,20 +190,6 @@ func (d *demand) filterHostPorts(n *node) FilterResult {
 	return FilterResult{}
 }
 
-// filterResources follows pkg/scheduler/framework/plugins/noderesources/fit.go in kubernetes/kubernetes.
-func (d *demand) filterResources(n *node) FilterResult {
-	// A hand-written node may leave the pod count out; a real one never does.
-	if maxPods, stated := n.allocatable[corev1.ResourcePods]; stated && int64(len(n.pods)) >= maxPods {
-		return FilterResult{Cause: Insufficient, Subject: string(corev1.ResourcePods)}
-	}
-	for _, name := range d.resourceNames {
-		if amount := d.pod.Spec.Requests[name]; amount > 0 && amount > n.allocatable[name]-n.requested[name] {
-			return FilterResult{Cause: Insufficient, Subject: string(name)}
-		}
-	}
-	return FilterResult{}
-}
-
 func portsConflict(a, b corev1.ContainerPort) bool {
 	tcp := func(p corev1.ContainerPort) bool { return p.Protocol == "" || p.Protocol == corev1.ProtocolTCP }
 	allAddresses := func(p corev1.ContainerPort) bool { return p.HostIP == "" || p.HostIP == "0.0.0.0" }
@@ -202,16 +201,25 @@ func portsConflict(a, b corev1.ContainerPort) bool {
 	return sameProtocol && sameAddress
 }
 
-// candidatesFor lists the snapshot's nodes within a pod's node selector and affinity.
-func (ix *Index) candidatesFor(d *demand) []*corev1.Node {
+// candidates are the snapshot's nodes within a node selector and affinity.
+type candidates struct {
+	nodes      []*node
+	byPosition []bool
+}
+
+func (ix *Index) candidatesFor(d *demand) *candidates {
 	key := ix.selectorKey(d.pod.Spec)
-	nodes, known := ix.candidates[key]
-	if !known {
-		excluded := func(node *corev1.Node) bool { return !d.selects(node) }
-		nodes = slices.DeleteFunc(slices.Clone(ix.snap.Nodes), excluded)
-		ix.candidates[key] = nodes
+	if ix.candidates[key] == nil {
+		found := &candidates{byPosition: make([]bool, len(ix.snap.Nodes))}
+		for i, source := range ix.snap.Nodes {
+			if d.selects(source) {
+				found.nodes = append(found.nodes, ix.sharedNodes[source.Name])
+				found.byPosition[i] = true
+			}
+		}
+		ix.candidates[key] = found
 	}
-	return nodes
+	return ix.candidates[key]
 }
 
 // selectorKey is equal for the pod specs that have the same node selector and required node affinity.
@@ -235,7 +243,7 @@ func (ix *Index) Domains(pod *snapshot.Pod, key string) (count int, unlabelled b
 	count, known := ix.domainCounts[cacheKey]
 	if !known {
 		values := map[string]bool{}
-		for _, node := range ix.candidatesFor(d) {
+		for _, node := range ix.candidatesFor(d).nodes {
 			value, labelled := node.Labels[key]
 			values[value] = true
 			if !labelled {

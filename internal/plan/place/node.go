@@ -1,57 +1,64 @@
 package place
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
-// node is a Node with the pods on it and the sum of their requests.
+// node is a Node with the pods on it and the sum of their requests. It has its own
+// copy of what each search for a node reads, which in a large cluster saves most of the time.
 type node struct {
 	*corev1.Node
-	cordoned    bool
-	allocatable snapshot.Resources
-	requested   snapshot.Resources
-	pods        []*snapshot.Pod
+	// position is its place among the snapshot's nodes, or addedNode.
+	position           int
+	cordoned, notReady bool
+	taints             []corev1.Taint
+	// platform is its operating system and architecture.
+	platform               unique.Handle[[2]string]
+	allocatable, requested amounts
+	maxPods                int
+	pods                   []*snapshot.Pod
 	// templateName names the node that an added one was copied from. For any other, it is the node's own name.
 	templateName string
 }
 
-func (ix *Index) sharedNode(name string) *node {
-	if n, known := ix.sharedNodes[name]; known {
-		return n
-	}
-	source := ix.snap.Node(name)
-	if source == nil {
-		return nil
-	}
-	n := &node{
+const addedNode = -1
+
+func newNode(source *corev1.Node, position int, templateName string) *node {
+	return &node{
 		Node:         source,
+		position:     position,
 		cordoned:     source.Spec.Unschedulable,
-		allocatable:  snapshot.ResourcesOf(source.Status.Allocatable),
-		requested:    snapshot.Resources{},
-		templateName: name,
+		notReady:     snapshot.NotReady(source),
+		taints:       source.Spec.Taints,
+		platform:     platformOf(source),
+		allocatable:  amountsOf(snapshot.ResourcesOf(source.Status.Allocatable)),
+		maxPods:      maxPodsOf(source),
+		templateName: templateName,
 	}
-	for _, pod := range ix.snap.PodsOn(name) {
-		if occupiesNode(pod) {
-			n.addPod(pod)
-		}
-	}
-	ix.sharedNodes[name] = n
-	return n
+}
+
+func platformOf(source *corev1.Node) unique.Handle[[2]string] {
+	return unique.Make([2]string{source.Labels[corev1.LabelOSStable], source.Labels[corev1.LabelArchStable]})
 }
 
 // node returns a node to read, or nil if there is none.
 func (c *Cluster) node(name string) *node {
-	if c.nodes[name] != nil || c.cordoned[name] {
-		return c.editable(name)
+	if shared := c.sharedNodes[name]; shared != nil {
+		return c.current(shared)
 	}
-	return c.sharedNode(name)
+	return c.nodes[name]
 }
+
+// current is one of the snapshot's nodes as this simulation has it.
+func (c *Cluster) current(shared *node) *node { return cmp.Or(c.copies[shared], shared) }
 
 // Nodes yields every node, the added ones too, with the pods that are now on it.
 func (c *Cluster) Nodes() iter.Seq2[*corev1.Node, []*snapshot.Pod] {
@@ -66,34 +73,29 @@ func (c *Cluster) Nodes() iter.Seq2[*corev1.Node, []*snapshot.Pod] {
 
 // editable returns this simulation's own copy of a node, or nil if there is none.
 func (c *Cluster) editable(name string) *node {
-	if n := c.nodes[name]; n != nil {
-		return n
-	}
-	shared := c.sharedNode(name)
+	shared := c.sharedNodes[name]
 	if shared == nil {
-		return nil
+		return c.nodes[name]
 	}
-	n := *shared
-	n.cordoned = shared.cordoned || c.cordoned[name]
-	n.requested = maps.Clone(shared.requested)
-	n.pods = slices.Clone(shared.pods)
-	c.nodes[name] = &n
-	return &n
+	if c.copies[shared] == nil {
+		n := *shared
+		n.cordoned = shared.cordoned || c.cordoned[name]
+		n.requested.others = maps.Clone(shared.requested.others)
+		n.pods = slices.Clone(shared.pods)
+		c.copies[shared] = &n
+	}
+	return c.copies[shared]
 }
 
 func (n *node) addPod(pod *snapshot.Pod) {
 	n.pods = append(n.pods, pod)
-	for name, amount := range pod.Spec.Requests {
-		n.requested[name] += amount
-	}
+	n.requested.add(pod.Spec.Requests, 1)
 }
 
 func (n *node) removePod(pod *snapshot.Pod) {
 	if i := slices.Index(n.pods, pod); i >= 0 {
 		n.pods = slices.Delete(n.pods, i, i+1)
-		for name, amount := range pod.Spec.Requests {
-			n.requested[name] -= amount
-		}
+		n.requested.add(pod.Spec.Requests, -1)
 	}
 }
 
@@ -126,12 +128,7 @@ func RenameInLabels(labels map[string]string, from, to string) {
 
 // AddEmptyNode adds a node with no pods.
 func (c *Cluster) AddEmptyNode(added NewNode) {
-	c.nodes[added.Name] = &node{
-		Node:         added.Node,
-		allocatable:  snapshot.ResourcesOf(added.Status.Allocatable),
-		requested:    snapshot.Resources{},
-		templateName: added.Like,
-	}
+	c.nodes[added.Name] = newNode(added.Node, addedNode, added.Like)
 	c.addedNodes = append(c.addedNodes, added.Node)
 	clear(c.ownDomainCounts)
 	clear(c.unschedulable)
@@ -169,8 +166,20 @@ func (c *Cluster) DropLastNode() {
 
 // RemoveFromTopology stops a node from counting as a domain to spread over, and reports whether it still did.
 func (c *Cluster) RemoveFromTopology(name string) bool {
-	counted := !c.outOfTopology[name]
+	if c.outOfTopology[name] {
+		return false
+	}
+	var pods []*snapshot.Pod
+	if n := c.node(name); n != nil {
+		pods = n.pods
+	}
+	for _, pod := range pods {
+		c.count(pod, -1)
+	}
 	c.outOfTopology[name] = true
+	for _, pod := range pods {
+		c.count(pod, 1)
+	}
 	clear(c.ownDomainCounts)
-	return counted
+	return true
 }

@@ -16,8 +16,8 @@ func (c *Cluster) preempt(d *demand, strategy Strategy) Choice {
 		return Choice{}
 	}
 	var options []Choice
-	for _, source := range slices.Concat(c.candidatesFor(d), c.addedNodes) {
-		n := c.node(source.Name)
+	for i := range len(d.candidates.nodes) + len(c.addedNodes) {
+		n := c.candidate(d, i)
 		if len(options) >= enoughNodes || c.cordoned[n.Name] || d.filterUnresolvable(n).Cause != Fits {
 			continue
 		}

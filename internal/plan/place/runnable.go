@@ -81,7 +81,12 @@ func (c *Cluster) preferRunnable(pod *snapshot.Pod, feasible []*node, ranOn *cor
 	if ranOn == nil {
 		return feasible, ""
 	}
+	platform := platformOf(ranOn)
+	needsDrivers := len(c.attachmentsOf(pod)) > 0
 	for _, n := range feasible {
+		if n.platform == platform && !needsDrivers {
+			continue
+		}
 		if risk = c.mayNotRun(pod, n, ranOn); risk != "" {
 			break
 		}

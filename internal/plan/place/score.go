@@ -84,7 +84,7 @@ func (d *demand) preference() func(*node) float64 {
 		terms = affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
 	}
 	preferred, err := nodeaffinity.NewPreferredSchedulingTerms(terms)
-	if err != nil {
+	if len(terms) == 0 || err != nil {
 		return func(*node) float64 { return 0 }
 	}
 	return func(n *node) float64 { return float64(preferred.Score(n.Node)) }
@@ -138,13 +138,13 @@ func (c *Cluster) leastAllocated(d *demand, n *node) (score float64) {
 
 func (d *demand) imbalance(n *node) float64 {
 	used := func(name corev1.ResourceName) float64 {
-		return n.share(name, n.requested[name]+d.pod.Spec.Requests[name])
+		return n.share(name, n.requested.of(name)+d.requests.of(name))
 	}
 	return math.Abs(used(corev1.ResourceCPU)-used(corev1.ResourceMemory)) * maxScore / 2
 }
 
 func (n *node) share(name corev1.ResourceName, amount int64) float64 {
-	return min(1, float64(amount)/float64(max(1, n.allocatable[name])))
+	return min(1, float64(amount)/float64(max(1, n.allocatable.of(name))))
 }
 
 func (ix *Index) scoredRequests(spec *snapshot.PodSpec) snapshot.Resources {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/utils/ptr"
 
@@ -57,23 +58,34 @@ func (c *Cluster) spreadDemandOf(scope spreadScope, constraint corev1.TopologySp
 	if selector.Matches(pod.Labels) {
 		s.maxCount--
 	}
-	if selector.Empty() {
+	if _, selectable := selector.Requirements(); selector.Empty() || !selectable {
 		// The scheduler counts no pods for an empty selector.
 		return s
 	}
-	for other := range c.Select(pod.Namespace, selector) {
-		n := c.node(other.Node)
-		if n != nil && other.Active() && !c.outOfTopology[n.Name] && scope.includes(n) {
-			s.counts[n.Labels[s.key]]++
-		}
-	}
+	domainsKey := c.domainsKey(scope, s.key)
+	s.counts = c.podsByDomain(scope, s.key, selector, domainsKey)
 	// Only domains with pods are tallied; any other that exists makes the minimum 0.
-	domains := c.countDomains(scope, s.key)
+	domains := c.countDomains(scope, s.key, domainsKey)
 	minDomains := int(ptr.Deref(constraint.MinDomains, 1))
 	if domains > 0 && len(s.counts) == domains && domains >= minDomains {
 		s.maxCount += slices.Min(slices.Collect(maps.Values(s.counts)))
 	}
 	return s
+}
+
+func (c *Cluster) podsByDomain(scope spreadScope, key string, selector labels.Selector, domainsKey string) map[string]int {
+	cacheKey := scope.pod.Namespace + "|" + selector.String() + "|" + domainsKey
+	if c.spreadCounts[cacheKey] == nil {
+		counts := map[string]int{}
+		c.spreadCounts[cacheKey] = counts
+		c.Follow(scope.pod.Namespace, selector, func(other *snapshot.Pod, delta int) {
+			n := c.node(other.Node)
+			if n != nil && other.Active() && !c.outOfTopology[n.Name] && scope.includes(n) {
+				Tally(counts, n.Labels[key], delta)
+			}
+		})
+	}
+	return c.spreadCounts[cacheKey]
 }
 
 func (s spreadScope) includes(n *node) bool {
@@ -82,13 +94,14 @@ func (s spreadScope) includes(n *node) bool {
 			return false
 		}
 	}
-	if s.honoursSelector && !s.selects(n.Node) {
+	if s.honoursSelector && !s.selectsNode(n) {
 		return false
 	}
 	return !s.honoursTaint || filterTaints(s.pod.Spec, n).Cause == Fits
 }
 
-func (c *Cluster) countDomains(scope spreadScope, key string) int {
+// domainsKey is equal for the constraints that spread over the same domains of the same nodes.
+func (c *Cluster) domainsKey(scope spreadScope, key string) string {
 	cacheKey := fmt.Sprint(key, scope.keys, scope.honoursSelector, c.selectorKey(scope.pod.Spec))
 	if scope.honoursTaint {
 		for _, t := range scope.pod.Spec.Tolerations {
@@ -96,6 +109,10 @@ func (c *Cluster) countDomains(scope spreadScope, key string) int {
 		}
 		cacheKey += "|taints"
 	}
+	return cacheKey
+}
+
+func (c *Cluster) countDomains(scope spreadScope, key, cacheKey string) int {
 	cache := c.domainCounts
 	if scope.honoursTaint || len(c.addedNodes)+len(c.outOfTopology) > 0 {
 		cache = c.ownDomainCounts
@@ -107,8 +124,7 @@ func (c *Cluster) countDomains(scope spreadScope, key string) int {
 			if c.outOfTopology[source.Name] {
 				continue
 			}
-			cordoned := source.Spec.Unschedulable || c.cordoned[source.Name]
-			if scope.includes(&node{Node: source, cordoned: cordoned}) {
+			if scope.includes(c.node(source.Name)) {
 				values[source.Labels[key]] = true
 			}
 		}

@@ -17,7 +17,7 @@ import (
 // and reports whether any did. Each such step is recorded as a Wait, which makes the verdict "waits".
 func (s *sim) simulateOtherControllers() bool {
 	acted := false
-	for _, item := range s.queue {
+	for item := range s.queue.all() {
 		stuck, refused := s.obstacles[item]
 		if !refused {
 			continue
@@ -159,7 +159,7 @@ func (s *sim) addNodeFor(r *Replacement, groups []*operator.NodeGroup) string {
 			}
 			group.Headroom--
 			s.result.Waits = append(s.result.Waits, Wait{Pod: r.Original, NodeGroup: group})
-			if group.HeadroomAssumed && len(s.queue)+len(s.downBackends) > 0 {
+			if group.HeadroomAssumed && s.queue.size+len(s.downBackends) > 0 {
 				s.result.AssumedHeadroom = true
 			}
 			return name

@@ -19,24 +19,36 @@ type lingeringPod struct{ original, terminating *snapshot.Pod }
 
 // evictStep evicts every pod that may go now, and reports whether the queue got shorter.
 func (s *sim) evictStep() bool {
+	// An operator releases single pods. And before the drain counts as stalled, each pod needs its own obstacle.
+	if len(s.releasedByOperator) == 0 && s.evictRound(batchStays) {
+		return true
+	}
+	return s.evictRound(stays)
+}
+
+// evictRound takes the turn that a pod gets if a budget holds it back.
+func (s *sim) evictRound(heldBack turn) bool {
 	s.startRound()
-	if len(s.queue) == 0 {
+	if s.queue.size == 0 {
 		return false
 	}
-	before := len(s.queue)
+	before := s.queue.size
 	evictedBefore := len(s.result.Rounds)
-	tier := max(s.queue[0].Tier, s.lastAllowedTier)
+	tier := max(s.queue.firstTier(), s.lastAllowedTier)
 	paused := false
-	s.queue = slices.DeleteFunc(s.queue, func(item *order.Item) bool {
+	s.queue.offer(func(item *order.Item) turn {
 		if s.cluster.Removed(item.Pod) {
-			return true
+			return leaves
 		}
 		if item.Tier > tier || paused {
-			return false
+			return heldBack
 		}
 		if stuck, refused := s.obstacle(item); refused && s.pass != ignoreEverything {
 			s.obstacles[item] = stuck
-			return false
+			if stuck.holdsBatchOf(item) {
+				return heldBack
+			}
+			return stays
 		}
 		if s.pass == ignoreNothing && item.Tier < s.lastAllowedTier {
 			s.result.Interlocked = true
@@ -44,12 +56,16 @@ func (s *sim) evictStep() bool {
 		s.evict(item)
 		// In a real drain, a replacement may be placed while the next pod is still there.
 		paused = s.Strategy.RandomOrder && s.Strategy.Random.IntN(3) == 0
-		return true
+		return leaves
 	})
 	if len(s.result.Rounds) > evictedBefore {
 		s.fruitfulRounds++
 	}
-	return len(s.queue) < before
+	return s.queue.size < before
+}
+
+func (stuck Stuck) holdsBatchOf(item *order.Item) bool {
+	return len(stuck.Budgets) > 0 || (stuck.ImplicitBudget != nil && stuck.ImplicitBudget == firstImplicit(item))
 }
 
 func (s *sim) startRound() {
@@ -72,7 +88,12 @@ func (s *sim) selectPods(namespace string, selector labels.Selector) []*snapshot
 }
 
 func (s *sim) hasHealthyPod(namespace string, selector labels.Selector) bool {
-	return slices.ContainsFunc(s.selectPods(namespace, selector), (*snapshot.Pod).Serving)
+	for pod := range s.cluster.Select(namespace, selector) {
+		if pod.Serving() {
+			return true
+		}
+	}
+	return false
 }
 
 // refusal returns the first refusal of these requests by a webhook that is down, or nil.
@@ -85,8 +106,7 @@ func (s *sim) refusal(requests ...admission.Request) *admission.Refusal {
 
 func (s *sim) status(b *budget.Budget) *budget.Status {
 	if s.statuses[b] == nil {
-		status := budget.Compute(s.Snap, b, s.selectPods(b.Ref.Namespace, b.Selector))
-		s.statuses[b] = &status
+		s.statuses[b] = new(s.currentStatus(b))
 	}
 	return s.statuses[b]
 }
@@ -94,11 +114,7 @@ func (s *sim) status(b *budget.Budget) *budget.Status {
 func (s *sim) readyCount(implicit *order.ImplicitBudget) int {
 	count, known := s.readyCounts[implicit]
 	if !known {
-		for pod := range s.cluster.Select(implicit.Subject.Namespace, implicit.Selector) {
-			if pod.Healthy() {
-				count++
-			}
-		}
+		count = s.currentlyReady(implicit)
 		s.readyCounts[implicit] = count
 	}
 	return count

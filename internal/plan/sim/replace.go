@@ -124,7 +124,7 @@ func (s *sim) requestPodLike(original *snapshot.Pod) *Replacement {
 func (s *sim) createPods() bool {
 	lowest := s.lowestOrdinalsToCreate()
 	before := len(s.toCreate)
-	if before > 0 && before+len(s.queue)+len(s.pending) > 1 {
+	if before > 0 && before+s.queue.size+len(s.pending) > 1 {
 		s.result.HadChoice = true
 	}
 	slices.SortStableFunc(s.toCreate, preexistingLast)
@@ -197,8 +197,8 @@ func (s *sim) waitsForEarlierOrdinal(pod, lowestOrdinal *snapshot.Pod) string {
 		return ""
 	}
 	earlier := lowestOrdinal
-	for other := range s.cluster.Select(pod.Namespace, snapshot.Selector(set.Selector)) {
-		if other.Workload == pod.Workload && !other.Healthy() && replace.Ordinal(other) < replace.Ordinal(earlier) {
+	for other := range s.unreadyPodsOf(set) {
+		if replace.Ordinal(other) < replace.Ordinal(earlier) {
 			earlier = other
 		}
 	}

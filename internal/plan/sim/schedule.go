@@ -127,7 +127,9 @@ func (s *sim) cannotStart(r *Replacement) bool {
 }
 
 func (s *sim) setReady(pod *snapshot.Pod) {
-	pod.Phase = corev1.PodRunning
-	pod.Ready = true
+	s.cluster.Change(pod, func() {
+		pod.Phase = corev1.PodRunning
+		pod.Ready = true
+	})
 	s.turnedReady[pod.Workload] = append(s.turnedReady[pod.Workload], pod)
 }

@@ -48,8 +48,8 @@ type sim struct {
 	quotas  *replace.Quotas
 	pass    pass
 
-	// queue has the pods that are still to be evicted, in eviction order.
-	queue []*order.Item
+	queue   queue
+	tallies tallies
 	// lingering are the evicted pods that cannot finish terminating.
 	lingering []lingeringPod
 
@@ -111,7 +111,7 @@ func (m *Model) Run(in Input) *Result {
 		s.runUntilStalled()
 		s.recordStuck()
 	}
-	if len(s.queue) > 0 {
+	if s.queue.size > 0 {
 		s.pass = ignoreEverything
 		s.runUntilStalled()
 	}
@@ -133,6 +133,7 @@ func (m *Model) newSim(in Input) *sim {
 		},
 		cluster:            m.Places.NewCluster(in.Targets),
 		quotas:             replace.NewQuotas(m.Snap),
+		tallies:            newTallies(),
 		createdPods:        map[*snapshot.Pod]*Replacement{},
 		turnedReady:        map[snapshot.Ref][]*snapshot.Pod{},
 		surplus:            map[snapshot.Ref]int{},
@@ -181,7 +182,7 @@ func (s *sim) fillQueue() {
 		if item.Handling == order.Await {
 			s.remove(item.Pod)
 		} else if item.Pod.DeletionTimestamp == nil {
-			s.queue = append(s.queue, item)
+			s.queue.add(item, s.budgetsOver(item.Pod))
 		}
 	}
 }
@@ -216,11 +217,11 @@ func (s *sim) runUntilStalled() {
 
 // deleteEmptyTargets deletes the targets that are empty, as a surge upgrade does before it drains the next.
 func (s *sim) deleteEmptyTargets() bool {
-	if (!s.SurgeNodes && len(s.Rolled) == 0) || len(s.queue) == 0 {
+	if (!s.SurgeNodes && len(s.Rolled) == 0) || s.queue.size == 0 {
 		return false
 	}
 	occupied := map[string]bool{}
-	for _, item := range s.queue {
+	for item := range s.queue.all() {
 		occupied[item.Pod.Node] = true
 	}
 	deleted := false
@@ -246,10 +247,10 @@ func (s *sim) relaxOrder() bool {
 	if gaveUp {
 		return true
 	}
-	if len(s.queue) == 0 || s.lastAllowedTier >= s.queue[len(s.queue)-1].Tier {
+	if s.queue.size == 0 || s.lastAllowedTier >= s.queue.lastTier() {
 		return false
 	}
-	s.lastAllowedTier = max(s.lastAllowedTier, s.queue[0].Tier) + 1
+	s.lastAllowedTier = max(s.lastAllowedTier, s.queue.firstTier()) + 1
 	return true
 }
 
@@ -260,7 +261,7 @@ func (s *sim) recordStuck() {
 			outstanding[b] = append(outstanding[b], r)
 		}
 	}
-	for _, item := range s.queue {
+	for item := range s.queue.all() {
 		if s.pass == ignoreOverlaps && len(s.Budgets.Over(item.Pod.LabelSet)) < 2 {
 			continue
 		}

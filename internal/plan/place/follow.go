@@ -1,0 +1,44 @@
+package place
+
+import (
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Counter keeps a tally of pods. It gets 1 for a pod that comes and -1 for one that goes.
+// A pod that changes goes as it was, and comes as it is.
+type Counter func(pod *snapshot.Pod, delta int)
+
+// Follow counts the pods that a selector matches, now and as they change.
+// Counting them again in each round would make a drain of n pods under one PDB cost n².
+func (c *Cluster) Follow(namespace string, selector labels.Selector, count Counter) {
+	for pod := range c.Select(namespace, selector) {
+		count(pod, 1)
+	}
+	c.counters.Add(namespace, selector, count)
+}
+
+// Change edits a pod that Add has put in the cluster.
+func (c *Cluster) Change(pod *snapshot.Pod, edit func()) {
+	c.count(pod, -1)
+	edit()
+	c.count(pod, 1)
+}
+
+func (c *Cluster) count(pod *snapshot.Pod, delta int) {
+	if c.removed[pod] {
+		return
+	}
+	for _, count := range c.counters.Matching(pod.LabelSet) {
+		count(pod, delta)
+	}
+}
+
+// Tally adds to one of a map's counts, and drops it at zero.
+func Tally[K comparable](counts map[K]int, key K, delta int) {
+	counts[key] += delta
+	if counts[key] == 0 {
+		delete(counts, key)
+	}
+}
