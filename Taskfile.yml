@@ -29,7 +29,7 @@ tasks:
     env: { LAB_RACE: "1" }
     cmds:
       - go test -race ./...
-      - go test -C test -timeout 60m ./e2e -run 'Drain|Fix|Surge|Restore|Teardown|Founding|Unreachable'
+      - go test -C test -timeout 60m ./e2e -run 'Drain|Fix|Surge|Watch|Restore|Teardown|Founding|Unreachable'
 
   test:differential:
     desc: Compare the planner with Kubernetes on many random clusters
@@ -90,8 +90,11 @@ tasks:
     cmd: go run -C test ./cmd/lab up
 
   bench:
-    desc: Time drainguard against kubectl in the lab
-    cmd: go run -C test ./cmd/bench
+    desc: Time drains against kubectl, and measure the load on the API server and the planner's growth
+    cmds:
+      - go run -C test ./cmd/bench
+      - go test ./internal/plan -run '^$' -bench OnePDB -count 3
+      - task: bench:scale
 
   bench:plan:
     desc: Time plan against kubectl get pods in a lab of 5,000 pods
@@ -103,5 +106,5 @@ tasks:
     cmd: go test -C test -count 1 -v ./e2e -run TeardownReleasesMany
 
   bench:scale:
-    desc: Plan a drain in a cluster of 5,000 nodes, from a file
+    desc: Plan a drain in a cluster of 5,000 nodes from a file, and audit it
     cmd: go run -C test ./cmd/scale

@@ -7,10 +7,10 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, patch]
-  # Touching a pod makes the controller work out a stale budget again.
+  # Touching a pod makes the controller work out a stale budget again, and --surge-first marks the pods that are to go.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [patch]
+    verbs: [get, patch]
   # The fence that keeps a controller from reverting a fix.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
@@ -22,7 +22,7 @@ rules:
   - apiGroups: [policies.kyverno.io]
     resources: [generatingpolicies, namespacedgeneratingpolicies]
     verbs: [get, patch]
-  # Only for --surge.
+  # Only for --surge and --surge-first.
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [get, patch]

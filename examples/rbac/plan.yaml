@@ -1,4 +1,5 @@
 # For plan, audit, snapshot and completion. It can change nothing and reads no Secrets.
+# Only a run that waits needs watch, to keep up with the cluster without listing it again.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -15,7 +16,7 @@ rules:
       - replicationcontrollers
       - resourcequotas
       - services
-    verbs: [list]
+    verbs: [list, watch]
   # For --cluster-uid.
   - apiGroups: [""]
     resources: [namespaces]
@@ -24,59 +25,59 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     # Admission policies are listed only to find a fence whose record is lost.
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations, validatingadmissionpolicies]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [list]
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [networking.k8s.io]
     resources: [ingresses]
     verbs: [list]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, storageclasses]
-    verbs: [list]
+    verbs: [list, watch]
   # The rest are read only where they are installed.
   - apiGroups: [argoproj.io]
     resources: [applications]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [gateway.networking.k8s.io]
     resources: [gateways]
     verbs: [list]
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [karpenter.sh]
     resources: [nodeclaims, nodepools]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [kubevirt.io]
     resources: [virtualmachineinstances]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [kyverno.io]
     resources: [clusterpolicies, policies]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [longhorn.io]
     resources: [replicas]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [policies.kyverno.io]
     resources: [generatingpolicies, namespacedgeneratingpolicies]
-    verbs: [list]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -98,7 +99,7 @@ rules:
   # The undo records that earlier runs have left.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [cluster-autoscaler-status]

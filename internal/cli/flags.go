@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	flagDryRun  = "dry-run"
-	flagAddPool = "add-pool"
+	flagDryRun     = "dry-run"
+	flagAddPool    = "add-pool"
+	flagSurgeFirst = "surge-first"
 
 	flagTerraformPlan    = "terraform-plan"
 	flagTerraformCluster = "terraform-cluster"
@@ -144,6 +145,10 @@ func fixFlags() []cli.Flag {
 		fixes.text("fix-method", "patch", "the `METHOD` of a fix: patch or delete"),
 		fixes.toggle("surge", "may add temporary replicas instead of weakening a budget"),
 	}
+}
+
+func surgeFirstFlag() cli.Flag {
+	return fixes.toggle(flagSurgeFirst, "start each new pod before the old one goes, wherever that is safe; implies --surge")
 }
 
 func podFlags() []cli.Flag {

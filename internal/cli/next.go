@@ -21,6 +21,11 @@ func (v *invocation) rerun(name string, more ...string) []string {
 	}
 	for _, flag := range v.line.flags {
 		name := flagName(flag)
+		if name == flagSurgeFirst && findFlag(c.flags, name) == nil {
+			// It implies this one, which the other commands have.
+			name = "surge"
+			flag = strings.Replace(flag, flagSurgeFirst, name, 1)
+		}
 		if findFlag(c.flags, name) == nil || slices.Contains(notRepeated, name) {
 			continue
 		}

@@ -139,7 +139,7 @@ func ownPod() snapshot.Ref {
 }
 
 func (f flagValues) fixes() (engine.Fixes, error) {
-	options := engine.Fixes{Generated: f.Bool("fix"), Surge: f.Bool("surge")}
+	options := engine.Fixes{Generated: f.Bool("fix"), Surge: f.Bool("surge"), SurgeFirst: f.Bool(flagSurgeFirst)}
 	for _, path := range f.names("fix-pdb") {
 		namespace, name, _ := strings.Cut(path, "/")
 		if namespace == "" || name == "" {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/drainguard/drainguard/internal/engine"
@@ -13,6 +14,9 @@ func (v *invocation) plan(ctx context.Context) error {
 	options, err := v.planOptions()
 	if err != nil {
 		return err
+	}
+	if (options.External || options.Terraform != nil) && v.line.has(flagSurgeFirst) {
+		return errors.New("--surge-first is for a drain that drainguard runs, and this plan is of another tool's; use --surge")
 	}
 	e, err := v.newEngine()
 	if err != nil {

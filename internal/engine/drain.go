@@ -39,7 +39,9 @@ func (r *run) evict(ctx context.Context, options DrainOptions) error {
 	pacing := options.Pacing
 	// Where the whole cluster goes, no replacement will run.
 	pacing.WaitReady = pacing.WaitReady && r.drain.Mode.ClusterStays()
+	r.cache = r.cluster().NewCache(r.planner.Snap).Relist()
 	drain := evict.Drain{
+		Cache:      r.cache,
 		Options:    pacing,
 		Client:     r.client,
 		Clock:      r.Clock,
@@ -48,14 +50,15 @@ func (r *run) evict(ctx context.Context, options DrainOptions) error {
 		Plan:       r.chosen.Plan,
 		Snap:       r.planner.Snap,
 		Planning:   r.drain,
+		Scaler:     scaler{run: r, changes: r.chosen.Changes},
 		Cordon:     r.cordon,
 		Spares:     r.spares,
 		Stranded:   r.strandedNow,
 		Shortages:  r.shortageReader(),
 		MayScaleUp: r.planner.MayScaleUp(r.drain),
 		Progress:   options.Progress,
-		Replan: func(ctx context.Context) (evict.Replanned, error) {
-			found, err := r.replan(ctx)
+		Replan: func(ctx context.Context, request evict.ReplanRequest) (evict.Replanned, error) {
+			found, err := r.replan(ctx, request)
 			return found.Replanned, err
 		},
 	}
@@ -66,7 +69,9 @@ func (r *run) evict(ctx context.Context, options DrainOptions) error {
 		message := "drainguard run " + r.holder.ID + " is draining this node"
 		r.recordEvents(r.drain.Targets, corev1.EventTypeNormal, "DrainStarted", message)
 	}()
+	stopCache := r.cache.Start(ctx)
 	result := drain.Run(ctx)
+	stopCache()
 	<-started
 	if options.Progress != nil {
 		options.Progress(status.Progress{})
@@ -118,7 +123,7 @@ func (r *run) strandedNow(ctx context.Context, nodes []string) ([]finding.Findin
 }
 
 // shortageReader returns nil for a drain that expects no replacement.
-func (r *run) shortageReader() func(context.Context) ([]plan.Shortage, error) {
+func (r *run) shortageReader() func(context.Context, bool) ([]plan.Shortage, error) {
 	planned := r.planner.Snap
 	replaced := r.chosen.Plan.Replaced(planned)
 	if !r.drain.Mode.ClusterStays() || len(replaced) == 0 {
@@ -130,12 +135,19 @@ func (r *run) shortageReader() func(context.Context) ([]plan.Shortage, error) {
 			kinds = append(kinds, pod.Owner.Kind)
 		}
 	}
-	return func(ctx context.Context) ([]plan.Shortage, error) {
+	var last []plan.Shortage
+	return func(ctx context.Context, afresh bool) ([]plan.Shortage, error) {
+		if !afresh {
+			if now := r.cache.Snapshot(ctx, kinds...); now != nil && slices.Equal(plan.Shortages(planned, now, replaced), last) {
+				return slices.Clone(last), nil
+			}
+		}
 		now, err := r.readKinds(ctx, kinds)
 		if err != nil {
 			return nil, err
 		}
-		return plan.Shortages(planned, now, replaced), nil
+		last = plan.Shortages(planned, now, replaced)
+		return slices.Clone(last), nil
 	}
 }
 

@@ -3,16 +3,18 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/drainguard/drainguard/internal/evict"
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/mode"
+	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/status"
 )
 
@@ -70,6 +72,8 @@ func isCommandError(err error) bool {
 
 // holdDuringCommand runs the command, and meanwhile fixes what newly blocks its drain.
 func (r *run) holdDuringCommand(ctx context.Context) error {
+	r.cache = r.cluster().NewCache(r.planner.Snap)
+	defer r.cache.Start(r.untimed)()
 	if err := r.confirmFixes(ctx); err != nil {
 		return err
 	}
@@ -87,9 +91,13 @@ func (r *run) holdDuringCommand(ctx context.Context) error {
 // watchPDBSpecs signals when a PDB appears or its spec changes.
 func (r *run) watchPDBSpecs(ctx context.Context, changed chan<- struct{}) {
 	generations := map[types.UID]int64{}
-	send := func(update kube.Update[*policyv1.PodDisruptionBudget]) {
-		for _, pdb := range append(update.All, update.Changed) {
-			if pdb == nil || generations[pdb.UID] == pdb.Generation {
+	r.cache.Follow(ctx, snapshot.KindBudget, func(update kube.Update[*snapshot.Stored]) {
+		for _, object := range slices.Concat(update.All, []*snapshot.Stored{update.Changed}) {
+			if object == nil {
+				continue
+			}
+			pdb := object.Value.(*policyv1.PodDisruptionBudget)
+			if generations[pdb.UID] == pdb.Generation {
 				continue
 			}
 			generations[pdb.UID] = pdb.Generation
@@ -98,13 +106,7 @@ func (r *run) watchPDBSpecs(ctx context.Context, changed chan<- struct{}) {
 			default:
 			}
 		}
-	}
-	kube.Reflector[*policyv1.PodDisruptionBudget, *policyv1.PodDisruptionBudgetList]{
-		Clock:   r.Clock,
-		From:    r.client.PDBs(),
-		Options: metav1.ListOptions{},
-		Send:    send,
-	}.Run(ctx)
+	})
 }
 
 // keepFixing also plans now and then without a signal, since a scale-down or a
@@ -120,7 +122,7 @@ func (r *run) keepFixing(ctx context.Context, changed <-chan struct{}) {
 		case <-r.Clock.After(max(5*time.Second, 30*took)):
 		}
 		start := r.Clock.Now()
-		if _, err := r.replan(ctx); err != nil && ctx.Err() == nil {
+		if _, err := r.replan(ctx, evict.ReplanRequest{}); err != nil && ctx.Err() == nil {
 			r.Log.Debug().Msgf("could not plan again: %v", err)
 		}
 		took = r.Clock.Since(start)

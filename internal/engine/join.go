@@ -40,7 +40,7 @@ func (r *run) reliesOn(snap *snapshot.Snapshot, change *record.Record) bool {
 	case snapshot.KindNode:
 		// A target's cordon is joined when it is applied.
 		return false
-	case record.KindCreations:
+	case record.KindCreations, snapshot.KindPod:
 		return false
 	case snapshot.KindBudget:
 		if r.drain.AllBudgets || change.Budget == nil {

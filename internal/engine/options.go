@@ -34,6 +34,8 @@ type Fixes struct {
 	Delete bool
 	// Surge allows temporary replicas.
 	Surge bool
+	// SurgeFirst starts each new pod before the old one goes, wherever that is safe. It implies Surge, and is all that another tool's drain gets.
+	SurgeFirst bool
 }
 
 // Pods say which pods go, and how, as kubectl drain's flags do.

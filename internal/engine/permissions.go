@@ -36,6 +36,9 @@ func (r *run) evictPermissions() []kube.Permission {
 		kube.Permissions("poddisruptionbudgets.policy", "", "watch"),
 		kube.Permissions("volumeattachments.storage.k8s.io", "", "list", "watch"),
 	)
+	if len(r.chosen.Plan.SurgeFirst) > 0 {
+		permissions = append(permissions, kube.Permissions("deployments.apps", "", "watch")...)
+	}
 	remove := kube.Permission{Verb: "create", Resource: "pods/eviction"}
 	if r.drain.DisableEviction {
 		remove = kube.Permission{Verb: "delete", Resource: "pods"}

@@ -95,11 +95,12 @@ func (c *call) newPlanning(options PlanOptions) *planning {
 			StateNamespace:     c.StateNamespace,
 		},
 		policy: fix.Policy{
-			Generated: options.Fixes.Generated,
-			Named:     options.Fixes.Named,
-			Delete:    options.Fixes.Delete,
-			Surge:     options.Fixes.Surge,
-			Reverted:  map[snapshot.Ref]int{},
+			Generated:  options.Fixes.Generated,
+			Named:      options.Fixes.Named,
+			Delete:     options.Fixes.Delete,
+			Surge:      options.Fixes.Surge || options.Fixes.SurgeFirst,
+			SurgeFirst: options.Fixes.SurgeFirst,
+			Reverted:   map[snapshot.Ref]int{},
 		},
 	}
 }

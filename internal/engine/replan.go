@@ -34,34 +34,32 @@ type replanned struct {
 
 // replan plans again in mid-run. Within the consent given, it fixes new
 // permanent blockers, and makes again the changes that were reverted.
-func (r *run) replan(ctx context.Context) (replanned, error) {
-	snap, err := r.cluster().Snapshot(ctx)
+func (r *run) replan(ctx context.Context, request evict.ReplanRequest) (replanned, error) {
+	planner, chosen, err := r.planAgain(ctx, request)
+	if err == nil && r.countReverts(chosen.Changes) {
+		// A revert calls for a fence.
+		chosen, err = r.chooseLateFixes(ctx, planner, request)
+	}
 	if err != nil {
 		return replanned{}, err
 	}
-	// A late fix must not lead to an outage that the first plan's probes foretell.
-	// What they found admitted may have changed since, and a FailedCreate would show that.
-	snap.Probed = r.planner.Snap.Probed
-	snap.Probed.Probes = maps.Clone(snap.Probed.Probes)
-	maps.DeleteFunc(snap.Probed.Probes, func(_ snapshot.Ref, probe snapshot.Probe) bool { return probe.Refusal == "" })
-	planner := plan.New(snap, r.Rules.GeneratedBy)
-	chosen, err := r.chooseLateFixes(ctx, planner)
-	if err != nil {
-		return replanned{}, err
-	}
+	snap := planner.Snap
 	if chosen.Plan.Verdict == plan.Unknown {
 		return replanned{}, errors.New(strings.Join(finding.Digest(chosen.Plan.Findings), "; "))
 	}
 
 	var found replanned
 	found.Blockers = slices.DeleteFunc(chosen.Plan.Findings, func(f finding.Finding) bool {
-		return f.Severity != finding.Blocker
+		// The plan takes the extra pods of a surge for granted, and then asks for room for as many again.
+		return f.Severity != finding.Blocker || request.Surging[f.Subject]
 	})
 	found.Unscheduled = slices.ContainsFunc(r.chosen.Plan.Items, func(item *order.Item) bool {
 		return item.MustLeave() && replace.Unplaced(snap, item.Pod.Workload)
 	})
 	found.fixErr = r.applyLateFixes(ctx, planner, chosen.Changes)
+	r.unmade = nil
 	if found.fixErr != nil {
+		r.unmade = chosen.Changes
 		r.Log.Warn().Msgf("could not fix a new blocker: %v", found.fixErr)
 		found.Blockers = append(found.Blockers, chosen.Cleared...)
 		return found, nil
@@ -71,9 +69,41 @@ func (r *run) replan(ctx context.Context) (replanned, error) {
 	return found, nil
 }
 
-func (r *run) chooseLateFixes(ctx context.Context, planner *plan.Planner) (fix.Outcome, error) {
+// planAgain plans from the cache if it can. A cache may be behind, so it takes a fresh read to call for a new change.
+func (r *run) planAgain(ctx context.Context, request evict.ReplanRequest) (*plan.Planner, fix.Outcome, error) {
+	if !request.Afresh {
+		if snap := r.cache.Snapshot(ctx); snap != nil {
+			planner := r.latePlanner(snap)
+			chosen, err := r.chooseLateFixes(ctx, planner, request)
+			if err != nil || len(chosen.Changes) == 0 || slices.EqualFunc(chosen.Changes, r.unmade, sameChange) {
+				return planner, chosen, err
+			}
+		}
+	}
+	snap, err := r.cluster().Snapshot(ctx)
+	if err != nil {
+		return nil, fix.Outcome{}, err
+	}
+	planner := r.latePlanner(snap)
+	chosen, err := r.chooseLateFixes(ctx, planner, request)
+	return planner, chosen, err
+}
+
+func sameChange(a, b fix.Change) bool { return a.Object == b.Object && a.Action == b.Action }
+
+func (r *run) latePlanner(snap *snapshot.Snapshot) *plan.Planner {
+	// A late fix must not lead to an outage that the first plan's probes foretell.
+	// What they found admitted may have changed since, and a FailedCreate would show that.
+	snap.Probed = r.planner.Snap.Probed
+	snap.Probed.Probes = maps.Clone(snap.Probed.Probes)
+	maps.DeleteFunc(snap.Probed.Probes, func(_ snapshot.Ref, probe snapshot.Probe) bool { return probe.Refusal == "" })
+	return plan.New(snap, r.Rules.GeneratedBy)
+}
+
+func (r *run) chooseLateFixes(ctx context.Context, planner *plan.Planner, request evict.ReplanRequest) (fix.Outcome, error) {
 	options := r.drain
 	options.Quick = true
+	options.Surging = request.Surging
 	// A target that has gone since the first plan is no error now.
 	options.Targets, _ = r.Targets.Resolve(planner.Snap.Nodes)
 	options.Targets = slices.DeleteFunc(options.Targets, func(name string) bool {
@@ -83,12 +113,8 @@ func (r *run) chooseLateFixes(ctx context.Context, planner *plan.Planner) (fix.O
 	if r.consented {
 		policy = r.policy
 		policy.LastingOnly = true
+		policy.SurgeFirst = false
 	}
-	chosen, err := r.chooseFixes(ctx, planner, options, &policy)
-	if err != nil || !r.countReverts(chosen.Changes) {
-		return chosen, err
-	}
-	// The policy shares its count of reverts with the run, and a revert calls for a fence.
 	return r.chooseFixes(ctx, planner, options, &policy)
 }
 
@@ -224,7 +250,7 @@ func (r *run) confirmFixes(ctx context.Context) error {
 		if !kube.Sleep(ctx, r.Clock, revertWindow) {
 			return context.Cause(ctx)
 		}
-		found, err := r.replan(ctx)
+		found, err := r.replan(ctx, evict.ReplanRequest{Afresh: true})
 		if err != nil {
 			return err
 		}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plan/mode"
 	"github.com/drainguard/drainguard/internal/snapshot"
+	"github.com/drainguard/drainguard/internal/source"
 	"github.com/drainguard/drainguard/internal/status"
 	"github.com/drainguard/drainguard/internal/undo"
 )
@@ -17,6 +19,8 @@ type run struct {
 	*planning
 	WriteOptions
 	holder *undo.Holder
+	// cache follows the cluster while the run waits.
+	cache *source.Cache
 
 	// work is what happens while the changes are held.
 	work func(context.Context) error
@@ -32,7 +36,9 @@ type run struct {
 	// applied is the last action taken on each object.
 	applied map[snapshot.Ref]fix.Action
 	// declined are the objects to which the user refused a change in mid-run.
-	declined       map[snapshot.Ref]bool
+	declined map[snapshot.Ref]bool
+	// unmade are the changes that the last fresh plan in mid-run called for, if they could not be made.
+	unmade         []fix.Change
 	mayHaveEvicted bool
 	mayHaveDeleted bool
 	// recheck, if set, reads the targets once more, and names those that are no longer cordoned.
@@ -97,16 +103,17 @@ func (r *run) execute(ctx context.Context, prepare func(*snapshot.Snapshot) erro
 	}
 
 	edits := r.edits()
-	if permitted, err := r.checkPermissions(ctx, r.permissions(edits)); !permitted {
+	allEdits := slices.Concat(edits, r.roundEdits())
+	if permitted, err := r.checkPermissions(ctx, r.permissions(allEdits)); !permitted {
 		return err
 	}
 	if r.DryRun != NoDryRun {
-		return r.endDryRun(ctx, edits)
+		return r.endDryRun(ctx, allEdits)
 	}
 	if err := r.seekApproval(ctx); err != nil {
 		return err
 	}
-	if err := r.holder.DryRun(ctx, edits); err != nil {
+	if err := r.holder.DryRun(ctx, allEdits); err != nil {
 		return fmt.Errorf("%w. Nothing was changed", err)
 	}
 
@@ -122,7 +129,7 @@ func (r *run) execute(ctx context.Context, prepare func(*snapshot.Snapshot) erro
 
 // edits lists the fixes of the first plan, and the cordons. After a release, the cordons come later.
 func (r *run) edits() []fix.Edit {
-	edits := fix.Edits(r.chosen.Changes)
+	edits := fix.Edits(fix.Upfront(r.chosen.Changes))
 	if r.drain.Mode.DrainguardEvicts() && !r.drain.Release.Any() {
 		edits = append(edits, undo.Cordons(r.drain.Targets...)...)
 	}
@@ -181,7 +188,7 @@ func (r *run) apply(ctx context.Context, edits []fix.Edit) error {
 	if err := r.holder.Apply(ctx, edits); err != nil {
 		return err
 	}
-	r.noteApplied(r.chosen.Changes)
+	r.noteApplied(fix.Upfront(r.chosen.Changes))
 	r.refreshStale(ctx, r.chosen.Planner, onlyAfterOverlap)
 	return nil
 }

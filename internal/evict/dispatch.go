@@ -4,19 +4,12 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
 	"github.com/drainguard/drainguard/internal/plan/budget"
-	"github.com/drainguard/drainguard/internal/plan/operator"
 	"github.com/drainguard/drainguard/internal/plan/order"
 	"github.com/drainguard/drainguard/internal/status"
 )
 
-const (
-	maxInFlight = 32
-	// probeEvery is how often, at least, a PDB that seems to allow nothing is tried all the same.
-	probeEvery = 5 * time.Second
-)
+const maxInFlight = 32
 
 var (
 	notWaiting = status.Wait{}
@@ -25,6 +18,7 @@ var (
 	// waitsForPDB gets its figures only when it is shown, as most passes show nothing.
 	waitsForPDB    = status.Waiting(status.PDB, "waits for its PDB")
 	waitsForNode   = status.Waiting(status.NodeTurn, "its node waits its turn")
+	waitsForSurge  = status.Waiting(status.Surge, "waits while its PDB counts the extra pods of another workload")
 	waitsForDetach = status.Waiting(status.VolumeDetach, "stays until the volumes have detached")
 )
 
@@ -37,20 +31,30 @@ func (r *run) dispatch() {
 	queue := r.sortedQueue()
 	tier := r.currentTier(queue)
 	detaching := tier == order.Storage && r.detaching()
+	inflated := r.inflatedPDBs()
 	for _, p := range queue {
 		if !r.awaits(p) || p.inFlight || r.failure != nil {
 			continue
 		}
 		p.wait = r.waitForTurn(p, tier, detaching)
+		if p.wait.Reason == status.NotWaiting {
+			p.wait = r.waitForSurge(p)
+		}
 		if p.wait.Reason != status.NotWaiting {
 			continue
 		}
 		over := r.pdbsOver(p)
+		if inflated[only(over)] {
+			p.wait = waitsForSurge
+			continue
+		}
 		p.wait = r.waitForBudgets(p, over)
 		if p.wait.Reason == status.NotWaiting {
 			r.send(p, only(over))
 		}
 	}
+	r.sendProbe()
+	r.startRounds()
 }
 
 func (r *run) allListed() bool {
@@ -167,20 +171,3 @@ func (r *run) waitForBudgets(p *pod, over []*pdb) status.Wait {
 	}
 	return notWaiting
 }
-
-func (r *run) waitForPDB(p *pod, b *pdb) status.Wait {
-	if b.nextProbe.IsZero() {
-		b.nextProbe = r.probeTime()
-		if operator.Of(b.PDB) != nil {
-			// Some operators act only on an attempt, so theirs is made at once.
-			b.nextProbe = r.now
-		}
-	}
-	probeDue := !r.now.Before(b.nextProbe)
-	if !b.inFlight && (b.worthTrying(p.Pod) || probeDue) {
-		return notWaiting
-	}
-	return waitsForPDB
-}
-
-func (r *run) probeTime() time.Time { return r.now.Add(wait.Jitter(probeEvery, 1)) }

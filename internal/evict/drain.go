@@ -9,7 +9,6 @@ import (
 	"github.com/rs/zerolog"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
@@ -25,12 +24,18 @@ import (
 type Client interface {
 	Nodes() kube.ListWatcher[*corev1.NodeList]
 	Pods(namespace string) kube.ListWatcher[*corev1.PodList]
-	PDBs() kube.ListWatcher[*policyv1.PodDisruptionBudgetList]
+	Deployments() kube.ListWatcher[*appsv1.DeploymentList]
 	DaemonSets() kube.ListWatcher[*appsv1.DaemonSetList]
 	VolumeAttachments() kube.ListWatcher[*storagev1.VolumeAttachmentList]
 	Claims() kube.ListWatcher[*corev1.PersistentVolumeClaimList]
 	EvictPod(ctx context.Context, pod snapshot.Ref, options *metav1.DeleteOptions) error
 	DeletePod(ctx context.Context, pod snapshot.Ref, options *metav1.DeleteOptions) error
+}
+
+// Cache has the watches of pods, nodes and PDBs, which the drain shares with its replans.
+type Cache interface {
+	// Follow sends all objects of a kind, as listed since the cordons, and then each change, until the context ends.
+	Follow(ctx context.Context, kind string, send func(kube.Update[*snapshot.Stored]))
 }
 
 // Options set a drain's pace, and when it gives up.
@@ -53,6 +58,7 @@ type Options struct {
 type Drain struct {
 	Options
 	Client Client
+	Cache  Cache
 	Clock  clock.WithTicker
 	Log    zerolog.Logger
 
@@ -62,20 +68,31 @@ type Drain struct {
 	Snap     *snapshot.Snapshot
 	Planning plan.Options
 
+	// Scaler is needed if the plan has workloads that surge first.
+	Scaler Scaler
 	// Cordon is called for a node that joins the targets, or is uncordoned midway.
 	Cordon func(ctx context.Context, node string) error
 	// Spares, if set, picks the new nodes that do not join the targets, although Targets includes them.
 	Spares func(node *corev1.Node) bool
 	// Replan plans again, and applies the fixes that it may.
-	Replan func(ctx context.Context) (Replanned, error)
+	Replan func(ctx context.Context, request ReplanRequest) (Replanned, error)
 	// Stranded reads afresh what data lives only on these nodes.
 	Stranded func(ctx context.Context, nodes []string) ([]finding.Finding, error)
-	// Shortages, if set, reads afresh which of the moving workloads lack Ready pods.
-	Shortages func(ctx context.Context) ([]plan.Shortage, error)
+	// Shortages, if set, reads which of the moving workloads lack Ready pods. Unless afresh is set, it may repeat
+	// its last answer if the cache still bears that out.
+	Shortages func(ctx context.Context, afresh bool) ([]plan.Shortage, error)
 	// MayScaleUp is set when an autoscaler could add a node for a replacement that fits nowhere.
 	MayScaleUp bool
 	// Progress, if set, is called a few times a second. The drain waits for it.
 	Progress func(status.Progress)
+}
+
+// ReplanRequest says how to plan in mid-run.
+type ReplanRequest struct {
+	// Afresh rules out a plan from the cache, for an eviction that turns on it.
+	Afresh bool
+	// Surging has the workloads whose pods are still to leave by a scale-down.
+	Surging map[snapshot.Ref]bool
 }
 
 // Replanned is what a plan in mid-run found.

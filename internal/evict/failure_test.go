@@ -70,7 +70,7 @@ func TestOnlyAPermanentBlockerEndsTheDrainEarly(t *testing.T) {
 			simulate(t, append(app("web", "old-1", "new-1"), pdbAllowing("web", 0)), func(t *testing.T, r *rig) {
 				r.answerEvictions(overBudget)
 				replans := 0
-				r.Replan = func(context.Context) (evict.Replanned, error) {
+				r.Replan = func(context.Context, evict.ReplanRequest) (evict.Replanned, error) {
 					replans++
 					return evict.Replanned{Blockers: []finding.Finding{{Rule: rule}}}, nil
 				}

@@ -57,7 +57,7 @@ func simulate(t *testing.T, objects []snapshot.Object, test func(*testing.T, *ri
 			Log:      zerolog.New(zerolog.SyncWriter(&r.log)),
 			Targets:  snapshot.Targets{Pools: []string{"old"}},
 			Cordon:   func(_ context.Context, name string) error { r.Put(target(name)); return nil },
-			Replan:   func(context.Context) (evict.Replanned, error) { return evict.Replanned{}, nil },
+			Replan:   func(context.Context, evict.ReplanRequest) (evict.Replanned, error) { return evict.Replanned{}, nil },
 			Stranded: func(context.Context, []string) ([]finding.Finding, error) { return nil, nil },
 			Progress: r.setProgress,
 		}
@@ -112,6 +112,9 @@ func (r *rig) start() {
 	go func() {
 		ctx, cancel := context.WithTimeout(r.t.Context(), r.timeout)
 		defer cancel()
+		cache := source.Cluster{Client: r.Server.Client(), StateNamespace: "kube-system"}.NewCache(r.Snap).Relist()
+		defer cache.Start(ctx)()
+		r.Cache = cache
 		r.done <- r.Run(ctx)
 	}()
 	synctest.Wait()

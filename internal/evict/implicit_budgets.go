@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/drainguard/drainguard/internal/kube"
@@ -37,43 +35,15 @@ type implicitBudget struct {
 }
 
 func (r *run) watchImplicitBudgets() {
-	// needed has the budgets that can block one of this drain's own evictions.
-	seen := map[*order.ImplicitBudget]bool{}
-	needed := map[*order.ImplicitBudget]bool{}
 	for _, item := range r.Plan.Items {
-		for _, source := range item.ImplicitBudgets {
-			// A webhook's other backends may die at any time.
-			needed[source] = seen[source] || source.Critical || source.Subject.Kind == snapshot.KindService
-			seen[source] = true
-		}
-		for _, source := range item.After {
-			needed[source] = true
-			seen[source] = true
-		}
-	}
-	for source := range seen {
-		// With one pod to move and all Ready, it could block only because of someone else's drain.
-		if len(seen) <= maxWatches || needed[source] || r.hasUnreadyMember(source) {
+		for _, source := range slices.Concat(item.ImplicitBudgets, item.After) {
 			r.implicit[source] = &implicitBudget{ImplicitBudget: source}
 		}
 	}
 	if r.WaitReady {
 		r.addWaitReadyBudgets()
 	}
-
-	all := slices.Collect(maps.Values(r.implicit))
-	if len(all) > maxWatches {
-		r.watchMembers(metav1.NamespaceAll, metav1.ListOptions{}, all)
-		return
-	}
-	for _, b := range all {
-		r.watchImplicitBudget(b)
-	}
-}
-
-func (r *run) hasUnreadyMember(source *order.ImplicitBudget) bool {
-	members := r.Snap.Select(source.Subject.Namespace, source.Selector)
-	return slices.ContainsFunc(members, func(p *snapshot.Pod) bool { return p.Active() && !p.Ready })
+	r.watchMembers(slices.AppendSeq(r.watchSurges(), maps.Values(r.implicit))...)
 }
 
 // watchLateImplicitBudgets is for a pod that came, or turned Ready, after the plan.
@@ -81,23 +51,18 @@ func (r *run) watchLateImplicitBudgets(item *order.Item) {
 	for _, source := range slices.Concat(item.ImplicitBudgets, item.After) {
 		if r.implicit[source] == nil {
 			r.implicit[source] = &implicitBudget{ImplicitBudget: source}
-			r.watchImplicitBudget(r.implicit[source])
+			r.watchMembers(r.implicit[source])
 		}
 	}
 }
 
-func (r *run) watchImplicitBudget(b *implicitBudget) {
-	options := metav1.ListOptions{LabelSelector: b.Selector.String()}
-	r.watchMembers(b.Subject.Namespace, options, []*implicitBudget{b})
-}
-
-func (r *run) watchMembers(namespace string, options metav1.ListOptions, budgets []*implicitBudget) {
+func (r *run) watchMembers(budgets ...*implicitBudget) {
 	m := &membership{budgets: budgets, countedIn: map[types.UID][]*implicitBudget{}}
 	for _, b := range budgets {
 		b.members = map[types.UID]*snapshot.Pod{}
 		m.index.Add(b.Subject.Namespace, b.Selector, b)
 	}
-	watch(r, r.Client.Pods(namespace), options, func(update kube.Update[*corev1.Pod]) {
+	follow(r, snapshot.KindPod, func(update kube.Update[*snapshot.Pod]) {
 		switch {
 		case update.Listed:
 			m.replace(update.All)
@@ -109,14 +74,14 @@ func (r *run) watchMembers(namespace string, options metav1.ListOptions, budgets
 	})
 }
 
-// membership sorts the pods of one watch into the budgets that select them.
+// membership sorts pods into the budgets that select them.
 type membership struct {
 	budgets   []*implicitBudget
 	index     snapshot.Selectors[*implicitBudget]
 	countedIn map[types.UID][]*implicitBudget
 }
 
-func (m *membership) replace(all []*corev1.Pod) {
+func (m *membership) replace(all []*snapshot.Pod) {
 	for _, b := range m.budgets {
 		b.listed = true
 		clear(b.members)
@@ -127,16 +92,15 @@ func (m *membership) replace(all []*corev1.Pod) {
 	}
 }
 
-func (m *membership) update(object *corev1.Pod) {
+func (m *membership) update(object *snapshot.Pod) {
 	m.remove(object.UID)
-	matching := m.index.Matching(&snapshot.LabelSet{Namespace: object.Namespace, Labels: object.Labels})
+	matching := m.index.Matching(object.LabelSet)
 	if len(matching) == 0 {
 		return
 	}
-	member := snapshot.NewPod(object)
 	m.countedIn[object.UID] = matching
 	for _, b := range matching {
-		b.members[object.UID] = member
+		b.members[object.UID] = object
 	}
 }
 
@@ -150,9 +114,6 @@ func (m *membership) remove(uid types.UID) {
 // readyIn counts a budget's Ready pods, less those that are being evicted.
 func (r *run) readyIn(source *order.ImplicitBudget) int {
 	b := r.implicit[source]
-	if b == nil {
-		return source.Full
-	}
 	ready, counted := r.readyCounts[source]
 	if counted {
 		return ready
@@ -174,9 +135,6 @@ func (r *run) givesUp(source *order.ImplicitBudget) bool {
 		maxWait     = 10 * time.Minute
 	)
 	b := r.implicit[source]
-	if b == nil {
-		return false
-	}
 	if !b.listed || b.checked.Equal(r.now) {
 		return b.givenUp
 	}
@@ -192,11 +150,7 @@ func (r *run) givesUp(source *order.ImplicitBudget) bool {
 		b.replacementSeen = r.now
 	}
 
-	limit := maxWait
-	if deadline, bounded := r.ctx.Deadline(); bounded {
-		// Stop waiting at half the time that was left: no PDB asks for this wait.
-		limit = min(limit, deadline.Sub(b.blockingSince)/2)
-	}
+	limit := r.shareOfTimeLeft(b.blockingSince, maxWait)
 	b.givenUp = r.now.Sub(b.replacementSeen) >= retryWindow || r.now.Sub(b.blockingSince) >= limit
 	if b.givenUp && !b.warned {
 		b.warned = true
@@ -228,7 +182,7 @@ func (r *run) memberIsStopping(b *implicitBudget) bool {
 
 func (r *run) waitForImplicitBudgets(p *pod) status.Wait {
 	for _, source := range p.ImplicitBudgets {
-		if b := r.implicit[source]; b != nil && !b.listed {
+		if b := r.implicit[source]; !b.listed {
 			return status.Waiting(status.ImplicitBudget, "reading the other pods of %s", b.Subject)
 		}
 	}
@@ -241,7 +195,7 @@ func (r *run) waitForImplicitBudgets(p *pod) status.Wait {
 		return status.Waiting(status.ImplicitBudget, format, b.Subject, r.readyIn(b), b.Full)
 	}
 	for _, source := range p.ImplicitBudgets {
-		if b := r.implicit[source]; b != nil && !b.givenUp {
+		if b := r.implicit[source]; !b.givenUp {
 			b.blockingSince = time.Time{}
 		}
 	}

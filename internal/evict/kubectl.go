@@ -58,7 +58,7 @@ func (r *run) requeueIfSkipped(object *corev1.Pod) {
 	}
 	name := p.Pod.Ref().Path()
 	r.Plan.Sorter.MarkOrphaned(object.UID)
-	r.updatePod(object)
+	r.updatePod(snapshot.NewPod(object))
 	switch {
 	case p.Handling == order.Skip:
 		r.block("pod %s is still on %s, and kubectl drain would not leave it there", name, p.Pod.Node)

@@ -18,27 +18,42 @@ func (r *run) waitForLockoutCheck(p *pod) status.Wait {
 	if r.leaving[p.Pod.UID] || !p.Pod.Ready || !slices.ContainsFunc(p.ImplicitBudgets, isLast) {
 		return notWaiting
 	}
+	locksOut := func(f finding.Finding) bool {
+		return f.Rule == finding.Lockout && slices.ContainsFunc(f.Pods, func(backend *snapshot.Pod) bool { return backend.UID == p.Pod.UID })
+	}
+	blocker, planned := r.checkByPlan(p, "is a webhook's last backend", locksOut)
+	switch {
+	case !planned:
+		return status.Waiting(status.LastBackend, "is a webhook's last backend, and waits for a fresh plan")
+	case blocker != nil:
+		return status.Waiting(status.LastBackend, "%s: %s", blocker.Rule, blocker.Message)
+	}
+	return notWaiting
+}
+
+// checkByPlan returns the blocker that stops a pod, by a plan that began after the pod's turn had come.
+// A plan from the cache is enough to keep the pod, but it takes a fresh one to let it go.
+func (r *run) checkByPlan(p *pod, why string, stops func(finding.Finding) bool) (blocker *finding.Finding, planned bool) {
 	if p.needsPlanSince.IsZero() {
 		p.needsPlanSince = r.now
 	}
-
 	s := &r.stall
-	if !s.plannedSince(p.needsPlanSince) {
-		if s.replanErr != nil && r.now.Sub(p.needsPlanSince) > r.outageTimeout() {
-			const format = "pod %s is a webhook's last backend, and no plan could be made to show that it can come back: %w"
-			r.fail(fmt.Errorf(format, p.Pod.Ref().Path(), s.replanErr))
+	if s.plannedSince(p.needsPlanSince) {
+		if i := slices.IndexFunc(s.last.Blockers, stops); i >= 0 {
+			return &s.last.Blockers[i], true
 		}
-		s.replanNow = s.replanNow || !s.replanning
-		return status.Waiting(status.LastBackend, "is a webhook's last backend, and waits for a fresh plan")
-	}
-
-	isThisPod := func(backend *snapshot.Pod) bool { return backend.UID == p.Pod.UID }
-	for _, f := range s.last.Blockers {
-		if f.Rule == finding.Lockout && slices.ContainsFunc(f.Pods, isThisPod) {
-			return status.Waiting(status.LastBackend, "%s: %s", f.Rule, f.Message)
+		if s.lastAfresh {
+			return nil, true
 		}
 	}
-	return notWaiting
+	if s.replanErr != nil && r.now.Sub(p.needsPlanSince) > r.outageTimeout() {
+		r.fail(fmt.Errorf("pod %s %s, and no plan could be made to show that it can come back: %w", p.Pod.Ref().Path(), why, s.replanErr))
+	}
+	if !s.replanning {
+		s.replanNow = true
+		s.afresh = true
+	}
+	return nil, false
 }
 
 // plannedSince reports whether the last plan saw where the pods that were evicted before a moment have gone.

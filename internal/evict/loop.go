@@ -6,9 +6,6 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/drainguard/drainguard/internal/kube"
@@ -17,9 +14,6 @@ import (
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/status"
 )
-
-// maxWatches is how many narrow watches are cheaper than one of every pod.
-const maxWatches = 100
 
 // run is the state of a Drain. Only the goroutine in loop touches it.
 type run struct {
@@ -40,11 +34,10 @@ type run struct {
 	unsorted bool
 	pdbs     pdbs
 	implicit map[*order.ImplicitBudget]*implicitBudget
+	surges   map[snapshot.Ref]*surge
 	volumes  volumes
 	// daemonSets are those that the last check found.
 	daemonSets map[snapshot.Ref]bool
-	// watchesAllPods is set when there are too many targets to watch each.
-	watchesAllPods bool
 
 	// leaving are the pods whose eviction has, or may have, been accepted.
 	leaving map[types.UID]bool
@@ -58,6 +51,7 @@ type run struct {
 	evicted     []*pod
 
 	throttledUntil time.Time
+	probes         probes
 	// health is set while the health check pauses evictions.
 	health status.Wait
 
@@ -90,6 +84,7 @@ func newRun(ctx context.Context, d Drain) *run {
 		pods:         map[types.UID]*pod{},
 		planned:      map[types.UID]*order.Item{},
 		implicit:     map[*order.ImplicitBudget]*implicitBudget{},
+		surges:       map[snapshot.Ref]*surge{},
 		leaving:      map[types.UID]bool{},
 		readyCounts:  map[*order.ImplicitBudget]int{},
 		returnsLeft:  map[snapshot.Ref]int{},
@@ -98,13 +93,10 @@ func newRun(ctx context.Context, d Drain) *run {
 
 func (r *run) start() {
 	r.indexPlan()
-	r.watchesAllPods = len(r.Plan.Nodes) > maxWatches
 	for _, name := range r.Plan.Nodes {
 		r.addNode(name).cordoned = true
 	}
-	if r.watchesAllPods {
-		r.watchPodsOn(everyNode)
-	}
+	r.watchPodsOn(everyNode)
 	r.watchNodes()
 	r.watchPDBs()
 	r.watchImplicitBudgets()
@@ -139,7 +131,8 @@ func (r *run) loop() error {
 
 		r.now = r.Clock.Now()
 		clear(r.readyCounts)
-		allDone := r.updateNodes()
+		r.advanceRounds()
+		allDone := r.updateNodes() && !r.anyRound()
 		r.dispatch()
 		if r.replacementsSettled(allDone) && r.failure == nil && r.verify() {
 			return nil
@@ -153,28 +146,20 @@ func (r *run) loop() error {
 	return r.failure
 }
 
+// shareOfTimeLeft shortens a wait that no PDB asks for to half the time that the drain had left when it began.
+func (r *run) shareOfTimeLeft(since time.Time, limit time.Duration) time.Duration {
+	if deadline, bounded := r.ctx.Deadline(); bounded {
+		return min(limit, deadline.Sub(since)/2)
+	}
+	return limit
+}
+
 // post hands work to the goroutine that owns the state.
 func (r *run) post(handle func()) {
 	select {
 	case r.inbox <- handle:
 	case <-r.ctx.Done():
 	}
-}
-
-// watch calls handle, on the goroutine that owns the state, for each update to one kind.
-func watch[T metav1.Object, L runtime.Object](
-	r *run, from kube.ListWatcher[L], options metav1.ListOptions, handle func(kube.Update[T]),
-) {
-	warned := false
-	send := func(update kube.Update[T]) {
-		if apierrors.IsForbidden(update.Err) && !warned {
-			warned = true
-			r.Log.Warn().Msgf("a watch was refused: %v; will try again", update.Err)
-		}
-		r.post(func() { handle(update) })
-	}
-	reflector := kube.Reflector[T, L]{Clock: r.Clock, From: from, Options: options, Send: send}
-	r.workers.Go(func() { reflector.Run(r.ctx) })
 }
 
 // fail ends the drain. The first failure is the one reported.

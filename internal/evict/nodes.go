@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -21,6 +20,8 @@ type node struct {
 	deleted   bool
 	// noKubelet is set while it is unreachable, or deleted.
 	noKubelet bool
+	// joined is set if it became a target midway.
+	joined bool
 	// listed is set once its pods have been read since the cordon.
 	listed bool
 	// active is set once its turn has come, so that its pods may be evicted.
@@ -44,35 +45,24 @@ func (r *run) nodeNames() []string { return slices.Sorted(maps.Keys(r.nodes)) }
 func (r *run) addNode(name string) *node {
 	n := &node{name: name}
 	r.nodes[name] = n
-	if !r.watchesAllPods {
-		r.watchPodsOn(name)
-	}
 	return n
 }
 
 func (r *run) watchNodes() {
-	options := metav1.ListOptions{}
-	if len(r.Targets.Names) == 1 {
-		options.FieldSelector = "metadata.name=" + r.Targets.Names[0]
-	} else if r.Targets.Selector != nil {
-		options.LabelSelector = r.Targets.Selector.String()
-	}
-	// Under a label selector, a node that drops out may only have lost its label.
-	absentMeansDeleted := options.LabelSelector == ""
-	watch(r, r.Client.Nodes(), options, func(update kube.Update[*corev1.Node]) {
+	follow(r, snapshot.KindNode, func(update kube.Update[*corev1.Node]) {
 		r.noteContact(update.Err)
 		switch {
 		case update.Listed:
-			r.replaceNodes(update.All, absentMeansDeleted)
+			r.replaceNodes(update.All)
 		case update.Changed != nil:
 			r.updateNode(update.Changed)
 		case update.Deleted != nil:
-			r.noteAbsent(update.Deleted.Name, absentMeansDeleted)
+			r.noteDeleted(update.Deleted.Name)
 		}
 	})
 }
 
-func (r *run) replaceNodes(all []*corev1.Node, absentMeansDeleted bool) {
+func (r *run) replaceNodes(all []*corev1.Node) {
 	present := map[string]bool{}
 	for _, object := range all {
 		present[object.Name] = true
@@ -80,18 +70,14 @@ func (r *run) replaceNodes(all []*corev1.Node, absentMeansDeleted bool) {
 	}
 	for name := range r.nodes {
 		if !present[name] {
-			r.noteAbsent(name, absentMeansDeleted)
+			r.noteDeleted(name)
 		}
 	}
 }
 
-func (r *run) noteAbsent(name string, deleted bool) {
+func (r *run) noteDeleted(name string) {
 	n := r.nodes[name]
 	if n == nil || n.deleted {
-		return
-	}
-	if !deleted {
-		r.stall.relistNodes = true
 		return
 	}
 	n.deleted = true
@@ -111,10 +97,8 @@ func (r *run) updateNode(object *corev1.Node) {
 		}
 		r.Log.Info().Str("node", object.Name).Msgf("node %s has joined the targets", object.Name)
 		n = r.addNode(object.Name)
-		if r.watchesAllPods {
-			// That watch has passed over this node's pods, and may not list again for minutes.
-			r.watchPodsOn(n.name)
-		}
+		n.joined = true
+		r.watchPodsOn(n.name)
 	}
 	n.deleted = false
 	n.noKubelet = snapshot.Unreachable(object)

@@ -200,7 +200,7 @@ func TestLastWebhookBackendGoesOnlyAfterAFreshPlanClearsIt(t *testing.T) {
 		r.makePlan()
 		var cleared atomic.Bool
 		lockout := finding.Finding{Rule: finding.Lockout, Pods: []*snapshot.Pod{build.FindPod(t, r.Snap, "policy-0")}}
-		r.Replan = func(context.Context) (evict.Replanned, error) {
+		r.Replan = func(context.Context, evict.ReplanRequest) (evict.Replanned, error) {
 			if cleared.Load() {
 				return evict.Replanned{}, nil
 			}

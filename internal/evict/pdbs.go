@@ -5,7 +5,6 @@ import (
 	"time"
 
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/plan/budget"
@@ -37,7 +36,7 @@ func (r *run) watchPDBs() {
 	cache := &r.pdbs
 	cache.byRef = map[snapshot.Ref]*pdb{}
 	cache.epoch = 1
-	watch(r, r.Client.PDBs(), metav1.ListOptions{}, func(update kube.Update[*policyv1.PodDisruptionBudget]) {
+	follow(r, snapshot.KindBudget, func(update kube.Update[*policyv1.PodDisruptionBudget]) {
 		before := cache.epoch
 		switch {
 		case update.Listed:

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/drainguard/drainguard/internal/kube"
@@ -36,6 +34,8 @@ type pod struct {
 	terminatingSince time.Time
 	// needsPlanSince is when nothing but a fresh plan was left to wait for.
 	needsPlanSince time.Time
+	// fallbackChecked is set once a plan has shown that it may be evicted, although it was to leave by a scale-down.
+	fallbackChecked bool
 	// lastReadySince is since when it has been kept as its workload's last Ready pod.
 	lastReadySince *moment
 
@@ -62,19 +62,14 @@ func (r *run) indexPlan() {
 	}
 }
 
-func podsOn(nodeName string) metav1.ListOptions {
-	if nodeName == everyNode {
-		return metav1.ListOptions{FieldSelector: "spec.nodeName!="}
-	}
-	return metav1.ListOptions{FieldSelector: "spec.nodeName=" + nodeName}
-}
-
+// watchPodsOn follows the pods of one node that has joined, or with everyNode those of the first targets.
 func (r *run) watchPodsOn(nodeName string) {
-	watch(r, r.Client.Pods(metav1.NamespaceAll), podsOn(nodeName), func(update kube.Update[*corev1.Pod]) {
+	covers := func(n *node) bool { return n != nil && (n.name == nodeName || (nodeName == everyNode && !n.joined)) }
+	follow(r, snapshot.KindPod, func(update kube.Update[*snapshot.Pod]) {
 		switch {
 		case update.Listed:
-			r.replacePods(nodeName, update.All)
-		case update.Changed != nil:
+			r.replacePods(covers, update.All)
+		case update.Changed != nil && covers(r.nodes[update.Changed.Node]):
 			r.updatePod(update.Changed)
 		case update.Deleted != nil:
 			r.removePod(update.Deleted.UID)
@@ -82,20 +77,21 @@ func (r *run) watchPodsOn(nodeName string) {
 	})
 }
 
-func (r *run) replacePods(nodeName string, all []*corev1.Pod) {
-	covers := func(name string) bool { return nodeName == everyNode || name == nodeName }
+func (r *run) replacePods(covers func(*node) bool, all []*snapshot.Pod) {
 	present := map[types.UID]bool{}
-	for _, object := range all {
-		present[object.UID] = true
-		r.updatePod(object)
+	for _, current := range all {
+		if covers(r.nodes[current.Node]) {
+			present[current.UID] = true
+			r.updatePod(current)
+		}
 	}
 	for uid, p := range r.pods {
-		if !present[uid] && covers(p.Pod.Node) {
+		if !present[uid] && covers(r.nodes[p.Pod.Node]) {
 			r.removePod(uid)
 		}
 	}
 	for _, n := range r.nodes {
-		n.listed = n.listed || covers(n.name)
+		n.listed = n.listed || covers(n)
 	}
 }
 
@@ -113,13 +109,10 @@ func (r *run) removePod(uid types.UID) {
 	delete(r.pods, uid)
 }
 
-func (r *run) updatePod(object *corev1.Pod) {
-	n := r.nodes[object.Spec.NodeName]
-	if n == nil {
-		return
-	}
+func (r *run) updatePod(object *snapshot.Pod) {
+	n := r.nodes[object.Node]
 	unplanned := r.planned[object.UID] == nil
-	item := r.itemFor(snapshot.NewPod(object))
+	item := r.itemFor(new(*object))
 	p := r.pods[object.UID]
 	switch {
 	case p == nil:

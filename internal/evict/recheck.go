@@ -50,26 +50,44 @@ func (d Drain) Recheck(ctx context.Context, drained Result) (reopened []string, 
 
 // PodsToMove reads afresh which pods on these nodes have not finished, and would have to leave.
 func (d Drain) PodsToMove(ctx context.Context, nodes []string) ([]*snapshot.Pod, error) {
-	scopes := nodes
-	if len(nodes) > maxWatches {
-		scopes = []string{everyNode}
-	}
-	var lock sync.Mutex
+	byNode, err := d.podsOn(ctx, nodes)
 	var found []*snapshot.Pod
-	err := kube.Each(ctx, scopes, func(ctx context.Context, nodeName string) error {
-		objects, _, err := kube.ListAll[*corev1.Pod](ctx, d.Client.Pods(metav1.NamespaceAll), podsOn(nodeName))
-		lock.Lock()
-		defer lock.Unlock()
-		for _, object := range objects {
-			if !slices.Contains(nodes, object.Spec.NodeName) {
-				continue
-			}
+	for _, name := range nodes {
+		for _, object := range byNode[name] {
 			pod := snapshot.NewPod(object)
 			if !pod.Finished() && d.Plan.Sorter.Item(pod, d.Clock.Now()).MustLeave() {
 				found = append(found, pod)
 			}
 		}
+	}
+	return found, err
+}
+
+// podsOn reads the pods of these nodes afresh.
+func (d Drain) podsOn(ctx context.Context, nodes []string) (map[string][]*corev1.Pod, error) {
+	// maxLists is how many lists of one node's pods are cheaper than one of all.
+	const maxLists = 100
+	var selectors []string
+	wanted := map[string]bool{}
+	for _, name := range nodes {
+		selectors = append(selectors, "spec.nodeName="+name)
+		wanted[name] = true
+	}
+	if len(nodes) > maxLists {
+		selectors = []string{"spec.nodeName!="}
+	}
+	var lock sync.Mutex
+	byNode := map[string][]*corev1.Pod{}
+	err := kube.Each(ctx, selectors, func(ctx context.Context, selector string) error {
+		objects, _, err := kube.ListAll[*corev1.Pod](ctx, d.Client.Pods(metav1.NamespaceAll), metav1.ListOptions{FieldSelector: selector})
+		lock.Lock()
+		defer lock.Unlock()
+		for _, object := range objects {
+			if name := object.Spec.NodeName; wanted[name] {
+				byNode[name] = append(byNode[name], object)
+			}
+		}
 		return err
 	})
-	return found, err
+	return byNode, err
 }

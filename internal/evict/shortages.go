@@ -67,13 +67,14 @@ func (r *run) shortagesSince(since *moment) bool {
 		s.reading = true
 		s.started++
 		start := *r.thisMoment()
-		r.workers.Go(func() { r.readShortages(start) })
+		afresh := !s.readSince(since)
+		r.workers.Go(func() { r.readShortages(start, afresh) })
 	}
 	return s.readSince(since)
 }
 
-func (r *run) readShortages(start moment) {
-	found, err := r.Shortages(r.ctx)
+func (r *run) readShortages(start moment, afresh bool) {
+	found, err := r.Shortages(r.ctx, afresh)
 	r.post(func() {
 		s := &r.shortages
 		s.reading = false

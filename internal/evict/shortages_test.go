@@ -18,7 +18,7 @@ import (
 func (r *rig) startGuarded() {
 	r.makePlan()
 	replaced := r.Plan.Replaced(r.Snap)
-	r.Shortages = func(ctx context.Context) ([]plan.Shortage, error) {
+	r.Shortages = func(ctx context.Context, _ bool) ([]plan.Shortage, error) {
 		now, err := source.Cluster{Client: r.Server.Client(), StateNamespace: "kube-system"}.Snapshot(ctx)
 		if err != nil {
 			return nil, err

@@ -5,9 +5,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -27,10 +24,10 @@ var permanentBlockers = []finding.RuleID{
 
 // stall is what the drain knows of why it makes no progress.
 type stall struct {
-	// replanNow asks for a replan even if the drain has not stalled.
-	replanNow  bool
-	replanning bool
-	// A replan reads the whole cluster. So none starts before notBefore, and
+	// replanNow asks for a replan even if the drain has not stalled, and afresh for one that does not rest on the cache.
+	replanNow, afresh bool
+	replanning        bool
+	// A replan of a large cluster takes long. So none starts before notBefore, and
 	// one that only a stall calls for waits until next, which backs off with replans.
 	notBefore time.Time
 	next      time.Time
@@ -40,10 +37,9 @@ type stall struct {
 	// last is what the last replan that succeeded found, and lastStarted when it began.
 	last        Replanned
 	lastStarted time.Time
+	lastAfresh  bool
 	firstSeen   map[blockerKey]time.Time
 
-	// relistNodes is set when a target has dropped out of a watch that has a label selector.
-	relistNodes bool
 	// outageSince is when the API server stopped answering.
 	outageSince time.Time
 }
@@ -76,10 +72,6 @@ func (r *run) noteContact(err error) {
 
 func (r *run) checkForStall() {
 	s := &r.stall
-	if s.relistNodes {
-		s.relistNodes = false
-		r.workers.Go(r.relistNodes)
-	}
 	if s.replanning || r.now.Before(s.notBefore) || !s.outageSince.IsZero() {
 		return
 	}
@@ -89,25 +81,20 @@ func (r *run) checkForStall() {
 	}
 }
 
-func (r *run) relistNodes() {
-	all, _, err := kube.ListAll[*corev1.Node](r.ctx, r.Client.Nodes(), metav1.ListOptions{})
-	if err == nil {
-		r.post(func() { r.replaceNodes(all, true) })
-	}
-}
-
 func (r *run) replan() {
 	s := &r.stall
 	s.replanning = true
+	request := ReplanRequest{Afresh: s.afresh, Surging: r.surging()}
 	s.replanNow = false
+	s.afresh = false
 	r.workers.Go(func() {
 		start := r.Clock.Now()
-		found, err := r.Replan(r.ctx)
-		r.post(func() { r.finishReplan(start, found, err) })
+		found, err := r.Replan(r.ctx, request)
+		r.post(func() { r.finishReplan(start, request, found, err) })
 	})
 }
 
-func (r *run) finishReplan(start time.Time, found Replanned, err error) {
+func (r *run) finishReplan(start time.Time, request ReplanRequest, found Replanned, err error) {
 	s := &r.stall
 	s.replanning = false
 	s.replans++
@@ -120,6 +107,7 @@ func (r *run) finishReplan(start time.Time, found Replanned, err error) {
 	}
 	s.last = found
 	s.lastStarted = start
+	s.lastAfresh = request.Afresh
 
 	firstSeen := map[blockerKey]time.Time{}
 	for _, f := range found.Blockers {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -94,7 +93,7 @@ func (r *run) relist(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.replaceNodes(nodes, true)
+	r.replaceNodes(nodes)
 
 	pods, err := r.relistPods(ctx)
 	if err != nil {
@@ -114,26 +113,16 @@ func (r *run) relist(ctx context.Context) error {
 
 // relistPods also returns what it read, by target.
 func (r *run) relistPods(ctx context.Context) (map[string][]*corev1.Pod, error) {
-	scopes := r.nodeNames()
-	if r.watchesAllPods {
-		scopes = []string{everyNode}
+	byNode, err := r.podsOn(ctx, r.nodeNames())
+	if err != nil {
+		return nil, err
 	}
-	var lock sync.Mutex
-	byNode := map[string][]*corev1.Pod{}
-	err := kube.Each(ctx, scopes, func(ctx context.Context, nodeName string) error {
-		pods, _, err := kube.ListAll[*corev1.Pod](ctx, r.Client.Pods(metav1.NamespaceAll), podsOn(nodeName))
-		if err != nil {
-			return err
+	var all []*snapshot.Pod
+	for _, objects := range byNode {
+		for _, object := range objects {
+			all = append(all, snapshot.NewPod(object))
 		}
-		lock.Lock()
-		defer lock.Unlock()
-		r.replacePods(nodeName, pods)
-		for _, object := range pods {
-			if name := object.Spec.NodeName; r.nodes[name] != nil {
-				byNode[name] = append(byNode[name], object)
-			}
-		}
-		return nil
-	})
-	return byNode, err
+	}
+	r.replacePods(func(*node) bool { return true }, all)
+	return byNode, nil
 }

@@ -34,7 +34,7 @@ func TestKubectlAgreesThatDaemonsStayWithOneRequestForAll(t *testing.T) {
 		r.succeeds()
 
 		r.wantEvictions()
-		asked := r.Requests(func(q kubetest.Request) bool { return q.Resource == "daemonsets" })
+		asked := r.Requests(func(q kubetest.Request) bool { return q.Resource == "daemonsets" && q.Verb != "watch" })
 		// The other list is the plan's.
 		if len(asked) != 2 || asked[1].Verb != "list" {
 			t.Errorf("got %+v", asked)
@@ -166,8 +166,8 @@ func TestVolumesHaveToDetachUnlessTheClusterGoes(t *testing.T) {
 	})
 }
 
-func TestAboveAHundredNodesOneWatchServesAll(t *testing.T) {
-	for nodes, wantWatches := range map[int]int{100: 100, 101: 1} {
+func TestOneWatchServesAllNodes(t *testing.T) {
+	for _, nodes := range []int{2, 101} {
 		objects := app("web", "old-1")
 		for i := 2; i <= nodes; i++ {
 			objects = append(objects, target(fmt.Sprint("old-", i)))
@@ -175,8 +175,8 @@ func TestAboveAHundredNodesOneWatchServesAll(t *testing.T) {
 		simulate(t, objects, func(t *testing.T, r *rig) {
 			r.answerEvictions(func(kubetest.Request) error { return kubetest.ErrHandled })
 			r.start()
-			if watches := len(r.Requests(kubetest.Is("watch", "pods"))); watches != wantWatches {
-				t.Errorf("%d nodes have %d pod watches, want %d", nodes, watches, wantWatches)
+			if watches := len(r.Requests(kubetest.Is("watch", "pods"))); watches != 1 {
+				t.Errorf("%d nodes have %d pod watches", nodes, watches)
 			}
 
 			// A node that joins the pool already has a pod, which the one watch has passed over.
@@ -206,8 +206,7 @@ func TestAboveAHundredWorkloadsEachStillKeepsAReplica(t *testing.T) {
 	simulate(t, objects, func(t *testing.T, r *rig) {
 		r.start()
 		r.after(time.Second)
-		// One watch is for the node's pods, and one for all the workloads' replicas.
-		if watches := len(r.Requests(kubetest.Is("watch", "pods"))); watches != 2 {
+		if watches := len(r.Requests(kubetest.Is("watch", "pods"))); watches != 1 {
 			t.Errorf("%d pod watches", watches)
 		}
 		if sent := len(r.evictions()); sent != workloads {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/plan/place"
@@ -21,7 +20,7 @@ type attachment struct{ node, volume string }
 
 func (r *run) watchVolumes() {
 	r.volumes.watching = true
-	watch(r, r.Client.VolumeAttachments(), metav1.ListOptions{}, func(update kube.Update[*storagev1.VolumeAttachment]) {
+	watch(r, r.Client.VolumeAttachments(), func(update kube.Update[*storagev1.VolumeAttachment]) {
 		switch {
 		case update.Listed:
 			r.volumes.replace(update.All)

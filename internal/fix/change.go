@@ -24,6 +24,7 @@ const (
 	AllowUnhealthy Action = "allow-unhealthy"
 	Delete         Action = "delete"
 	Surge          Action = "surge"
+	SurgeFirst     Action = "surge-first"
 	Fence          Action = "fence"
 	OptOut         Action = "opt-out"
 	PauseSync      Action = "pause-sync"
@@ -45,6 +46,8 @@ type Change struct {
 	HoldsOff *policyv1.PodDisruptionBudgetSpec `json:"-"`
 	// Refuses is set on a teardown's fence against new objects.
 	Refuses *record.Creations `json:"-"`
+	// InRoundsOf is set on a change that is made and undone in each round in which that workload's pods move.
+	InRoundsOf snapshot.Ref `json:"-"`
 }
 
 // Edit is all the changes to one object.
@@ -92,6 +95,8 @@ type Policy struct {
 	Named     []snapshot.Ref
 	Delete    bool
 	Surge     bool
+	// SurgeFirst starts the new pods first wherever it can. That needs Surge too.
+	SurgeFirst bool
 	// LastingOnly leaves alone the blockers that waiting can clear.
 	LastingOnly bool
 	// NoFence says why no fence can be used, if the snapshot does not.

@@ -51,12 +51,15 @@ type chooser struct {
 	surges  map[snapshot.Ref]int
 	// refusals say, by PDB or workload, why an allowed change was not made.
 	refusals map[snapshot.Ref]string
+	// evictedFirst says why a workload cannot start its new pods first.
+	evictedFirst map[snapshot.Ref]error
 }
 
 // Choose plans the drain, and with it the changes that the policy allows.
 func Choose(base *plan.Planner, options plan.Options, policy Policy) Outcome {
 	outcome := sizeAndChoose(base, options, policy)
 	options.NewPools = outcome.Plan.NewPools
+	options.SurgeFirst = outcome.Plan.SurgeFirst
 	if !options.Quick {
 		tryWorkarounds(outcome.Planner, options, outcome.Plan)
 	}
@@ -65,12 +68,13 @@ func Choose(base *plan.Planner, options plan.Options, policy Policy) Outcome {
 
 func choose(base *plan.Planner, options plan.Options, policy Policy) Outcome {
 	c := &chooser{
-		Policy:   policy,
-		base:     base,
-		options:  options,
-		choices:  map[snapshot.Ref]choice{},
-		surges:   map[snapshot.Ref]int{},
-		refusals: map[snapshot.Ref]string{},
+		Policy:       policy,
+		base:         base,
+		options:      options,
+		choices:      map[snapshot.Ref]choice{},
+		surges:       map[snapshot.Ref]int{},
+		refusals:     map[snapshot.Ref]string{},
+		evictedFirst: map[snapshot.Ref]error{},
 	}
 	if !options.Mode.KeepsAvailability() {
 		c.suspendAll()
@@ -78,17 +82,21 @@ func choose(base *plan.Planner, options plan.Options, policy Policy) Outcome {
 	planner := c.trial()
 	first := planner.Plan(options)
 	current := first
-	for first.Verdict != plan.Unknown && c.escalate(planner, current) {
+	planAgain := func() {
 		planner = c.trial()
-		current = planner.Plan(options)
+		current = planner.Plan(c.options)
+	}
+	if first.Verdict != plan.Unknown && c.surgeFirst(first) {
+		planAgain()
+	}
+	for first.Verdict != plan.Unknown && (c.reduceSurges(current) || c.escalate(planner, current)) {
+		planAgain()
 	}
 	if c.takeBackOutages(current) {
-		planner = c.trial()
-		current = planner.Plan(options)
+		planAgain()
 	}
 	if c.prune(current) {
-		planner = c.trial()
-		current = planner.Plan(options)
+		planAgain()
 	}
 	outcome := Outcome{
 		Plan:    current,
@@ -97,6 +105,7 @@ func choose(base *plan.Planner, options plan.Options, policy Policy) Outcome {
 		Planner: planner,
 	}
 	c.explainRefusals(current)
+	c.explainEvictedFirst(current)
 	current.Add(options.Allow, c.refusedByWebhooks(outcome.Changes)...)
 	c.fenceCreations(&outcome)
 	return outcome

@@ -32,7 +32,21 @@ func EachItem(ctx context.Context, page pager.ListPageFunc, options metav1.ListO
 func ListAll[T metav1.Object, L runtime.Object](
 	ctx context.Context, from ListWatcher[L], options metav1.ListOptions,
 ) ([]T, string, error) {
-	var version string
+	return listAs(ctx, from, options, As[T])
+}
+
+// As gives an item of a list or a watch its type. It trims a pod, as all those of a large cluster do not fit in memory whole.
+func As[T metav1.Object](item runtime.Object) T {
+	if pod, isPod := item.(*corev1.Pod); isPod {
+		snapshot.Trim(pod)
+	}
+	typed, _ := item.(T)
+	return typed
+}
+
+func listAs[T any, L runtime.Object](
+	ctx context.Context, from ListWatcher[L], options metav1.ListOptions, convert func(runtime.Object) T,
+) (all []T, version string, err error) {
 	page := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		list, err := from.List(ctx, options)
 		if err != nil {
@@ -41,21 +55,24 @@ func ListAll[T metav1.Object, L runtime.Object](
 		version, err = meta.NewAccessor().ResourceVersion(list)
 		return list, err
 	}
-
-	var all []T
 	options.Limit = 1000
-	err := EachItem(ctx, page, options, func(item runtime.Object) error {
-		if pod, isPod := item.(*corev1.Pod); isPod {
-			// All the pods of a large cluster do not fit in memory whole.
-			snapshot.Trim(pod)
-		}
-		if typed, ok := item.(T); ok {
-			all = append(all, typed)
-		}
+	err = EachItem(ctx, page, options, func(item runtime.Object) error {
+		all = append(all, convert(item))
 		return nil
 	})
 	if err != nil {
 		return nil, "", err
 	}
 	return all, version, nil
+}
+
+// Untyped lets a typed client serve a Reflector.
+func Untyped[L runtime.Object](from ListWatcher[L]) ListWatcher[runtime.Object] {
+	return untyped[L]{from}
+}
+
+type untyped[L runtime.Object] struct{ ListWatcher[L] }
+
+func (u untyped[L]) List(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	return u.ListWatcher.List(ctx, options)
 }

@@ -28,9 +28,9 @@ func (c *Client) Pods(namespace string) ListWatcher[*corev1.PodList] {
 	return c.CoreV1().Pods(namespace)
 }
 
-// PDBs reads the PodDisruptionBudgets of every namespace.
-func (c *Client) PDBs() ListWatcher[*policyv1.PodDisruptionBudgetList] {
-	return c.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll)
+// Deployments reads the Deployments of every namespace.
+func (c *Client) Deployments() ListWatcher[*appsv1.DeploymentList] {
+	return c.AppsV1().Deployments(metav1.NamespaceAll)
 }
 
 // DaemonSets reads the DaemonSets of every namespace.
@@ -97,6 +97,10 @@ func (c *Client) EvictPod(ctx context.Context, pod snapshot.Ref, options *metav1
 		DeleteOptions: options,
 	}
 	request := c.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name)
+	for _, stage := range options.DryRun {
+		// Webhooks learn of a dry run only from the query.
+		request.Param("dryRun", stage)
+	}
 	return request.SubResource("eviction").Body(eviction).MaxRetries(0).Do(ctx).Error()
 }
 

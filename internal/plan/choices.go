@@ -25,6 +25,13 @@ type alternatives struct {
 }
 
 func (d *drain) run(items []*order.Item, strategy place.Strategy) *sim.Result {
+	in := d.input(items, strategy)
+	in.SurgeFirst = d.SurgeFirst
+	in.Surging = d.Surging
+	return d.Run(in)
+}
+
+func (d *drain) input(items []*order.Item, strategy place.Strategy) sim.Input {
 	var newNodes []place.NewNode
 	for _, added := range d.NewPools {
 		newNodes = append(newNodes, added.Nodes(d.Snap)...)
@@ -33,7 +40,7 @@ func (d *drain) run(items []*order.Item, strategy place.Strategy) *sim.Result {
 	for _, late := range d.LatePools {
 		newGroups = append(newGroups, late.nodeGroups()...)
 	}
-	return d.Run(sim.Input{
+	return sim.Input{
 		Targets:         d.targets,
 		Selection:       d.Selection,
 		DestroysPools:   !d.Mode.KeepsAvailability(),
@@ -47,7 +54,7 @@ func (d *drain) run(items []*order.Item, strategy place.Strategy) *sim.Result {
 		DisableEviction: d.DisableEviction,
 		Grace:           d.Grace,
 		Keeper:          d.budgetToKeep,
-	})
+	}
 }
 
 // strategies are the scoring strategies to probe. Each costs a whole simulation, so a large drain gets fewer.
@@ -166,5 +173,5 @@ func (d *drain) simulateKubectlOrder(tierOfNode map[string]order.Tier) *sim.Resu
 		items[i] = &order.Item{Pod: item.Pod, Handling: item.Handling, Tier: tierOfNode[item.Pod.Node]}
 	}
 	slices.SortFunc(items, order.Compare)
-	return d.run(items, place.Strategy{})
+	return d.Run(d.input(items, place.Strategy{}))
 }

@@ -54,6 +54,10 @@ type Options struct {
 	StateNamespace string
 	// RunID is the ID of the calling run. Its own changes are not reported as left over.
 	RunID string
+	// SurgeFirst has the workloads whose pods leave by a scale-down, and how many extra pods each runs at a time.
+	SurgeFirst map[snapshot.Ref]int
+	// Surging has those that a run is already moving so. Their pods need no eviction.
+	Surging map[snapshot.Ref]bool
 	// Quick skips the probes of whether the scheduler's choice matters.
 	Quick bool
 }
@@ -78,6 +82,9 @@ type Plan struct {
 	NeedsScaleUp bool
 	Foreseen     Foreseen
 	NewPools     []pool.Pool
+	// SurgeFirst is as in Options. CannotSurge has those of them whose extra pods did not run, and why, unless it was for want of a node.
+	SurgeFirst  map[snapshot.Ref]int
+	CannotSurge map[snapshot.Ref]string
 	// Survey and LeftBehind are set for a teardown or a destroy.
 	Survey     *leftover.Survey
 	LeftBehind []leftover.Item
@@ -176,8 +183,10 @@ func (p *Planner) planTargets(options Options) *Plan {
 		NewPools: options.NewPools,
 		drain:    d,
 
-		Survey:     d.survey,
-		LeftBehind: d.leftBehind,
+		Survey:      d.survey,
+		LeftBehind:  d.leftBehind,
+		SurgeFirst:  options.SurgeFirst,
+		CannotSurge: d.result.CannotSurge,
 	}
 	plan.NeedsScaleUp = d.needsScaleUp()
 	if d.unknown {

@@ -19,15 +19,8 @@ const maxExtraReplicas = 20
 // SurgeSize is how many replicas make a budget allow a disruption, or why the workload may not get them.
 func (p *Planner) SurgeSize(b *budget.Budget, workload snapshot.Ref) (replicas int, err error) {
 	w := snapshot.Lookup[snapshot.Workload](p.Snap, workload)
-	if w == nil || !w.Surges {
-		return 0, errors.New("only a Deployment with a RollingUpdate strategy and a maxSurge above 0 " +
-			"is known to tolerate an extra replica")
-	}
-	for _, volume := range w.Template.Volumes {
-		source := volume.PersistentVolumeClaim
-		if source != nil && !p.mountsOnManyNodes(w.Namespace, source.ClaimName) {
-			return 0, fmt.Errorf("claim %s cannot be mounted on two nodes", source.ClaimName)
-		}
+	if err := p.toleratesExtraPods(w); err != nil {
+		return 0, err
 	}
 	status := p.Budgets.Computed(b)
 	for extra := 1; extra <= maxExtraReplicas && status.Failure == ""; extra++ {
@@ -37,6 +30,20 @@ func (p *Planner) SurgeSize(b *budget.Budget, workload snapshot.Ref) (replicas i
 		}
 	}
 	return 0, errors.New("no number of extra replicas makes the PDB allow a disruption")
+}
+
+// toleratesExtraPods says why a workload may not run more pods than it does. w is nil for a custom kind.
+func (p *Planner) toleratesExtraPods(w *snapshot.Workload) error {
+	if w == nil || w.MaxSurge <= 0 {
+		return errors.New("only a Deployment with a RollingUpdate strategy and a maxSurge above 0 is known to tolerate an extra replica")
+	}
+	for _, volume := range w.Template.Volumes {
+		source := volume.PersistentVolumeClaim
+		if source != nil && !p.mountsOnManyNodes(w.Namespace, source.ClaimName) {
+			return fmt.Errorf("claim %s cannot be mounted on two nodes", source.ClaimName)
+		}
+	}
+	return nil
 }
 
 // specAt is a budget's spec once the workload has so many replicas. A synchronized policy may compute it from them.

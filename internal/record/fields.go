@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -27,6 +28,7 @@ const (
 	FieldRuleSync      = "synchronize:"
 	FieldFluxReconcile = annotation + "kustomize.toolkit.fluxcd.io/reconcile"
 	FieldFluxDrift     = annotation + "helm.toolkit.fluxcd.io/driftDetection"
+	FieldDeletionCost  = annotation + corev1.PodDeletionCost
 
 	annotation = "annotation:"
 )
@@ -34,6 +36,7 @@ const (
 // writable lists the fields that a record may name, by kind.
 var writable = map[string][]string{
 	snapshot.KindBudget:                     {FieldSelector, FieldBudget, FieldUnhealthy, FieldFluxReconcile, FieldFluxDrift},
+	snapshot.KindPod:                        {FieldDeletionCost},
 	snapshot.KindNode:                       {FieldUnschedulable},
 	snapshot.KindDeployment:                 {FieldReplicas, FieldFluxReconcile, FieldFluxDrift},
 	snapshot.KindAutoscaler:                 {FieldMinReplicas, FieldMaxReplicas, FieldFluxReconcile, FieldFluxDrift},
@@ -153,6 +156,7 @@ func (c Change) Ours(value any) bool {
 
 var resources = map[string]schema.GroupVersionResource{
 	snapshot.KindBudget:                     {Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"},
+	snapshot.KindPod:                        {Version: "v1", Resource: "pods"},
 	snapshot.KindNode:                       {Version: "v1", Resource: "nodes"},
 	snapshot.KindDeployment:                 {Group: "apps", Version: "v1", Resource: "deployments"},
 	snapshot.KindAutoscaler:                 {Group: "autoscaling", Version: "v2", Resource: "horizontalpodautoscalers"},

@@ -3,6 +3,7 @@
 package record
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -21,7 +22,7 @@ import (
 
 // FormatVersion is the newest format that this release reads. Each record is written in the oldest
 // format that can express it, so that older releases can go on restoring it.
-const FormatVersion = 3
+const FormatVersion = 4
 
 // The values of snapshot.StateLabel.
 const (
@@ -46,6 +47,8 @@ type Record struct {
 	Budget  *policyv1.PodDisruptionBudget `json:"budget,omitempty"`
 	Deleted bool                          `json:"deleted,omitempty"`
 	Fenced  bool                          `json:"fenced,omitempty"`
+	// SharedFence names the fence of a PDB that has none of its own.
+	SharedFence string `json:"sharedFence,omitempty"`
 	// Refuses is set if the record is of a teardown's fence against new objects.
 	Refuses *Creations `json:"refuses,omitempty"`
 	Holds   []Hold     `json:"holds"`
@@ -70,12 +73,23 @@ type Hold struct {
 	Kept bool `json:"kept,omitempty"`
 }
 
-// Name is the name of an object's record, and of its fence. It is derived from the
+// Name is the name of an object's record, and of a fence of its own. It is derived from the
 // object, so that two runs share one record, and no record can name another's fence.
 func Name(object snapshot.Ref) string {
 	sum := sha256.Sum256([]byte(object.Kind + "/" + object.Namespace + "/" + object.Name))
 	return fmt.Sprintf("drainguard-%s-%x", strings.ToLower(object.Kind), sum[:10])
 }
+
+const sharedFencePrefix = "drainguard-fence-"
+
+// SharedFenceName names a fence that a run puts up for several PDBs, by the first of them.
+func SharedFenceName(run string, first snapshot.Ref) string {
+	sum := sha256.Sum256([]byte(run + "/" + first.Path()))
+	return fmt.Sprintf("%s%x", sharedFencePrefix, sum[:10])
+}
+
+// FenceName is the name of the record's fence, if it has one.
+func (r *Record) FenceName() string { return cmp.Or(r.SharedFence, Name(r.Object)) }
 
 // Labels marks an object as drainguard's own.
 func Labels(state string) map[string]string {
@@ -90,6 +104,9 @@ func (r *Record) ConfigMap() (*corev1.ConfigMap, error) {
 	}
 	if r.Refuses != nil {
 		r.FormatVersion = 3
+	}
+	if r.SharedFence != "" || r.Object.Kind == snapshot.KindPod {
+		r.FormatVersion = 4
 	}
 	encoded, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
@@ -157,6 +174,8 @@ func (r *Record) validate(configMapName string) error {
 		return fmt.Errorf("its name does not fit %s", r.Object)
 	case (r.Refuses != nil) != (r.Object.Kind == KindCreations):
 		return fmt.Errorf("what it refuses does not fit %s", r.Object)
+	case r.SharedFence != "" && (!strings.HasPrefix(r.SharedFence, sharedFencePrefix) || r.Object.Kind != snapshot.KindBudget):
+		return fmt.Errorf("its shared fence does not fit %s", r.Object)
 	case len(r.Fields) == 0 && !r.Deleted && !r.OnlyFences():
 		return errors.New("it lists no change")
 	case r.Deleted && (r.Object.Kind != snapshot.KindBudget || r.Budget == nil):
@@ -213,6 +232,8 @@ func (r *Record) describeChange() string {
 		return "scaled up"
 	case snapshot.KindAutoscaler:
 		return "floor raised"
+	case snapshot.KindPod:
+		return "marked to go first"
 	}
 	return "synchronize paused"
 }

@@ -20,6 +20,8 @@ const (
 	changesHeading = "Changes, each recorded in the cluster before it is made:"
 	whatIsAFence   = "A fence is a temporary admission policy. It refuses others' writes to that one object, " +
 		"so that nothing reverts the change, and it is removed when the change is put back."
+	whatIsSurgeFirst = "To surge first, drainguard gives the old pods a low pod-deletion-cost, adds replicas, " +
+		"and takes them off again once all are available. The old pods then leave with no eviction, so no PDB is asked."
 )
 
 // Changes renders changes by themselves.
@@ -51,7 +53,7 @@ func changeList(p page, all []fix.Change, l limits) {
 		p.line(1, object.String(), finding.List(actions[object])+", as "+reasons[object]+".")
 	}
 	andMore(p, len(objects), rows)
-	explainFence(p, all)
+	explainActions(p, all)
 	for _, warning := range changeWarnings(all) {
 		p.line(1, "Beware", warning)
 	}
@@ -83,9 +85,12 @@ func changeWarnings(all []fix.Change) []string {
 	return lines
 }
 
-func explainFence(p page, all []fix.Change) {
+func explainActions(p page, all []fix.Change) {
 	if slices.ContainsFunc(all, func(change fix.Change) bool { return change.Action == fix.Fence && change.Refuses == nil }) {
 		p.line(1, "", whatIsAFence)
+	}
+	if slices.ContainsFunc(all, func(change fix.Change) bool { return change.Action == fix.SurgeFirst }) {
+		p.line(1, "", whatIsSurgeFirst)
 	}
 }
 
@@ -111,7 +116,7 @@ func changes(p page, all []fix.Change, limit int) {
 	if len(all) > limit {
 		p.line(1, "", fmt.Sprintf("There are %d in all; --details lists each.", len(all)))
 	}
-	explainFence(p, all)
+	explainActions(p, all)
 }
 
 // The signs in front of a diff's lines.

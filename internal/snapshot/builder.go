@@ -123,6 +123,7 @@ func (b *Builder) Build(header Header) *Snapshot {
 		Header:      header,
 		LabelSets:   b.labelSets,
 		objects:     b.objects,
+		podSpecs:    b.podSpecs,
 		Quotas:      map[string][]*corev1.ResourceQuota{},
 		LimitRanges: map[string][]*corev1.LimitRange{},
 		Custom:      map[string][]*unstructured.Unstructured{},

@@ -4,6 +4,7 @@ package snapshot
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"maps"
 	"slices"
 	"time"
@@ -85,6 +86,15 @@ type Header struct {
 	// Skipped lists the files of folders and archives that gave no object.
 	Skipped []string `json:"-"`
 	Probed  Probed   `json:"-"`
+	// Lists has, by kind, the lists of a live cluster, for watches to go on from.
+	Lists map[string]List `json:"-"`
+}
+
+// List says at which version a kind was listed.
+type List struct {
+	// APIVersion is without its group.
+	APIVersion, ResourceVersion string
+	Custom                      bool
 }
 
 // Snapshot is one reading of a cluster. Every list is sorted by Ref.
@@ -109,6 +119,7 @@ type Snapshot struct {
 	Derived bool
 
 	objects     map[Ref]entry
+	podSpecs    map[[sha256.Size]byte]*PodSpec
 	podsOnNode  map[string][]*Pod
 	podsOf      map[Ref][]*Pod
 	podsByClaim map[Ref][]*Pod

@@ -23,8 +23,8 @@ type Workload struct {
 	PodLabels      map[string]string
 	PodAnnotations map[string]string
 	Template       *PodSpec
-	// Surges is set for a Deployment whose rollouts already run an extra replica.
-	Surges bool
+	// MaxSurge is how many extra replicas a Deployment's rollouts already run.
+	MaxSurge int
 	// Ordered is set for a StatefulSet that starts a pod only after those with lower ordinals are Ready.
 	Ordered bool
 	// Revision is a StatefulSet's update revision. Pods with an ordinal below Partition keep their current one.
@@ -113,11 +113,13 @@ func (b *Builder) workload(
 
 func (b *Builder) deployment(d *appsv1.Deployment) *Workload {
 	w := b.workload(KindDeployment, d.ObjectMeta, d.Spec.Replicas, d.Spec.Selector, &d.Spec.Template)
-	w.Surges = d.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType
-	if rolling := d.Spec.Strategy.RollingUpdate; w.Surges && rolling != nil && rolling.MaxSurge != nil {
-		extra, err := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, max(w.Replicas, 1), true)
-		w.Surges = err == nil && extra > 0
+	if d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		return w
 	}
+	rolling := ptr.Deref(d.Spec.Strategy.RollingUpdate, appsv1.RollingUpdateDeployment{})
+	maxSurge := ptr.Deref(rolling.MaxSurge, intstr.FromString("25%"))
+	// A value that cannot be read allows none.
+	w.MaxSurge, _ = intstr.GetScaledValueFromIntOrPercent(&maxSurge, max(w.Replicas, 1), true)
 	return w
 }
 

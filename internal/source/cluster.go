@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -61,7 +61,7 @@ func (c Cluster) Read(ctx context.Context, sink Sink) (snapshot.Header, error) {
 		// The transport retries most failures. This covers a body cut short, and a token that has just expired.
 		retry:  kube.Retry{Clock: c.Client.Clock, Timeout: time.Second},
 		sink:   sink,
-		header: snapshot.Header{Context: c.Client.Context, Scalable: map[string]bool{}},
+		header: snapshot.Header{Context: c.Client.Context, Scalable: map[string]bool{}, Lists: map[string]snapshot.List{}},
 	}
 	if err := r.readVersion(ctx); err != nil {
 		return r.header, c.Client.Explain(err)
@@ -122,7 +122,9 @@ func (r *clusterReader) readKind(ctx context.Context, k kind) error {
 		err = r.undiscovered[resource.Group]
 	}
 	if resource.Version != "" {
-		err = r.list(ctx, k, resource)
+		served := k
+		served.resource = resource
+		err = r.list(ctx, endpoint{Cluster: r.Cluster, kind: served, isCustom: k.custom()})
 	}
 	switch {
 	case err == nil || (k.custom() && apierrors.IsNotFound(err)):
@@ -141,65 +143,66 @@ func (r *clusterReader) readKind(ctx context.Context, k kind) error {
 	return nil
 }
 
-func (r *clusterReader) list(ctx context.Context, k kind, resource schema.GroupVersionResource) error {
+func (r *clusterReader) list(ctx context.Context, from endpoint) error {
+	var version string
 	readPage := func(ctx context.Context, options metav1.ListOptions) (page runtime.Object, err error) {
 		err = r.retry.Do(ctx, func(ctx context.Context) (err error) {
-			page, err = r.page(ctx, k, resource, options)
+			page, err = from.List(ctx, options)
 			return err
 		})
+		if err == nil {
+			version, err = meta.NewAccessor().ResourceVersion(page)
+		}
 		return page, err
 	}
-	gvk := resource.GroupVersion().WithKind(k.name)
-	emit := func(item runtime.Object) error { return r.emit(gvk, item) }
-	return kube.EachItem(ctx, readPage, metav1.ListOptions{Limit: pageSize}, emit)
-}
-
-func (r *clusterReader) page(
-	ctx context.Context, k kind, resource schema.GroupVersionResource, options metav1.ListOptions,
-) (runtime.Object, error) {
-	if k.custom() {
-		return r.Client.Resource(resource).List(ctx, options)
-	}
-	if k.name == snapshot.KindConfigMap {
-		options.LabelSelector = snapshot.StateLabel
-		return r.Client.ConfigMaps(r.StateNamespace).List(ctx, options)
-	}
-	root := "/apis"
-	if resource.Group == "" {
-		root = "/api"
-	}
-	page, err := scheme.Scheme.New(resource.GroupVersion().WithKind(k.name + "List"))
+	err := kube.EachItem(ctx, readPage, metav1.ListOptions{Limit: pageSize}, func(item runtime.Object) error {
+		object, isObject := item.(snapshot.Object)
+		if !isObject {
+			return fmt.Errorf("the server sent a %T for %s", item, from.kind.name)
+		}
+		if !from.trim(object) {
+			return nil
+		}
+		return r.emit(from.kind.name, object)
+	})
 	if err != nil {
-		return nil, err
-	}
-	request := r.Client.CoreV1().RESTClient().Get().AbsPath(path.Join(root, resource.Group, resource.Version, resource.Resource))
-	return page, request.VersionedParams(&options, scheme.ParameterCodec).Do(ctx).Into(page)
-}
-
-func (r *clusterReader) emit(kind schema.GroupVersionKind, item runtime.Object) error {
-	object, isObject := item.(snapshot.Object)
-	if !isObject {
-		return fmt.Errorf("the server sent a %T for %s", item, kind.Kind)
-	}
-	object.GetObjectKind().SetGroupVersionKind(kind)
-	if !snapshot.Trim(object) {
-		return nil
+		return err
 	}
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	return r.sink(kind.Kind, object, snapshot.Place{})
+	r.header.Lists[from.kind.name] = snapshot.List{APIVersion: from.kind.resource.Version, ResourceVersion: version, Custom: from.isCustom}
+	return nil
+}
+
+func (r *clusterReader) emit(kind string, object snapshot.Object) error {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	return r.sink(kind, object, snapshot.Place{})
+}
+
+var autoscalerStatus = snapshot.Ref{Kind: snapshot.KindConfigMap, Namespace: metav1.NamespaceSystem, Name: snapshot.AutoscalerStatus}
+
+// autoscalerStatus returns nil if there is none, or says why it could not be read.
+func (c Cluster) autoscalerStatus(ctx context.Context) (status *corev1.ConfigMap, unread string) {
+	status, err := c.Client.ConfigMaps(autoscalerStatus.Namespace).Get(ctx, autoscalerStatus.Name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, ""
+	case err != nil:
+		return nil, kube.WithoutURL(err).Error()
+	}
+	status.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(snapshot.KindConfigMap))
+	return status, ""
 }
 
 // readAutoscalerStatus only notes a failure: few plans turn on that status.
 func (r *clusterReader) readAutoscalerStatus(ctx context.Context) error {
-	status, err := r.Client.ConfigMaps(metav1.NamespaceSystem).Get(ctx, snapshot.AutoscalerStatus, metav1.GetOptions{})
-	if err == nil {
-		return r.emit(schema.GroupVersionKind{Version: "v1", Kind: snapshot.KindConfigMap}, status)
+	status, unread := r.autoscalerStatus(ctx)
+	if status != nil && snapshot.Trim(status) {
+		return r.emit(snapshot.KindConfigMap, status)
 	}
-	if !apierrors.IsNotFound(err) {
-		r.lock.Lock()
-		defer r.lock.Unlock()
-		r.header.AutoscalerUnread = kube.WithoutURL(err).Error()
-	}
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	r.header.AutoscalerUnread = unread
 	return nil
 }

@@ -79,6 +79,8 @@ const (
 	LastReadyPod
 	// LastBackend is a webhook's last pod, which is not known to be able to come back.
 	LastBackend
+	// Surge is a pod that stays until its replacement is available, or whose replacement did not get so far.
+	Surge
 	// BackOff is a pod whose last eviction failed.
 	BackOff
 	Throttled

@@ -18,8 +18,8 @@ import (
 
 // acquire writes the record for an edit, or joins the one that exists. It
 // returns no record where there is nothing to change and nothing to join, as
-// for a node that someone else has cordoned.
-func (h *Holder) acquire(ctx context.Context, edit fix.Edit) (*stored, *unstructured.Unstructured, error) {
+// for a node that someone else has cordoned. A record that has no fence yet gets sharedFence, if that is set.
+func (h *Holder) acquire(ctx context.Context, edit fix.Edit, sharedFence string) (*stored, *unstructured.Unstructured, error) {
 	// The object is read first: if another run has changed it, that run's record is already there.
 	object, err := h.fetch(ctx, newRecord(edit))
 	if err != nil {
@@ -58,6 +58,9 @@ func (h *Holder) acquire(ctx context.Context, edit fix.Edit) (*stored, *unstruct
 		return nil, nil, nil
 	}
 	// A fence goes up for an object that is gone too, as its manager may bring it back.
+	if !s.Fenced {
+		s.SharedFence = sharedFence
+	}
 	s.Fenced = s.Fenced || edit.Fence
 	h.addHold(s.Record)
 	s.Holds = slices.DeleteFunc(s.Holds, h.lapsed)
@@ -170,7 +173,7 @@ func (h *Holder) Join(ctx context.Context, state record.State, reliesOn, canUndo
 		return err
 	}
 	err := h.eachEdit(ctx, joins, func(ctx context.Context, edit fix.Edit) error {
-		_, _, err := h.acquire(ctx, edit)
+		_, _, err := h.acquire(ctx, edit, "")
 		return err
 	})
 	if err != nil {

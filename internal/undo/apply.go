@@ -20,7 +20,7 @@ import (
 var applyOrder = [][]string{
 	snapshot.PolicyKinds,
 	{snapshot.KindBudget, record.KindCreations},
-	{snapshot.KindNode},
+	{snapshot.KindNode, snapshot.KindPod},
 	{snapshot.KindAutoscaler},
 	{snapshot.KindDeployment},
 }
@@ -36,7 +36,12 @@ func Cordons(nodes ...string) []fix.Edit {
 
 // DryRun has the server try each edit without storing it, so that a refusal comes before any change.
 func (h *Holder) DryRun(ctx context.Context, edits []fix.Edit) error {
-	return kube.Each(ctx, edits, func(ctx context.Context, edit fix.Edit) error {
+	shared := h.shareFences(edits)
+	if err := h.dryRunSharedFences(ctx, edits, shared); err != nil {
+		return err
+	}
+	return kube.Each(h.inBulk(ctx, objectsOf(edits)), edits, func(ctx context.Context, edit fix.Edit) error {
+		edit.Fence = edit.Fence && shared[edit.Object] == ""
 		err := h.retrier.do(ctx, func(ctx context.Context) error { return h.dryRunEdit(ctx, edit) })
 		if err != nil {
 			return fmt.Errorf("a dry run of the change to %s was refused: %w", edit.Object, err)
@@ -52,7 +57,8 @@ func (h *Holder) dryRunEdit(ctx context.Context, edit fix.Edit) error {
 		return err
 	}
 	// A damaged record would stop the real edit.
-	if _, err := h.load(ctx, edit.Object); err != nil {
+	earlier, err := h.load(ctx, edit.Object)
+	if err != nil {
 		return err
 	}
 	if edit.Fence {
@@ -64,7 +70,7 @@ func (h *Holder) dryRunEdit(ctx context.Context, edit fix.Edit) error {
 		return nil
 	}
 	err = h.write(ctx, r, object, edit, dryRun)
-	if stoppedByFence(err, r) {
+	if stoppedByFence(err, r) || (earlier != nil && stoppedByFence(err, earlier.Record)) {
 		// It is another run's fence, which Apply widens, or one that has just been deleted.
 		return nil
 	}
@@ -80,17 +86,28 @@ func (h *Holder) Apply(ctx context.Context, edits []fix.Edit) error {
 		return err
 	}
 	// Fences take up to a second to come into force, so all go up before any is awaited.
-	fenced := filter(edits, func(edit fix.Edit) bool { return edit.Fence })
-	if err := h.eachEdit(ctx, fenced, h.recordAndFence); err != nil {
+	fences, err := h.putUpFences(ctx, filter(edits, func(edit fix.Edit) bool { return edit.Fence }))
+	if err != nil {
 		return err
 	}
+	change := func(ctx context.Context, edit fix.Edit) error { return h.change(ctx, edit, fences) }
 	for _, kinds := range applyOrder {
 		stage := filter(edits, func(edit fix.Edit) bool { return slices.Contains(kinds, edit.Object.Kind) })
-		if err := h.eachEdit(ctx, stage, h.change); err != nil {
-			return err
+		for _, part := range firstAlone(stage, len(fences.of) > 0) {
+			if err := h.eachEdit(ctx, part, change); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// firstAlone has one object wait for a shared fence to start or stop, so that the others need not each ask.
+func firstAlone[T any](items []T, shareFence bool) [][]T {
+	if !shareFence || len(items) == 0 {
+		return [][]T{items}
+	}
+	return [][]T{items[:1], items[1:]}
 }
 
 func filter[T any](items []T, keep func(T) bool) []T {
@@ -98,7 +115,7 @@ func filter[T any](items []T, keep func(T) bool) []T {
 }
 
 func (h *Holder) eachEdit(ctx context.Context, edits []fix.Edit, step func(context.Context, fix.Edit) error) error {
-	return kube.Each(ctx, edits, func(ctx context.Context, edit fix.Edit) error {
+	return kube.Each(h.inBulk(ctx, objectsOf(edits)), edits, func(ctx context.Context, edit fix.Edit) error {
 		err := h.retrier.do(ctx, func(ctx context.Context) error {
 			return step(kube.FinishingWrites(ctx), edit)
 		})
@@ -109,17 +126,9 @@ func (h *Holder) eachEdit(ctx context.Context, edits []fix.Edit, step func(conte
 	})
 }
 
-func (h *Holder) recordAndFence(ctx context.Context, edit fix.Edit) error {
-	s, _, err := h.acquire(ctx, edit)
-	if s == nil {
-		return err
-	}
-	return h.applyFence(ctx, edit, s.Record, persist)
-}
-
-func (h *Holder) change(ctx context.Context, edit fix.Edit) error {
+func (h *Holder) change(ctx context.Context, edit fix.Edit, fences *newFences) error {
 	h.setAdopted(edit.Object, false)
-	s, object, err := h.acquire(ctx, edit)
+	s, object, err := h.acquire(ctx, edit, "")
 	if s != nil && (edit.HoldsOff != nil || edit.Refuses != nil) {
 		return h.awaitHeldOff(ctx, s.Record)
 	}
@@ -128,7 +137,7 @@ func (h *Holder) change(ctx context.Context, edit fix.Edit) error {
 	}
 	switch {
 	case edit.Fence && changes(edit, object):
-		err = h.awaitFence(ctx, s.Record, object)
+		err = fences.await(edit.Object, func() error { return h.awaitFence(ctx, s.Record, object) })
 	case s.Fenced && !edit.Fence:
 		// The fence that stands may not admit this change.
 		err = h.applyFence(ctx, edit, s.Record, persist)
@@ -144,7 +153,7 @@ func (h *Holder) change(ctx context.Context, edit fix.Edit) error {
 	if stoppedByFence(err, s.Record) {
 		return fmt.Errorf("%w: its fence still refuses it", kube.ErrNotYet)
 	}
-	if err == nil {
+	if err == nil && edit.Object.Kind != snapshot.KindPod {
 		h.Log.Info().Func(LogField(edit.Object)).Msgf("%s: %s", edit.Object, s.Summary())
 	}
 	return err

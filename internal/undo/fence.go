@@ -22,46 +22,77 @@ import (
 // object, the writes that would revert our change. The API server reloads its
 // policies once a second, so a fence both starts and stops that much late.
 
-// fenceExpression admits every write that keeps the edit. It is made of
-// constants and a number: names reach the policy only as data.
-func fenceExpression(edit fix.Edit) string {
+// pdbState is what a fix has made of a PDB. The values are stored on shared fences.
+type pdbState string
+
+const (
+	suspended       pdbState = "suspended"
+	relaxed         pdbState = "relaxed"
+	allowsUnhealthy pdbState = "allows-unhealthy"
+)
+
+func stateAfter(edit fix.Edit) pdbState {
+	switch {
+	case edit.Fields[record.FieldBudget] != nil:
+		return relaxed
+	case edit.Fields[record.FieldUnhealthy] != nil:
+		return allowsUnhealthy
+	}
+	return suspended
+}
+
+// expression admits every write that keeps the state, or loosens the PDB further.
+func (s pdbState) expression() string {
 	const (
-		suspended   = "!has(object.spec.selector)"
+		noSelector  = "!has(object.spec.selector)"
 		alwaysAllow = "has(object.spec.unhealthyPodEvictionPolicy) && object.spec.unhealthyPodEvictionPolicy == 'AlwaysAllow'"
 		oneAtATime  = "has(object.spec.maxUnavailable) && string(object.spec.maxUnavailable) == '1'"
 	)
+	switch s {
+	case relaxed:
+		return fmt.Sprintf("%s || (%s && %s)", noSelector, oneAtATime, alwaysAllow)
+	case allowsUnhealthy:
+		return fmt.Sprintf("%s || (%s)", noSelector, alwaysAllow)
+	}
+	return noSelector
+}
+
+// fenceExpression admits every write that keeps the edit. It is made of constants and a number.
+func fenceExpression(edit fix.Edit) string {
 	for _, field := range []string{record.FieldReplicas, record.FieldMinReplicas} {
 		if count, raised := edit.Fields[field].(int64); raised {
 			return fmt.Sprintf("has(object.%[1]s) && object.%[1]s >= %[2]d", field, count)
 		}
 	}
-	switch {
-	case edit.Fields[record.FieldBudget] != nil:
-		return fmt.Sprintf("%s || (%s && %s)", suspended, oneAtATime, alwaysAllow)
-	case edit.Fields[record.FieldUnhealthy] != nil:
-		return fmt.Sprintf("%s || (%s)", suspended, alwaysAllow)
-	}
-	return suspended
+	return stateAfter(edit).expression()
 }
 
-func objectSpec(edit fix.Edit) *applyadmission.ValidatingAdmissionPolicySpecApplyConfiguration {
-	resource := record.ResourceOf(edit.Object.Kind)
+func fenceRule(kind string, names ...string) *applyadmission.NamedRuleWithOperationsApplyConfiguration {
+	resource := record.ResourceOf(kind)
 	rule := applyadmission.NamedRuleWithOperations().
 		WithAPIGroups(resource.Group).
 		WithAPIVersions("*").
 		WithResources(resource.Resource).
-		WithResourceNames(edit.Object.Name).
+		WithResourceNames(names...).
 		WithOperations(admissionv1.Create, admissionv1.Update)
-	if edit.Object.Kind == snapshot.KindDeployment {
+	if kind == snapshot.KindDeployment {
 		rule.WithResources(resource.Resource + "/scale")
 	}
+	return rule
+}
+
+func fenceValidation(expression string) *applyadmission.ValidationApplyConfiguration {
+	return applyadmission.Validation().
+		WithExpression(expression).
+		WithMessage("drainguard holds this object for a node drain; 'drainguard restore' lists what it holds")
+}
+
+func objectSpec(edit fix.Edit) *applyadmission.ValidatingAdmissionPolicySpecApplyConfiguration {
+	rule := fenceRule(edit.Object.Kind, edit.Object.Name)
 	namespace := applymeta.LabelSelector().
 		WithMatchLabels(map[string]string{corev1.LabelMetadataName: edit.Object.Namespace})
-	validation := applyadmission.Validation().
-		WithExpression(fenceExpression(edit)).
-		WithMessage("drainguard holds this object for a node drain; 'drainguard restore' lists what it holds")
 	return applyadmission.ValidatingAdmissionPolicySpec().
-		WithValidations(validation).
+		WithValidations(fenceValidation(fenceExpression(edit))).
 		WithMatchConstraints(applyadmission.MatchResources().WithResourceRules(rule).WithNamespaceSelector(namespace))
 }
 
@@ -75,8 +106,7 @@ func fencePolicy(edit fix.Edit, r *record.Record) *applyadmission.ValidatingAdmi
 		WithSpec(spec)
 }
 
-func fenceBinding(object snapshot.Ref) *applyadmission.ValidatingAdmissionPolicyBindingApplyConfiguration {
-	name := record.Name(object)
+func fenceBinding(name string) *applyadmission.ValidatingAdmissionPolicyBindingApplyConfiguration {
 	spec := applyadmission.ValidatingAdmissionPolicyBindingSpec().
 		WithPolicyName(name).
 		WithValidationActions(admissionv1.Deny)
@@ -86,16 +116,28 @@ func fenceBinding(object snapshot.Ref) *applyadmission.ValidatingAdmissionPolicy
 }
 
 func (h *Holder) applyFence(ctx context.Context, edit fix.Edit, r *record.Record, mode writeMode) error {
-	policy := fencePolicy(edit, r).WithAnnotations(h.fenceAnnotations(r))
-	api := h.client.AdmissionregistrationV1()
-	options := metav1.ApplyOptions{FieldManager: kube.FieldManager, Force: true, DryRun: mode.option()}
-	if _, err := api.ValidatingAdmissionPolicies().Apply(ctx, policy, options); err != nil {
-		return fmt.Errorf("put up its fence: %w", err)
+	if r.SharedFence != "" {
+		_, err := h.joinFence(ctx, r.SharedFence, mode, memberFor(edit, r))
+		return err
 	}
-	if _, err := api.ValidatingAdmissionPolicyBindings().Apply(ctx, fenceBinding(edit.Object), options); err != nil {
+	return h.writeFence(ctx, fencePolicy(edit, r).WithAnnotations(h.fenceAnnotations(r)), mode)
+}
+
+func (h *Holder) writeFence(ctx context.Context, policy *applyadmission.ValidatingAdmissionPolicyApplyConfiguration, mode writeMode) error {
+	err := h.writePolicy(ctx, policy, mode)
+	if err == nil {
+		bindings := h.client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings()
+		_, err = bindings.Apply(ctx, fenceBinding(*policy.Name), mode.applyOptions())
+	}
+	if err != nil {
 		return fmt.Errorf("put up its fence: %w", err)
 	}
 	return nil
+}
+
+func (h *Holder) writePolicy(ctx context.Context, policy *applyadmission.ValidatingAdmissionPolicyApplyConfiguration, mode writeMode) error {
+	_, err := h.client.AdmissionregistrationV1().ValidatingAdmissionPolicies().Apply(ctx, policy, mode.applyOptions())
+	return err
 }
 
 func (h *Holder) deleteFence(ctx context.Context, r *record.Record) error {
@@ -153,5 +195,5 @@ func (h *Holder) dryRunRevert(ctx context.Context, r *record.Record, object *uns
 }
 
 func stoppedByFence(err error, r *record.Record) bool {
-	return kube.Mentions(err, "ValidatingAdmissionPolicy '"+record.Name(r.Object)+"'")
+	return kube.Mentions(err, "ValidatingAdmissionPolicy '"+r.FenceName()+"'")
 }

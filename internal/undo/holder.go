@@ -69,8 +69,10 @@ type Holder struct {
 	memory map[snapshot.Ref]*corev1.ConfigMap
 	// adopted are dead runs' changes that this run has no use for, and so never keeps.
 	adopted map[snapshot.Ref]bool
-	heldOff map[snapshot.Ref]bool
-	dead    map[string]bool
+	// returned has what became of the objects that were put back before the end.
+	returned map[snapshot.Ref]record.Result
+	heldOff  map[snapshot.Ref]bool
+	dead     map[string]bool
 	// unanswered maps an object to the resourceVersion for which a write got no answer, and may yet land.
 	unanswered map[snapshot.Ref]string
 }
@@ -88,6 +90,7 @@ func New(client Client, options Options) *Holder {
 		held:       map[snapshot.Ref]bool{},
 		memory:     map[snapshot.Ref]*corev1.ConfigMap{},
 		adopted:    map[snapshot.Ref]bool{},
+		returned:   map[snapshot.Ref]record.Result{},
 		heldOff:    map[snapshot.Ref]bool{},
 		dead:       map[string]bool{},
 		unanswered: map[snapshot.Ref]string{},
@@ -105,6 +108,7 @@ func (h *Holder) addHold(r *record.Record) {
 	h.lock.Lock()
 	defer h.lock.Unlock()
 	h.held[r.Object] = true
+	delete(h.returned, r.Object)
 	h.heldOff[r.Object] = r.HeldOff()
 	if !r.HeldBy(h.ID) {
 		since := h.Clock.Now().UTC().Truncate(time.Second)

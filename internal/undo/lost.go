@@ -23,6 +23,9 @@ const (
 	namespaceOfRecord = "drainguard.io/state-namespace"
 )
 
+// maxCopyBytes leaves room within the 256 KiB of annotations that the API server allows.
+const maxCopyBytes = 200 << 10
+
 func (h *Holder) remember(r *record.Record) {
 	// It has just been read or saved, so it encodes.
 	configMap, _ := r.ConfigMap()
@@ -50,8 +53,6 @@ func (h *Holder) loadOrRecall(ctx context.Context, ref snapshot.Ref) (*stored, e
 }
 
 func (h *Holder) fenceAnnotations(r *record.Record) map[string]string {
-	// The API server allows 256 KiB of annotations.
-	const maxCopyBytes = 200 << 10
 	annotations := map[string]string{namespaceOfRecord: h.Namespace}
 	if configMap, err := r.ConfigMap(); err == nil && len(configMap.Data[snapshot.RecordKey]) < maxCopyBytes {
 		annotations[copyOfRecord] = configMap.Data[snapshot.RecordKey]
@@ -89,9 +90,13 @@ func (h *Holder) LostFences(ctx context.Context, state record.State) ([]LostFenc
 	}
 	var lost []LostFence
 	for _, fence := range fences {
-		namespace, isNamed := fence.Annotations[namespaceOfRecord]
-		if !recorded[fence.Name] && (!isNamed || namespace == h.Namespace) {
-			lost = append(lost, h.describeLost(fence))
+		if namespace, isNamed := fence.Annotations[namespaceOfRecord]; isNamed && namespace != h.Namespace {
+			continue
+		}
+		for _, held := range copiesOn(fence) {
+			if !recorded[held.name] {
+				lost = append(lost, h.describeLost(fence.Name, held))
+			}
 		}
 	}
 	return lost, err
@@ -107,13 +112,28 @@ func (h *Holder) SaveAgain(ctx context.Context, r *record.Record) error {
 	})
 }
 
-func (h *Holder) describeLost(fence *admissionv1.ValidatingAdmissionPolicy) LostFence {
-	lost := LostFence{Fence: snapshot.Ref{Kind: "ValidatingAdmissionPolicy", Name: fence.Name}}
-	data := map[string]string{snapshot.RecordKey: fence.Annotations[copyOfRecord]}
-	lost.Record, _ = record.Decode(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fence.Name}, Data: data})
+// recordCopy is what a fence knows of one record.
+type recordCopy struct{ name, object, data string }
+
+func copiesOn(fence *admissionv1.ValidatingAdmissionPolicy) []recordCopy {
+	members, err := membersOf(fence)
+	if err != nil {
+		return []recordCopy{{name: fence.Name, object: fencedObject(fence), data: fence.Annotations[copyOfRecord]}}
+	}
+	var copies []recordCopy
+	for _, m := range members {
+		copies = append(copies, recordCopy{name: record.Name(m.Object), object: m.Object.String(), data: string(m.Record)})
+	}
+	return copies
+}
+
+func (h *Holder) describeLost(fence string, held recordCopy) LostFence {
+	lost := LostFence{Fence: snapshot.Ref{Kind: "ValidatingAdmissionPolicy", Name: fence}}
+	data := map[string]string{snapshot.RecordKey: held.data}
+	lost.Record, _ = record.Decode(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: held.name}, Data: data})
 	const format = "this fence on %s has no record in %s, so the object's original values are not known. Unless a run with " +
 		"another --state-namespace holds it, delete the fence and its binding of the same name, then apply the object again from its source"
-	lost.Why = fmt.Sprintf(format, fencedObject(fence), h.Namespace)
+	lost.Why = fmt.Sprintf(format, held.object, h.Namespace)
 	return lost
 }
 

@@ -36,6 +36,10 @@ func (m writeMode) option() []string {
 	return nil
 }
 
+func (m writeMode) applyOptions() metav1.ApplyOptions {
+	return metav1.ApplyOptions{FieldManager: kube.FieldManager, Force: true, DryRun: m.option()}
+}
+
 func (h *Holder) resource(r *record.Record) dynamic.ResourceInterface {
 	return h.client.Resource(r.Resource()).Namespace(r.Object.Namespace)
 }
@@ -44,6 +48,9 @@ func (h *Holder) resource(r *record.Record) dynamic.ResourceInterface {
 func (h *Holder) fetch(ctx context.Context, r *record.Record) (*unstructured.Unstructured, error) {
 	if r.Object.Kind == record.KindCreations {
 		return nil, nil
+	}
+	if pdb, answered := readInBulk(ctx, r.Object, func(b *bulk) *unstructured.Unstructured { return b.pdbs[r.Object] }); answered {
+		return pdb, nil
 	}
 	object, err := h.resource(r).Get(ctx, r.Object.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) && !kube.NotFound(err) && slices.Contains(snapshot.PolicyKinds, r.Object.Kind) {

@@ -19,10 +19,18 @@ type pass struct {
 
 	resultsLock sync.Mutex
 	results     map[snapshot.Ref]record.Result
+	// sharedFences names the fence of each claimed PDB that has yet to leave one.
+	sharedFences map[snapshot.Ref]string
 }
 
 func (h *Holder) newPass(releases func(record.Hold) bool) *pass {
-	return &pass{Holder: h, releases: releases, results: map[snapshot.Ref]record.Result{}}
+	return &pass{Holder: h, releases: releases, results: map[snapshot.Ref]record.Result{}, sharedFences: map[snapshot.Ref]string{}}
+}
+
+func (p *pass) noteSharedFence(r *record.Record) {
+	p.resultsLock.Lock()
+	defer p.resultsLock.Unlock()
+	p.sharedFences[r.Object] = r.SharedFence
 }
 
 // otherHolds lists the holds on a record that outlast this pass.
@@ -54,6 +62,7 @@ func (p *pass) claimed(ref snapshot.Ref) bool {
 
 // each takes one step for every object. A failure is that object's alone.
 func (p *pass) each(ctx context.Context, refs []snapshot.Ref, step func(context.Context, snapshot.Ref) error) {
+	ctx = p.inBulk(ctx, refs)
 	// An error, or the end of the context, would make Each skip objects that need a result.
 	_ = kube.Each(context.WithoutCancel(ctx), refs, func(_ context.Context, ref snapshot.Ref) error {
 		err := p.retrier.do(ctx, func(ctx context.Context) error { return step(ctx, ref) })

@@ -40,6 +40,7 @@ func (h *Holder) Release(ctx context.Context, ending Ending) []record.Result {
 	})
 	p.endHeartbeat(ctx)
 	p.confirmKept(ctx)
+	maps.Copy(p.results, h.returned)
 	return p.sortedResults()
 }
 

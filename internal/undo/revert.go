@@ -25,7 +25,7 @@ var restoreOrder = [][]string{
 	{snapshot.KindNode},
 	{snapshot.KindAutoscaler},
 	{snapshot.KindDeployment},
-	{snapshot.KindBudget, record.KindCreations},
+	{snapshot.KindBudget, record.KindCreations, snapshot.KindPod},
 	snapshot.PolicyKinds,
 }
 
@@ -39,7 +39,11 @@ func (p *pass) restore(ctx context.Context, refs []snapshot.Ref) {
 		stage = p.outlastSurges(ctx, stage)
 		// All fences are deleted before any is awaited.
 		p.each(ctx, stage, p.claim)
-		p.each(ctx, filter(stage, p.claimed), p.putBack)
+		shareFence := len(p.sharedFences) > 0
+		p.leaveFences(ctx)
+		for _, part := range firstAlone(filter(stage, p.claimed), shareFence) {
+			p.each(ctx, part, p.putBack)
+		}
 	}
 }
 
@@ -107,7 +111,9 @@ func (p *pass) claim(ctx context.Context, ref snapshot.Ref) error {
 	if err != nil && !uncordonAnyway {
 		return err
 	}
-	if s.Fenced {
+	if s.SharedFence != "" {
+		p.noteSharedFence(s.Record)
+	} else if s.Fenced {
 		return p.deleteFence(ctx, s.Record)
 	}
 	return nil

@@ -42,8 +42,12 @@ func (h *Holder) State(ctx context.Context) (record.State, error) {
 
 // load returns nil if the object has no record.
 func (h *Holder) load(ctx context.Context, ref snapshot.Ref) (*stored, error) {
-	configMap, err := h.configMaps().Get(ctx, record.Name(ref), metav1.GetOptions{})
-	if err != nil {
+	configMap, answered := readInBulk(ctx, recordOf(ref), func(b *bulk) *corev1.ConfigMap { return b.records[record.Name(ref)] })
+	var err error
+	if !answered {
+		configMap, err = h.configMaps().Get(ctx, record.Name(ref), metav1.GetOptions{})
+	}
+	if configMap == nil || err != nil {
 		return nil, ignoreNotFound(err)
 	}
 	r, err := record.Decode(configMap)

@@ -171,3 +171,18 @@ func TestCompatOlderBuildRefusesATeardownsFence(t *testing.T) {
 		t.Errorf("restore left %s", left[0].GetName())
 	}
 }
+
+func TestCompatOlderBuildRefusesTheRecordsOfASharedFence(t *testing.T) {
+	t.Parallel()
+	compatRelease(t)
+	c := lab.New(t, fixWithFences)
+	generated := sharingFence(c, 8)
+	before := fixStateOf(c)
+	fixRun(c, "fix --pool old --yes").Want(t, 0)
+
+	got := compatOld(t, "restore", "--all", "--yes").As(c.DrainguardIdentity()).Run().Want(t, 4)
+
+	recipeSays(t, got.Stdout+got.Stderr, "written by a newer drainguard")
+	fixWantSuspended(t, c, generated...)
+	before.restored(t, c)
+}

@@ -9,7 +9,7 @@ import (
 	"github.com/drainguard/drainguard/test/lab"
 )
 
-// drainWideTargets is one more than a drain watches node by node.
+// drainWideTargets is one more than a drain reads node by node.
 const drainWideTargets = 101
 
 // drainWide is drainChain in a pool of drainWideTargets nodes.
@@ -35,7 +35,7 @@ func (r *drainRig) wantOnePodWatch() {
 	}
 }
 
-func TestDrainOfManyNodesWatchesAllPods(t *testing.T) {
+func TestDrainOfManyNodesReadsAllPodsAtOnce(t *testing.T) {
 	r := newDrainRig(t, drainWide(drainSlowPod("shop/slow", "old-101"), lab.Deployment("shop/api", 1).On("new-2")))
 	p := r.start("--pool=old")
 

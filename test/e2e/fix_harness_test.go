@@ -37,9 +37,7 @@ func fixRun(c *lab.Cluster, line string) lab.Result { return c.Drainguard(string
 
 // fixGenerated is a budget with the labels of the ClusterPolicy generate-pdb.
 func fixGenerated(key, app string) *lab.Budget {
-	return lab.PDB(key).For(app).Label("app.kubernetes.io/managed-by", "kyverno").
-		Label("generate.kyverno.io/policy-name", "generate-pdb").Label("generate.kyverno.io/policy-namespace", "").
-		Label("generate.kyverno.io/rule-name", "generate-pdb")
+	return lab.PDB(key).For(app).GeneratedBy("generate-pdb")
 }
 
 // fixIdlePolicy adds generate-pdb with no Kyverno behind it, so that whatever

@@ -12,6 +12,8 @@ import (
 // A short renewal lets a killed run's holds lapse soon.
 const restoreQuickly = " --yes --timeout 60s --renew-every 200ms"
 
+const surgeFirstCommand = "drain old-1 --surge-first"
+
 // restoreKillCase kills a command after each of its writes in turn.
 type restoreKillCase struct {
 	name    string
@@ -28,10 +30,13 @@ func TestRestoreRecoversFromAKillAfterEveryWrite(t *testing.T) {
 	t.Parallel()
 	const drain, teardown = "drain old-1 --fix --surge", "teardown --context lab "
 	draining := []string{fixFences, "/web-pdb", "/deployments/api", "/nodes/old-1", "/eviction"}
+	surging := []string{"/pods/api-", "/pods/web-", "/deployments/api", "/deployments/web", "/nodes/old-1"}
 	tearing := []string{fixFences, "/web-pdb", fixPDBs + "/api", "/nodes/old-1", "/eviction"}
 	for _, tc := range []restoreKillCase{
 		{name: "drain", version: fixWithFences, command: drain, reaches: draining},
 		{name: "drain and rerun", version: fixWithFences, command: drain, rerun: true, reaches: draining},
+		{name: "surge first", version: fixWithFences, command: surgeFirstCommand, reaches: surging},
+		{name: "surge first and rerun", version: fixWithFences, command: surgeFirstCommand, rerun: true, reaches: surging},
 		{name: "teardown", version: fixWithFences, command: teardown + "old-1 --whole-cluster", reaches: tearing},
 		{name: "teardown and rerun", version: fixWithFences, command: teardown + "old-1", rerun: true, reaches: tearing},
 		{
@@ -60,6 +65,10 @@ func (tc restoreKillCase) run(t *testing.T) {
 	settledWith(lab.Deployment("shop/api", 1).On("old-1"), lab.PDB("shop/api").MinAvailable("1"))(c)
 	before := fixStateOf(c)
 	for n := 1; ; n++ {
+		var history *lab.PodHistory
+		if tc.command == surgeFirstCommand {
+			history = c.RecordPodHistory()
+		}
 		if tc.first != "" {
 			fixRun(c, tc.first+restoreQuickly).Want(t, 0)
 		}
@@ -81,8 +90,20 @@ func (tc restoreKillCase) run(t *testing.T) {
 		} else {
 			tc.stateAfter(c, before, writes).restored(t, c, killed)
 		}
+		if history != nil {
+			restoreWantNeverShort(t, c, history, killed)
+		}
 		restorePlaceAgain(c)
 	}
+}
+
+func restoreWantNeverShort(t *testing.T, c *lab.Cluster, history *lab.PodHistory, killed string) {
+	t.Helper()
+	c.Settle()
+	if web, api := history.LeastReady("shop/web"), history.LeastReady("shop/api"); web < 2 || api < 1 {
+		t.Fatalf("web was down to %d Ready and api to %d, with %s", web, api, killed)
+	}
+	(&drainRig{Cluster: c, t: t}).wantNoMarks()
 }
 
 // stateAfter allows for a drain that had finished and dropped its cordon's

@@ -154,3 +154,9 @@ func (c *Cluster) AddVolume(claim, label, value string) {
 		return err == nil && got.Status.Phase == corev1.ClaimBound
 	})
 }
+
+// GeneratedBy gives it the labels of a ClusterPolicy whose one rule has the same name.
+func (b *Budget) GeneratedBy(policy string) *Budget {
+	return b.Label("app.kubernetes.io/managed-by", "kyverno").Label("generate.kyverno.io/policy-name", policy).
+		Label("generate.kyverno.io/policy-namespace", "").Label("generate.kyverno.io/rule-name", policy)
+}

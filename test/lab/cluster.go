@@ -184,3 +184,15 @@ func (c *Cluster) describePods() string {
 	}
 	return out.String()
 }
+
+// APIServerCPU is the processor time that the API server has used so far, by its own metrics.
+func (c *Cluster) APIServerCPU() time.Duration {
+	c.t.Helper()
+	metrics, err := c.Client.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(c.Ctx)
+	c.Must(err)
+	_, rest, _ := strings.Cut(string(metrics), "\nprocess_cpu_seconds_total ")
+	seconds, _, _ := strings.Cut(rest, "\n")
+	used, err := time.ParseDuration(seconds + "s")
+	c.Must(err)
+	return used
+}

@@ -43,8 +43,7 @@ func (c *Cluster) RecordPodHistory() *PodHistory {
 			version, _ = h.list(ctx)
 			return
 		}
-		h.follow(ctx, version)
-		version = ""
+		version = h.follow(ctx, version)
 	})
 	return h
 }
@@ -63,7 +62,7 @@ func (h *PodHistory) LeastReady(key string) int {
 	return h.least[key]
 }
 
-// Unbroken reports whether one watch saw it all. Otherwise changes may be missing.
+// Unbroken reports whether the watch saw it all. Otherwise changes may be missing.
 func (h *PodHistory) Unbroken() bool {
 	h.cluster.t.Helper()
 	defer h.catchUp()()
@@ -109,22 +108,25 @@ func (h *PodHistory) list(ctx context.Context) (version string, err error) {
 	return list.ResourceVersion, nil
 }
 
-func (h *PodHistory) follow(ctx context.Context, version string) {
+// follow returns the version to go on from, or "" if there is none. A busy server closes a watch that lags.
+func (h *PodHistory) follow(ctx context.Context, version string) string {
 	stream, err := h.cluster.Client.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{ResourceVersion: version})
 	if err != nil {
-		return
+		return ""
 	}
 	defer stream.Stop()
 	for event := range stream.ResultChan() {
 		pod, ok := event.Object.(*corev1.Pod)
 		if !ok {
-			return
+			return ""
 		}
+		version = pod.ResourceVersion
 		h.mu.Lock()
 		h.record(PodChange{Pod: pod, Gone: event.Type == watch.Deleted})
 		h.count()
 		h.mu.Unlock()
 	}
+	return version
 }
 
 func (h *PodHistory) record(change PodChange) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
@@ -59,6 +60,9 @@ func (s *Server) watch(q *http.Request, r Request) io.ReadCloser {
 	matches := s.matcher(q, r)
 	sent, err := strconv.Atoi(q.URL.Query().Get("resourceVersion"))
 	s.must(err)
+	seconds, err := strconv.Atoi(q.URL.Query().Get("timeoutSeconds"))
+	s.must(err)
+	timeout := time.After(time.Duration(seconds) * time.Second)
 	reader, writer := io.Pipe()
 	go func() {
 		defer func() { _ = writer.Close() }()
@@ -76,6 +80,8 @@ func (s *Server) watch(q *http.Request, r Request) io.ReadCloser {
 			}
 			select {
 			case <-q.Context().Done():
+				return
+			case <-timeout:
 				return
 			case <-changed:
 			}

@@ -46,6 +46,7 @@ const (
 	DeletionStuck    RuleID = "deletion-stuck"
 	ApplyFails       RuleID = "apply-fails"
 	NotUnderstood    RuleID = "change-not-understood"
+	CannotSurge      RuleID = "cannot-surge"
 )
 
 // Hangs reports whether the rule's blockers keep a drain from finishing. The others are harm that it does.
@@ -265,6 +266,14 @@ var Rules = []Rule{
 		Example: "An ingress controller behind a Service of type LoadBalancer.",
 		Fix: "Label the targets node.kubernetes.io/exclude-from-external-load-balancers before the drain, " +
 			"or give the pods a preStop delay that outlasts the health check.",
+	},
+	{
+		ID:      CannotSurge,
+		Summary: "The new pods cannot start first",
+		Why: "--surge-first was asked for, and this workload's pods are evicted all the same, at the pace of their PDB. " +
+			"It may not run an extra pod, there is no room or quota for one, or a scale-down would go round something that guards it.",
+		Example: "A StatefulSet, or a Deployment with the Recreate strategy.",
+		Fix:     "Remove the cause that the message names, or accept that the workload is a pod short while it moves.",
 	},
 	{
 		ID:      TimeoutTooShort,

@@ -164,7 +164,7 @@ func storesNoShards(pod *snapshot.Pod) bool {
 func cannotSurge(d Drain, pod *snapshot.Pod) string {
 	w := snapshot.Lookup[snapshot.Workload](d.Snapshot, pod.Workload)
 	switch {
-	case w != nil && !w.Surges:
+	case w != nil && w.MaxSurge <= 0:
 		return "it adds replicas only to a Deployment with a maxSurge above 0"
 	case d.CanPlaceCopyOf != nil && !d.CanPlaceCopyOf(pod):
 		return "no node has room for the extra replica"

@@ -35,12 +35,13 @@ func (s *sim) evictRound(heldBack turn) bool {
 	before := s.queue.size
 	evictedBefore := len(s.result.Rounds)
 	tier := max(s.queue.firstTier(), s.lastAllowedTier)
+	s.surgeRound(tier)
 	paused := false
 	s.queue.offer(func(item *order.Item) turn {
 		if s.cluster.Removed(item.Pod) {
 			return leaves
 		}
-		if item.Tier > tier || paused {
+		if item.Tier > tier || paused || (s.surging[item.Pod.Workload] != nil && item.Pod.Active()) {
 			return heldBack
 		}
 		if stuck, refused := s.obstacle(item); refused && s.pass != ignoreEverything {
@@ -121,7 +122,9 @@ func (s *sim) readyCount(implicit *order.ImplicitBudget) int {
 }
 
 // deletes reports whether a pod is removed without an eviction.
-func (s *sim) deletes(pod *snapshot.Pod) bool { return s.DisableEviction || s.Killed[pod.Node] }
+func (s *sim) deletes(pod *snapshot.Pod) bool {
+	return s.DisableEviction || s.Killed[pod.Node] || s.Surging[pod.Workload] || s.replaced[pod]
+}
 
 // budgetsOver lists the budgets that decide on a pod in this pass.
 func (s *sim) budgetsOver(pod *snapshot.Pod) []*budget.Budget {

@@ -25,15 +25,20 @@ type batchKey struct {
 	// overlapped is set in place of pdb where there are several.
 	overlapped *snapshot.LabelSet
 	implicit   *order.ImplicitBudget
+	surging    snapshot.Ref
 }
 
-func (q *queue) add(item *order.Item, pdbs []*budget.Budget) {
+func batchKeyOf(item *order.Item, pdbs []*budget.Budget) batchKey {
 	key := batchKey{tier: item.Tier, ready: item.Pod.Ready, implicit: firstImplicit(item)}
 	if len(pdbs) == 1 {
 		key.pdb = pdbs[0]
 	} else if len(pdbs) > 1 {
 		key.overlapped = item.Pod.LabelSet
 	}
+	return key
+}
+
+func (q *queue) add(item *order.Item, key batchKey) {
 	if q.size == 0 || key != q.lastKey {
 		q.batches = append(q.batches, nil)
 	}

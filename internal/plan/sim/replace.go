@@ -30,7 +30,7 @@ func (s *sim) replaceStep() bool {
 // An owner with more pods than replicas does not: see pkg/controller/replicaset/replica_set.go
 // in kubernetes/kubernetes.
 func (s *sim) replaceIfWanted(pod *snapshot.Pod) {
-	if s.countJobFailure(pod) || !replace.Expected(s.Snap, pod) {
+	if s.replaced[pod] || s.countJobFailure(pod) || !replace.Expected(s.Snap, pod) {
 		return
 	}
 	owner := s.Snap.Controller(pod.Owner)

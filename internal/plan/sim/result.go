@@ -22,6 +22,8 @@ type Result struct {
 	Outages []Outage
 	// GivenUp has the subjects of the implicit budgets that the drain could not keep to.
 	GivenUp map[snapshot.Ref]bool
+	// CannotSurge has the workloads whose extra pods did not run, and what kept one from being created or from starting.
+	CannotSurge map[snapshot.Ref]string
 	// Returned are the replacements that landed on a target, or could have.
 	Returned []*Replacement
 	// Risks say, by workload, why a node that the scheduler could pick may not run a replacement.

@@ -36,6 +36,9 @@ type Input struct {
 	DisableEviction bool
 	// Grace, if set, overrides each pod's grace period.
 	Grace *time.Duration
+	// SurgeFirst and Surging are as in plan.Options.
+	SurgeFirst map[snapshot.Ref]int
+	Surging    map[snapshot.Ref]bool
 	// Keeper picks which of overlapping budgets a fix would leave in place.
 	Keeper func([]*budget.Budget) *budget.Budget
 }
@@ -50,6 +53,11 @@ type sim struct {
 
 	queue   queue
 	tallies tallies
+	// surges are the workloads with pods that have yet to leave by a scale-down. surging also has those that are done.
+	surges  []*surge
+	surging map[snapshot.Ref]*surge
+	// replaced are the pods whose replacements were there before they left.
+	replaced map[*snapshot.Pod]bool
 	// lingering are the evicted pods that cannot finish terminating.
 	lingering []lingeringPod
 
@@ -129,11 +137,14 @@ func (m *Model) newSim(in Input) *sim {
 			Destinations: map[*snapshot.Pod]string{},
 			Preempted:    map[*snapshot.Pod]*snapshot.Pod{},
 			Risks:        map[snapshot.Ref]string{},
+			CannotSurge:  map[snapshot.Ref]string{},
 			GivenUp:      map[snapshot.Ref]bool{},
 		},
 		cluster:            m.Places.NewCluster(in.Targets),
 		quotas:             replace.NewQuotas(m.Snap),
 		tallies:            newTallies(),
+		surging:            map[snapshot.Ref]*surge{},
+		replaced:           map[*snapshot.Pod]bool{},
 		createdPods:        map[*snapshot.Pod]*Replacement{},
 		turnedReady:        map[snapshot.Ref][]*snapshot.Pod{},
 		surplus:            map[snapshot.Ref]int{},
@@ -182,9 +193,18 @@ func (s *sim) fillQueue() {
 		if item.Handling == order.Await {
 			s.remove(item.Pod)
 		} else if item.Pod.DeletionTimestamp == nil {
-			s.queue.add(item, s.budgetsOver(item.Pod))
+			s.enqueue(item)
 		}
 	}
+}
+
+func (s *sim) enqueue(item *order.Item) {
+	key := batchKeyOf(item, s.budgetsOver(item.Pod))
+	if s.SurgeFirst[item.Pod.Workload] > 0 && item.Pod.Active() {
+		s.addToSurge(item)
+		key.surging = item.Pod.Workload
+	}
+	s.queue.add(item, key)
 }
 
 // editable swaps a snapshot's pod, which is shared, for a copy that may change.
@@ -208,7 +228,7 @@ func (s *sim) runUntilStalled() {
 			continue
 		}
 		// Each of these is tried only if those before it changed nothing.
-		unblocked := s.deleteEmptyTargets() || s.simulateOtherControllers() || s.relaxOrder()
+		unblocked := s.deleteEmptyTargets() || s.simulateOtherControllers() || s.abandonSurges() || s.relaxOrder()
 		if !unblocked {
 			return
 		}

@@ -1,8 +1,10 @@
-// Command bench times drainguard and kubectl on the same drains, and checks
-// that neither ever breaks a budget.
+// Command bench times drainguard and kubectl on the same drains, and checks that neither
+// ever breaks a budget. It also measures the load that drainguard puts on the API server.
 package main
 
 import (
+	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -18,11 +20,12 @@ import (
 func main() {
 	b := &bench{}
 	flag.IntVar(&b.runs, "runs", 3, "drains of each workload by each tool; the table has the medians")
-	only := flag.String("workload", "", "run only this workload: chain or pool")
+	only := flag.String("workload", "", "run only this workload: chain, pool, slow-pool, waiting-drain, waiting-fix or 300-pdbs")
 	flag.IntVar(&b.pods, "plan", 0, "instead, time plan against kubectl get pods in a cluster of this many pods")
 	flag.Parse()
 	b.workloads = slices.DeleteFunc(workloads(), func(w workload) bool { return *only != "" && w.name != *only })
-	if b.runs < 1 || len(b.workloads) == 0 || flag.NArg() > 0 {
+	b.loads = slices.DeleteFunc(loads(), func(l load) bool { return *only != "" && l.name != *only })
+	if b.runs < 1 || len(b.workloads)+len(b.loads) == 0 || flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -32,6 +35,7 @@ func main() {
 type bench struct {
 	runs, pods int
 	workloads  []workload
+	loads      []load
 }
 
 // Run is called by lab.Main, which stops the control plane afterwards.
@@ -39,48 +43,64 @@ func (b *bench) Run() int {
 	if b.pods > 0 {
 		return b.timePlan()
 	}
-	rows := []string{"workload\tkubectl s\tdrainguard s\tratio\tfloor s\t" +
-		"kubectl requests\tdrainguard requests\tkubectl evictions\tdrainguard evictions"}
-	for _, w := range b.workloads {
-		samples, ok := b.sample(w)
-		if !ok {
-			return 1
-		}
-		theirs, ours := medians(samples[lab.KubectlUser]), medians(samples[lab.DrainguardUser])
-		rows = append(rows, fmt.Sprintf("%s\t%.1f\t%.1f\t%.2fx\t%.0f\t%.0f\t%.0f\t%.0f\t%.0f", w.name,
-			theirs.seconds, ours.seconds, theirs.seconds/ours.seconds, w.floor().Seconds(),
-			theirs.requests, ours.requests, theirs.evictions, ours.evictions))
+	drains, ok := b.timeDrains()
+	var costs []string
+	if ok {
+		costs, ok = b.measureLoads()
 	}
-	if err := printTable(os.Stdout, rows); err != nil {
+	if !ok {
+		return 1
+	}
+	if err := errors.Join(printTable(os.Stdout, drains), printTable(os.Stdout, costs)); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		return 1
 	}
-	fmt.Printf("\nMedians of %d, on Kubernetes %s with %d CPUs. Evictions include refused ones.\nNo budget was ever broken.\n",
+	fmt.Printf("Medians of %d, on Kubernetes %s with %d CPUs. Evictions include refused ones. Least Ready is the worst of all runs.\n",
 		b.runs, lab.DefaultVersion(), runtime.NumCPU())
 	return 0
 }
 
-func (b *bench) sample(w workload) (map[string][]sample, bool) {
-	samples, tools := map[string][]sample{}, []string{lab.KubectlUser, lab.DrainguardUser}
-	for run := range b.runs {
+func (b *bench) timeDrains() (rows []string, ok bool) {
+	rows = []string{"workload\ttool\tseconds\tagainst kubectl\tagainst the floor\tleast Ready\trequests\tevictions"}
+	for _, w := range b.workloads {
+		samples, ok := b.sample(w)
+		if !ok {
+			return nil, false
+		}
+		kubectl := medians(samples[tools[0].name])
 		for _, tool := range tools {
+			m := medians(samples[tool.name])
+			rows = append(rows, fmt.Sprintf("%s\t%s\t%.1f\t%.2fx\t%.2f\t%.0f of %d\t%.0f\t%.0f", w.name, tool.name, m.seconds,
+				kubectl.seconds/m.seconds, m.seconds/w.floor().Seconds(), m.leastReady, w.replicas, m.requests, m.evictions))
+		}
+	}
+	return rows, true
+}
+
+func (b *bench) sample(w workload) (map[string][]sample, bool) {
+	samples := map[string][]sample{}
+	for run := range b.runs {
+		for i := range tools {
+			// No tool should always get the warmer server.
+			tool := tools[(i+run)%len(tools)]
 			var s sample
 			if !scoped(func(t lab.T) { s = w.measure(t, tool) }) {
 				return nil, false
 			}
 			fmt.Fprintf(os.Stderr, "%s, run %d of %d: %s took %.1f s and %.0f requests\n",
-				w.name, run+1, b.runs, tool, s.seconds, s.requests)
-			samples[tool] = append(samples[tool], s)
+				w.name, run+1, b.runs, tool.name, s.seconds, s.requests)
+			samples[tool.name] = append(samples[tool.name], s)
 		}
-		// Neither tool should always get the warmer server.
-		slices.Reverse(tools)
 	}
 	return samples, true
 }
 
 func printTable(out io.Writer, rows []string) error {
+	if len(rows) < 2 {
+		return nil
+	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	if _, err := fmt.Fprintln(table, strings.Join(rows, "\n")); err != nil {
+	if _, err := fmt.Fprintln(table, strings.Join(rows, "\n")+"\n"); err != nil {
 		return err
 	}
 	return table.Flush()
@@ -96,9 +116,13 @@ func medians(samples []sample) sample {
 		return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 	}
 	return sample{
-		seconds:   median(func(s sample) float64 { return s.seconds }),
-		requests:  median(func(s sample) float64 { return s.requests }),
-		evictions: median(func(s sample) float64 { return s.evictions }),
+		seconds:    median(func(s sample) float64 { return s.seconds }),
+		requests:   median(func(s sample) float64 { return s.requests }),
+		evictions:  median(func(s sample) float64 { return s.evictions }),
+		lists:      median(func(s sample) float64 { return s.lists }),
+		watches:    median(func(s sample) float64 { return s.watches }),
+		serverCPU:  median(func(s sample) float64 { return s.serverCPU }),
+		leastReady: slices.MinFunc(samples, func(a, b sample) int { return cmp.Compare(a.leastReady, b.leastReady) }).leastReady,
 	}
 }
 

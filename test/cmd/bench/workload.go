@@ -7,27 +7,41 @@ import (
 	"github.com/drainguard/drainguard/test/lab"
 )
 
-// readyAfter is the time from a replacement's binding to its being Ready.
-const readyAfter = time.Second
-
 // workload is a pool to drain into a new one of the same size. Each Deployment
 // has a budget of maxUnavailable: 1.
 type workload struct {
 	name                         string
 	nodes, deployments, replicas int
+	// readyAfter is the time from a replacement's binding to its being Ready.
+	readyAfter time.Duration
 }
 
 func workloads() []workload {
 	return []workload{
-		{name: "chain", nodes: 1, deployments: 1, replicas: 10},
-		{name: "pool", nodes: 10, deployments: 40, replicas: 5},
+		{name: "chain", nodes: 1, deployments: 1, replicas: 10, readyAfter: time.Second},
+		{name: "pool", nodes: 10, deployments: 40, replicas: 5, readyAfter: time.Second},
+		{name: "slow-pool", nodes: 10, deployments: 40, replicas: 5, readyAfter: 5 * time.Second},
 	}
 }
 
 // floor is the least time that the budgets allow.
-func (w workload) floor() time.Duration { return time.Duration(w.replicas-1) * readyAfter }
+func (w workload) floor() time.Duration { return time.Duration(w.replicas-1) * w.readyAfter }
 
-type sample struct{ seconds, requests, evictions float64 }
+// tool is one way to drain.
+type tool struct {
+	name, user string
+	flags      []string
+	// mayLack is how many pods short it may leave a workload.
+	mayLack int
+}
+
+var tools = []tool{
+	{name: "kubectl", user: lab.KubectlUser, mayLack: 1},
+	{name: "drainguard", user: lab.DrainguardUser, mayLack: 1},
+	{name: "--surge-first", user: lab.DrainguardUser, flags: []string{"--surge-first", "--yes"}},
+}
+
+type sample struct{ seconds, requests, evictions, leastReady, lists, watches, serverCPU float64 }
 
 func (w workload) build(c *lab.Cluster) (targets, apps []string) {
 	for i := range w.nodes {
@@ -43,12 +57,12 @@ func (w workload) build(c *lab.Cluster) (targets, apps []string) {
 		c.Add(lab.Deployment(apps[i], w.replicas).On(nodes...), lab.PDB(apps[i]).MaxUnavailable("1"))
 	}
 	c.Settle()
-	c.ReadyAfter(readyAfter)
+	c.ReadyAfter(w.readyAfter)
 	return targets, apps
 }
 
-// measure drains a fresh cluster with a tool, named by the user it runs as.
-func (w workload) measure(t lab.T, tool string) sample {
+// measure drains a fresh cluster with a tool.
+func (w workload) measure(t lab.T, tool tool) sample {
 	c := lab.New(t)
 	targets, apps := w.build(c)
 	if have, want := len(c.PodsOn(targets...)), w.deployments*w.replicas; have != want {
@@ -56,8 +70,8 @@ func (w workload) measure(t lab.T, tool string) sample {
 	}
 	// Preparing the command builds drainguard, which must stay off the clock.
 	args := []string{"drain", "--selector", lab.PoolLabel + "=old", "--ignore-daemonsets", "--timeout", "3m"}
-	command := c.Command(args...)
-	if tool == lab.KubectlUser {
+	command := c.Command(append(args, tool.flags...)...)
+	if tool.user == lab.KubectlUser {
 		command = lab.Program(t, c.KubectlPath(), args...).As(c.KubectlIdentity())
 	}
 	history, mark := c.RecordPodHistory(), c.Mark()
@@ -67,16 +81,22 @@ func (w workload) measure(t lab.T, tool string) sample {
 	took := time.Since(start)
 
 	if left := c.PodsOn(targets...); result.Code != 0 || len(left) > 0 {
-		t.Fatalf("%s left %d pods of %s: %s", tool, len(left), w.name, result)
+		t.Fatalf("%s left %d pods of %s: %s", tool.name, len(left), w.name, result)
 	}
+	least := w.replicas
 	for _, app := range apps {
-		if least := history.LeastReady(app); least < w.replicas-1 {
-			t.Fatalf("%s broke the budget of %s: %d of %d were Ready", tool, app, least, w.replicas)
+		if least = min(least, history.LeastReady(app)); least < w.replicas-tool.mayLack {
+			t.Fatalf("%s left %s with %d of %d Ready", tool.name, app, least, w.replicas)
 		}
 	}
 	if !history.Unbroken() {
-		t.Fatalf("the watch on pods broke off, so nothing shows that %s kept the budgets", tool)
+		t.Fatalf("the watch on pods broke off, so nothing shows that %s kept the budgets", tool.name)
 	}
-	requests := c.Audit(mark).By(tool)
-	return sample{seconds: took.Seconds(), requests: float64(len(requests)), evictions: float64(len(requests.To("pods/eviction")))}
+	requests := c.Audit(mark).By(tool.user)
+	return sample{
+		seconds:    took.Seconds(),
+		requests:   float64(len(requests)),
+		evictions:  float64(len(requests.To("pods/eviction").Writes())),
+		leastReady: float64(least),
+	}
 }

@@ -1,5 +1,5 @@
 // Command scale plans the drain of a tenth of a very large cluster from a JSON
-// file, and compares that with a plain typed decode of the same file.
+// file, and compares that with a plain typed decode and with an audit of the same file.
 package main
 
 import (
@@ -64,14 +64,15 @@ func compare(nodes, runs int) error {
 	if out, err := exec.Command("go", "build", "-C", "..", "-o", binary, "./cmd/drainguard").CombinedOutput(); err != nil {
 		return fmt.Errorf("build drainguard (run this from the test folder): %w\n%s", err, out)
 	}
-	fmt.Println("| Namespaces | Nodes | File | Decode | Plan | Plan / decode | Peak | Against a tenth |\n|---|---|---|---|---|---|---|---|")
+	fmt.Println("| Namespaces | Nodes | File | Decode | Plan | Plan / decode | Peak | Against a tenth | Audit / plan | Peak |\n" +
+		"|---|---|---|---|---|---|---|---|---|---|")
 	for _, oneNamespace := range []bool{false, true} {
 		var small sample
 		for _, size := range []int{nodes / 10, nodes} {
 			if err := writeCluster(file, size, oneNamespace); err != nil {
 				return err
 			}
-			decoded, planned, err := measure(binary, file, size, runs)
+			decoded, planned, audited, err := measure(binary, file, size, runs)
 			if err != nil {
 				return err
 			}
@@ -84,29 +85,31 @@ func compare(nodes, runs int) error {
 				growth = fmt.Sprintf("%.1fx", planned.seconds/small.seconds)
 			}
 			small = planned
-			fmt.Printf("| %s | %d | %d MiB | %.2f s | %.2f s | %.2f | %d MiB | %s |\n",
+			fmt.Printf("| %s | %d | %d MiB | %.2f s | %.2f s | %.2f | %d MiB | %s | %.2f | %d MiB |\n",
 				map[bool]string{false: "many", true: "one"}[oneNamespace],
-				size, info.Size()>>20, decoded.seconds, planned.seconds, planned.seconds/decoded.seconds, planned.peakMiB, growth)
+				size, info.Size()>>20, decoded.seconds, planned.seconds, planned.seconds/decoded.seconds, planned.peakMiB, growth,
+				audited.seconds/planned.seconds, audited.peakMiB)
 		}
 	}
 	return nil
 }
 
-func measure(binary, file string, nodes, runs int) (decoded, planned sample, err error) {
+func measure(binary, file string, nodes, runs int) (decoded, planned, audited sample, err error) {
 	self, err := os.Executable()
 	if err != nil {
-		return decoded, planned, err
+		return decoded, planned, audited, err
 	}
-	var decodes, plans []sample
+	var decodes, plans, audits []sample
 	for range runs {
 		decode, _, decodeErr := timed(self, "-decode", file)
 		plan, out, planErr := timed(binary, "plan", "--from", file, "--pool", targetPool, "-o", "json")
-		if err := errors.Join(decodeErr, planErr, checkPlan(out, nodes)); err != nil {
-			return decoded, planned, err
+		audit, report, auditErr := timed(binary, "audit", "--from", file, "-o", "json")
+		if err := errors.Join(decodeErr, planErr, auditErr, checkPlan(out, nodes), checkAudit(report, nodes)); err != nil {
+			return decoded, planned, audited, err
 		}
-		decodes, plans = append(decodes, decode), append(plans, plan)
+		decodes, plans, audits = append(decodes, decode), append(plans, plan), append(audits, audit)
 	}
-	return summarise(decodes), summarise(plans), nil
+	return summarise(decodes), summarise(plans), summarise(audits), nil
 }
 
 // checkPlan keeps a plan that did no work from passing as a fast one.
@@ -122,6 +125,17 @@ func checkPlan(out []byte, nodes int) error {
 	if want := nodes / 10 * podsPerNode; report.Verdict != "drainable" || len(report.Nodes) != nodes/10 || len(report.Pods) != want {
 		return fmt.Errorf("the plan is %s with %d nodes and %d pods; want drainable with %d and %d",
 			report.Verdict, len(report.Nodes), len(report.Pods), nodes/10, want)
+	}
+	return nil
+}
+
+func checkAudit(out []byte, nodes int) error {
+	var report struct{ NodeReadiness []struct{} }
+	if err := json.Unmarshal(out, &report); err != nil {
+		return err
+	}
+	if len(report.NodeReadiness) != nodes {
+		return fmt.Errorf("the audit covers %d of %d nodes", len(report.NodeReadiness), nodes)
 	}
 	return nil
 }
