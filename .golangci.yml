@@ -28,16 +28,17 @@ linters:
             - { pkg: github.com/spf13, desc: only cli reads flags }
             - { pkg: flag$, desc: only cli reads flags }
             - { pkg: github.com/drainguard/drainguard/internal/cli, desc: only main imports cli }
-            - { pkg: github.com/drainguard/drainguard/internal/report, desc: only a front end renders }
+            - { pkg: github.com/drainguard/drainguard/internal/watch, desc: only cli starts the watcher }
         main:
           files: ["**/cmd/drainguard/**"]
           deny:
             - { pkg: github.com/urfave/cli, desc: only cli reads flags }
         front-ends-only:
-          files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/watch/**", "!$test"]
           deny:
+            - { pkg: github.com/drainguard/drainguard/internal/report, desc: only a front end renders }
             - { pkg: github.com/drainguard/drainguard/internal/engine, desc: only a front end calls the engine }
-        # So cli, like every other package, can take no step of a run.
+        # So a front end, like every other package, can take no step of a run.
         engine-only:
           files: ["**/internal/**", "!**/internal/engine/**", "!$test"]
           deny:
@@ -45,8 +46,8 @@ linters:
             - { pkg: github.com/drainguard/drainguard/internal/undo, desc: only the engine makes changes }
             - { pkg: github.com/drainguard/drainguard/internal/evict, desc: only the engine evicts }
             - { pkg: github.com/drainguard/drainguard/internal/cleanup, desc: only the engine deletes }
-        cli:
-          files: ["**/internal/cli/**"]
+        front-ends:
+          files: ["**/internal/cli/**", "**/internal/watch/**"]
           deny:
             - { pkg: github.com/drainguard/drainguard/internal/fix, desc: only the engine chooses fixes }
         # Imports point toward snapshot, and pure packages have no client or logger.

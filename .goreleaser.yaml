@@ -17,17 +17,31 @@ archives:
       - goos: windows
         formats: [zip]
 
+# ko builds the image with no daemon, on its default base, which has CA certificates and no shell.
+kos:
+  - disable: '{{ not (isEnvSet "KO_DOCKER_REPO") }}'
+    # KO_DOCKER_REPO takes this name's place.
+    repositories: [drainguard]
+    bare: true
+    tags: ["v{{ .Version }}"]
+    platforms: [linux/amd64, linux/arm64]
+    user: "65532:65532"
+    sbom: none
+    creation_time: "{{ .CommitTimestamp }}"
+
 checksum:
   name_template: checksums.txt
 
 release:
   github: {owner: drainguard, name: drainguard}
   draft: true
+  disable: '{{ isEnvSet "SKIP_RELEASE" }}'
 
 # Writes dist/krew/drainguard.yaml. Submit it to an index once the release that it names is public.
 krews:
   - name: drainguard
     skip_upload: true
+    url_template: https://github.com/drainguard/drainguard/releases/download/{{ .Tag }}/{{ .ArtifactName }}
     repository: {owner: drainguard, name: krew-index}
     homepage: https://github.com/drainguard/drainguard
     short_description: Make node drains and teardowns finish, safely

@@ -57,7 +57,7 @@ tasks:
     cmd: go test -C test -timeout 30m -tags browser ./e2e -run Page
 
   test:packaging:
-    desc: Build an archive and install from a clone, then drain with each
+    desc: Build an archive and an image, and install from a clone, then drain with each
     cmd: go test -C test -timeout 30m -tags packaging ./e2e -run Packag
 
   test:compat:
@@ -99,6 +99,10 @@ tasks:
   bench:plan:
     desc: Time plan against kubectl get pods in a lab of 5,000 pods
     cmd: go run -C test ./cmd/bench -plan 5000 -runs 5
+
+  bench:watch:
+    desc: Measure the memory of watch, and its time from a cordon to the fix, in a lab of 5,000 pods
+    cmd: go run -C test ./cmd/bench -watch 5000 -runs 5
 
   bench:release:
     desc: Release 1,000 Services and 1,000 claims in the lab

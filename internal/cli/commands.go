@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/urfave/cli/v2"
 )
@@ -56,7 +57,7 @@ func commandNames() []string {
 // commands builds the table afresh, since the parser keeps state in its flags.
 func commands() []command {
 	all := []command{
-		planCommand(), drainCommand(), teardownCommand(), fixCommand(), restoreCommand(),
+		planCommand(), drainCommand(), teardownCommand(), fixCommand(), restoreCommand(), watchCommand(),
 		auditCommand(), policyCommand(), snapshotCommand(), explainCommand(), completionCommand(),
 	}
 	for i, c := range all {
@@ -91,7 +92,8 @@ func planCommand() command {
 		name:    "plan",
 		summary: "simulate a drain and give the verdict; writes nothing",
 		formats: pictureFormats,
-		flags: slices.Concat(fileFlags(), []cli.Flag{addPoolFlag(), externalFlag(), surgeFirstFlag()}, probeFlags(), upgradeFlags(), pacingFlags(),
+		flags: slices.Concat(fileFlags(), []cli.Flag{addPoolFlag(), externalFlag(), surgeFirstFlag()}, probeFlags(), upgradeFlags(),
+			pacingFlags(),
 			unlisted(writingFlags()), unlisted(drainingFlags())),
 		run: (*invocation).plan,
 		description: `$ drainguard plan node-1 node-2
@@ -157,6 +159,8 @@ func fixCommand() command {
 			addPoolFlag(),
 			notifyFlag(),
 			fixes.toggle("keep-fixes", "leave the fixes after the command succeeds"),
+			fixes.toggle("best-effort", "make the fixes that are safe although other blockers stay, and exit 0 with those listed"),
+			fixes.duration("for", 0, "hold the fixes for this `DURATION`, then put them back"),
 		}),
 		run: (*invocation).fix,
 		description: `Alone, it keeps the fixes until restore. With a command, it holds them, runs
@@ -164,7 +168,8 @@ the command, puts them back, and exits with the command's code (4 if the
 restore fails). A blocked plan is exit 1, and the command does not run.
 
 $ drainguard fix --pool old --yes -- kubectl drain old-1 --ignore-daemonsets
-$ drainguard fix --terraform-plan plan.json --yes -- terraform apply tfplan`,
+$ drainguard fix --terraform-plan plan.json --yes -- terraform apply tfplan
+$ drainguard fix --all-nodes --assume-replacements --best-effort --for 4h --yes`,
 	})
 }
 
@@ -187,11 +192,36 @@ $ drainguard restore --all --yes`,
 	}
 }
 
+func watchCommand() command {
+	return command{
+		name:    "watch",
+		summary: "clear the way for drains that other tools start, unattended",
+		flags: slices.Concat(
+			without(fixFlags(), "fix-method"), without(writingFlags(), "renew-every"), without(clusterFlags(), "timeout", "unreachable-ok"),
+			[]cli.Flag{
+				generatedByFlag(),
+				fixes.duration("max-hold", 2*time.Hour, "put a node's fixes back after this `DURATION`, even if it is not empty"),
+				running.text("notify-url", "", "post what cannot be fixed as JSON, with a text field for chat webhooks, to `URL`"),
+				running.text("metrics-address", "", "serve /metrics, /healthz and /readyz at `HOST:PORT`"),
+				running.toggle(flagStop, "stop every replica, and put back what they hold, as before an uninstall"),
+			}),
+		run: (*invocation).watch,
+		description: `When a node is cordoned, or an autoscaler or Karpenter starts on it, this makes
+the fixes that the flags allow, and puts them back afterwards. Without a fix
+flag it only reports. It never cordons or evicts.
+
+$ drainguard watch --fix --surge --dry-run
+$ drainguard watch --fix --surge --yes --metrics-address 127.0.0.1:8080
+
+Ctrl-C puts the fixes back. SIGTERM leaves them to the next leader.`,
+	}
+}
+
 func auditCommand() command {
 	return command{
 		name:    "audit",
 		summary: "find what will hurt future drains, in a cluster or in manifests",
-		formats: slices.Concat(pictureFormats, []string{formatSARIF, formatPolicyReport}),
+		formats: slices.Concat(pictureFormats, []string{formatSARIF, formatPolicyReport, formatPrometheus}),
 		flags: slices.Concat(inputFlags(), ruleFlags(), clusterFlags(), []cli.Flag{
 			targets.list("namespace", "report only on this `NAMESPACE`", "n"),
 			targets.list("exclude-namespace", "do not report on this `NAMESPACE`"),
@@ -199,6 +229,7 @@ func auditCommand() command {
 			addPoolFlag(),
 			externalFlag(),
 			detailsFlag(),
+			notifyFlag(),
 		}),
 		run: (*invocation).audit,
 		description: `$ drainguard audit

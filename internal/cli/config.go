@@ -86,7 +86,7 @@ func (v *invocation) applyConfig(c command, key string, value *yaml.Node) error 
 			key = key[:end] + "..."
 		}
 		return fmt.Errorf("unknown key %q (did you mean %s?)", key, nearestFlag(key))
-	case slices.Contains([]string{"yes", "config", flagDeleteBalancers, flagDeleteVolumes, flagDeleteNodeClaims}, key):
+	case slices.Contains([]string{"yes", "config", flagStop, flagDeleteBalancers, flagDeleteVolumes, flagDeleteNodeClaims}, key):
 		return fmt.Errorf("%s cannot come from a file; pass --%[1]s, or set %s", key, envName(key))
 	case key == "allow":
 		// Exceptions add up, so that a flag for tonight does not drop the team's.

@@ -75,11 +75,18 @@ func (v *invocation) fix(ctx context.Context) error {
 		return err
 	}
 	options := engine.FixOptions{PlanOptions: s.PlanOptions, WriteOptions: s.WriteOptions, KeepFixes: s.KeepFixes}
+	options.BestEffort = v.flags.Bool("best-effort")
+	if options.For, err = v.flags.positiveDuration("for"); err != nil {
+		return err
+	}
 	if v.line.wrapped != nil {
 		if _, err := exec.LookPath(v.line.wrapped[0]); err != nil {
 			return fmt.Errorf("cannot run the command after --: %w. Nothing was changed", err)
 		}
 		options.Command = v.runChild
+	}
+	if err := options.Validate(); err != nil {
+		return err
 	}
 	return v.callEngine(s, func(e *engine.Engine) engine.Result { return e.Fix(ctx, options) })
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ const (
 	flagDryRun     = "dry-run"
 	flagAddPool    = "add-pool"
 	flagSurgeFirst = "surge-first"
+	flagStop       = "stop"
 
 	flagTerraformPlan    = "terraform-plan"
 	flagTerraformCluster = "terraform-cluster"
@@ -130,9 +132,13 @@ func fileFlags() []cli.Flag {
 	return append(inputFlags(), input.toggle("assume-no-pdbs", "the files contain no PDBs because the cluster has none"))
 }
 
+func generatedByFlag() cli.Flag {
+	return fixes.list("generated-by", "a `SELECTOR` of the labels that mark another generator's PDBs")
+}
+
 func ruleFlags() []cli.Flag {
 	return []cli.Flag{
-		fixes.list("generated-by", "a `SELECTOR` of the labels that mark another generator's PDBs"),
+		generatedByFlag(),
 		output.list("allow", "accept the blockers of `RULE[:NS[/NAME]]` as warnings; NAME is a workload or a PDB"),
 		output.text("fail-on", "blocker", "the `SEVERITY` that makes exit 1: blocker or warning"),
 	}
@@ -207,6 +213,10 @@ func drainingFlags() []cli.Flag {
 		running.text("health-url", "", "pause evictions while `URL` does not answer 2xx"),
 		notifyFlag(),
 	}
+}
+
+func without(flags []cli.Flag, names ...string) []cli.Flag {
+	return slices.DeleteFunc(flags, func(flag cli.Flag) bool { return slices.Contains(names, flag.Names()[0]) })
 }
 
 // unlisted lets plan take a drain's flags, so that a script can pass both the same.

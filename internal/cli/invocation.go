@@ -116,6 +116,8 @@ func (v *invocation) print(forPeople func(*report.Document, report.Style) string
 		err = report.SARIF(v.reports, &v.doc)
 	case formatPolicyReport:
 		err = report.PolicyReport(v.reports, &v.doc)
+	case formatPrometheus:
+		err = report.Prometheus(v.reports, &v.doc)
 	default:
 		_, err = io.WriteString(v.reports, forPeople(&v.doc, v.style()))
 	}

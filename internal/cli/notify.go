@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/drainguard/drainguard/internal/report"
@@ -8,16 +9,20 @@ import (
 
 // notify posts the outcome. Its failure never changes the exit code.
 func (v *invocation) notify(address string, failure error) {
-	const retries = 3
 	var lines []string
 	if failure != nil {
 		lines = asExit(failure).lines
 	}
 	body, err := report.Notification(&v.doc, lines)
 	if err == nil {
-		err = callURL(v.untilSecondSignal, http.MethodPost, address, body, retries)
+		err = post(v.untilSecondSignal, address, body)
 	}
 	if err != nil {
 		v.log.Warn().Msgf("could not notify: %v", err)
 	}
+}
+
+func post(ctx context.Context, address string, body []byte) error {
+	const retries = 3
+	return callURL(ctx, http.MethodPost, address, body, retries)
 }

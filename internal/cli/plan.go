@@ -34,18 +34,26 @@ func (v *invocation) audit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	e, err := v.newEngine()
+	notifyURL, err := v.flags.url("notify-url")
 	if err != nil {
 		return err
 	}
-	return v.reportPlan(e.Audit(ctx, engine.AuditOptions{
+	options := engine.AuditOptions{
 		Rules:              rules,
 		Namespaces:         v.flags.names("namespace"),
 		ExcludeNamespaces:  v.flags.names("exclude-namespace"),
 		AssumeReplacements: v.flags.Bool("assume-replacements"),
 		AddPools:           pools,
 		External:           v.flags.Bool("external"),
-	}))
+	}
+	e, err := v.newEngine()
+	if err == nil {
+		err = v.reportPlan(e.Audit(ctx, options))
+	}
+	if notifyURL != "" {
+		v.notify(notifyURL, err)
+	}
+	return err
 }
 
 // reportPlan prints a plan or an audit, and ends with its verdict.

@@ -38,6 +38,7 @@ const (
 	formatHTML         = "html"
 	formatSARIF        = "sarif"
 	formatPolicyReport = "policyreport"
+	formatPrometheus   = "prometheus"
 )
 
 type outputSettings struct {

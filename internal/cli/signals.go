@@ -8,6 +8,10 @@ import (
 	"time"
 )
 
+type signalError struct{ signal os.Signal }
+
+func (e signalError) Error() string { return fmt.Sprintf("stopped by a signal (%s)", e.signal) }
+
 // watchSignals returns a context that the first signal ends. The second ends untilSecondSignal.
 func (v *invocation) watchSignals(parent context.Context) (ctx context.Context, stop func()) {
 	untilSecond, abandon := context.WithCancelCause(parent)
@@ -27,7 +31,7 @@ func (v *invocation) watchSignals(parent context.Context) (ctx context.Context, 
 				v.forward(child, signal)
 			case first.IsZero():
 				first = time.Now()
-				interrupt(fmt.Errorf("stopped by a signal (%s)", signal))
+				interrupt(signalError{signal})
 			case time.Since(first) > time.Second:
 				// Any sooner, it may be a wrapper passing on the very signal that the terminal also sent.
 				abandon(errors.New("stopped by a second signal"))

@@ -44,6 +44,15 @@ func (f flagValues) duration(name string) (time.Duration, error) {
 	return value, nil
 }
 
+// positiveDuration refuses a zero that the user gave.
+func (f flagValues) positiveDuration(name string) (time.Duration, error) {
+	value := f.Duration(name)
+	if value <= 0 && f.IsSet(name) {
+		return 0, fmt.Errorf("--%s is not above zero; give a length of time such as 4h", name)
+	}
+	return value, nil
+}
+
 // selector is nil if the flag is not set.
 func (f flagValues) selector(name string) (labels.Selector, error) {
 	return parseSelector(name, f.String(name))

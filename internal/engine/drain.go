@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -161,20 +160,6 @@ func (r *run) observe(targets []string) {
 		return
 	}
 	r.result.Layout.Observe(r.planner.Snap, now, targets)
-}
-
-// readKinds reads a part of the cluster afresh. A list that fails is an error.
-func (r *run) readKinds(ctx context.Context, kinds []string) (*snapshot.Snapshot, error) {
-	cluster := r.cluster()
-	cluster.Only = kinds
-	now, err := cluster.Snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if len(now.Unread) > 0 {
-		return nil, fmt.Errorf("list %s: %s", now.Unread[0].Resource, now.Unread[0].Error)
-	}
-	return now, nil
 }
 
 func (r *run) noteEvictions(result evict.Result) {

@@ -94,9 +94,13 @@ type call struct {
 	result     Result
 }
 
+func (e *Engine) newCall(ctx context.Context) *call {
+	return &call{Config: e.config, client: e.client, started: e.config.Clock.Now(), untimed: ctx}
+}
+
 // do runs one call under the timeout. An error that ends it early is Undecided.
 func (e *Engine) do(ctx context.Context, steps func(context.Context, *call) error) Result {
-	c := &call{Config: e.config, client: e.client, started: e.config.Clock.Now(), untimed: ctx}
+	c := e.newCall(ctx)
 	c.result.Verdict = plan.Unknown
 	if c.client != nil {
 		c.result.Context = c.client.Context

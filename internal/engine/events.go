@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/internal/kube"
@@ -12,35 +14,57 @@ import (
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
-// recordEvents records an Event on each node. Events are a courtesy, so they
-// get little time, and a failure is not an error.
+// recordEvents records an Event on each node.
 func (r *run) recordEvents(nodes []string, eventType, reason, message string) {
 	ctx, stop := r.untilAbandoned()
 	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, time.Second+time.Duration(len(nodes))*10*time.Millisecond)
-	defer cancel()
+	var events []Event
+	for _, name := range nodes {
+		events = append(events, Event{Object: snapshot.NodeRef(name), Type: eventType, Reason: reason, Message: message})
+	}
+	r.record(ctx, r.planner.Snap, events)
+}
 
-	message = plaintext.Clip(plaintext.Escape(message), 900)
-	err := kube.Each(ctx, nodes, func(ctx context.Context, name string) error {
-		now := metav1.NewTime(r.Clock.Now())
+// Event is a Kubernetes Event on a node or a PDB.
+type Event struct {
+	Object                snapshot.Ref
+	Type, Reason, Message string
+}
+
+// record gives Events little time, as they are a courtesy. A failure is not an error.
+func (c *call) record(ctx context.Context, snap *snapshot.Snapshot, events []Event) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second+time.Duration(len(events))*10*time.Millisecond)
+	defer cancel()
+	err := kube.Each(ctx, events, func(ctx context.Context, e Event) error {
+		now := metav1.NewTime(c.Clock.Now())
 		event := &corev1.Event{
 			ObjectMeta:     metav1.ObjectMeta{GenerateName: "drainguard-"},
-			InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: snapshot.KindNode, Name: name},
-			Type:           eventType,
-			Reason:         reason,
-			Message:        message,
+			InvolvedObject: referenceTo(snap, e.Object),
+			Type:           e.Type,
+			Reason:         e.Reason,
+			Message:        plaintext.Clip(plaintext.Escape(e.Message), 900),
 			Source:         corev1.EventSource{Component: "drainguard"},
 			FirstTimestamp: now,
 			LastTimestamp:  now,
 			Count:          1,
 		}
-		if node := r.planner.Snap.Node(name); node != nil {
-			event.InvolvedObject.UID = node.UID
-		}
-		_, err := r.client.CoreV1().Events(metav1.NamespaceDefault).Create(ctx, event, metav1.CreateOptions{})
+		_, err := c.client.CoreV1().Events(cmp.Or(e.Object.Namespace, metav1.NamespaceDefault)).Create(ctx, event, metav1.CreateOptions{})
 		return err
 	})
 	if err != nil {
-		r.Log.Debug().Msgf("could not record Events: %v", kube.WithoutURL(err))
+		c.Log.Debug().Msgf("could not record Events: %v", kube.WithoutURL(err))
 	}
+}
+
+// referenceTo has the UID, by which kubectl describe looks Events up.
+func referenceTo(snap *snapshot.Snapshot, object snapshot.Ref) corev1.ObjectReference {
+	reference := corev1.ObjectReference{APIVersion: "v1", Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
+	if node := snapshot.Lookup[corev1.Node](snap, object); node != nil {
+		reference.UID = node.UID
+	}
+	if pdb := snapshot.Lookup[policyv1.PodDisruptionBudget](snap, object); pdb != nil {
+		reference.APIVersion = policyv1.SchemeGroupVersion.String()
+		reference.UID = pdb.UID
+	}
+	return reference
 }

@@ -71,7 +71,7 @@ func (r *run) release(ctx context.Context, failure error) {
 		ending = r.onFailure
 	}
 	retryTimeout := undoRetryTimeout
-	if deadline, bounded := ctx.Deadline(); bounded && r.command == nil {
+	if deadline, bounded := ctx.Deadline(); bounded && !r.outlastsTimeout {
 		timeLeft := deadline.Sub(r.Clock.Now())
 		retryTimeout = min(retryTimeout, max(lateUndoRetryTimeout, timeLeft))
 	}

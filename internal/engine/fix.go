@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,22 +12,33 @@ import (
 	"github.com/drainguard/drainguard/internal/evict"
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/mode"
 	"github.com/drainguard/drainguard/internal/snapshot"
+	"github.com/drainguard/drainguard/internal/source"
 	"github.com/drainguard/drainguard/internal/status"
 )
 
 // Fix clears the way for a drain that someone else runs. It may always change generated PDBs.
 func (e *Engine) Fix(ctx context.Context, options FixOptions) Result {
 	return e.do(ctx, func(ctx context.Context, c *call) error {
+		if err := options.Validate(); err != nil {
+			return err
+		}
 		options.Fixes.Generated = true
 		r := c.newRun("fix", options.PlanOptions, options.WriteOptions)
 		r.drain.Mode = mode.External
+		r.policy.BestEffort = options.BestEffort
 		r.work = r.confirmFixes
 		r.onSuccess = keepAll
+		wait := func() error { return r.sleep(options.For) }
 		if options.Command != nil {
 			r.command = options.Command
-			r.work = r.holdDuringCommand
+			wait = r.runCommand
+		}
+		if options.Command != nil || options.For > 0 {
+			r.work = func(ctx context.Context) error { return r.holdDuring(ctx, wait) }
+			r.outlastsTimeout = true
 			r.onSuccess.Fixes = keptIf(options.KeepFixes)
 		}
 		return r.execute(ctx, nil)
@@ -70,40 +80,53 @@ func isCommandError(err error) bool {
 	return is
 }
 
-// holdDuringCommand runs the command, and meanwhile fixes what newly blocks its drain.
-func (r *run) holdDuringCommand(ctx context.Context) error {
+func (r *run) sleep(length time.Duration) error {
+	r.Log.Info().Msgf("holding the fixes until %s", r.Clock.Now().Add(length).Format(time.RFC3339))
+	kube.Sleep(r.untimed, r.Clock, length)
+	return context.Cause(r.untimed)
+}
+
+// passes reports whether the run may go on. A best-effort one does so despite its blockers, which become caveats.
+func (r *run) passes() bool {
+	if !r.policy.BestEffort || r.result.Verdict != plan.Blocked {
+		return r.result.gate(r.Rules)
+	}
+	for _, blocker := range finding.Digest(r.result.Findings) {
+		r.result.addCaveat(status.CaveatBlockerStays, "not fixed: %s", blocker)
+	}
+	return r.result.gateWarnings(r.Rules)
+}
+
+// holdDuring waits for another tool's drain, and meanwhile fixes what newly blocks it.
+func (r *run) holdDuring(ctx context.Context, wait func() error) error {
 	r.cache = r.cluster().NewCache(r.planner.Snap)
 	defer r.cache.Start(r.untimed)()
 	if err := r.confirmFixes(ctx); err != nil {
 		return err
 	}
-	// The command may take as long as it likes.
+	// The wait may take as long as it likes.
 	ctx, stop := context.WithCancel(r.untimed)
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer stop()
 	changed := make(chan struct{}, 1)
-	background.Go(func() { r.watchPDBSpecs(ctx, changed) })
+	background.Go(func() { watchPDBSpecs(ctx, r.cache, changed) })
 	background.Go(func() { r.keepFixing(ctx, changed) })
-	return r.runCommand()
+	return wait()
 }
 
 // watchPDBSpecs signals when a PDB appears or its spec changes.
-func (r *run) watchPDBSpecs(ctx context.Context, changed chan<- struct{}) {
+func watchPDBSpecs(ctx context.Context, cache *source.Cache, changed chan<- struct{}) {
 	generations := map[types.UID]int64{}
-	r.cache.Follow(ctx, snapshot.KindBudget, func(update kube.Update[*snapshot.Stored]) {
-		for _, object := range slices.Concat(update.All, []*snapshot.Stored{update.Changed}) {
-			if object == nil {
-				continue
-			}
+	cache.Follow(ctx, snapshot.KindBudget, func(update kube.Update[*snapshot.Stored]) {
+		if update.Deleted != nil {
+			delete(generations, update.Deleted.Value.(*policyv1.PodDisruptionBudget).UID)
+		}
+		for _, object := range update.Current() {
 			pdb := object.Value.(*policyv1.PodDisruptionBudget)
-			if generations[pdb.UID] == pdb.Generation {
-				continue
-			}
-			generations[pdb.UID] = pdb.Generation
-			select {
-			case changed <- struct{}{}:
-			default:
+			if generations[pdb.UID] != pdb.Generation {
+				generations[pdb.UID] = pdb.Generation
+				kube.Signal(changed)
 			}
 		}
 	})

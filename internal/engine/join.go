@@ -42,21 +42,24 @@ func (r *run) reliesOn(snap *snapshot.Snapshot, change *record.Record) bool {
 		return false
 	case record.KindCreations, snapshot.KindPod:
 		return false
-	case snapshot.KindBudget:
-		if r.drain.AllBudgets || change.Budget == nil {
-			return r.drain.AllBudgets
-		}
-		return r.anyOnTarget(snap.Select(change.Object.Namespace, snapshot.Selector(change.Budget.Spec.Selector)))
-	case snapshot.KindDeployment:
-		return r.drain.AllBudgets || r.anyOnTarget(snap.PodsOf(change.Object))
-	case snapshot.KindAutoscaler:
-		hpa := snapshot.Lookup[snapshot.Autoscaler](snap, change.Object)
-		return hpa != nil && (r.drain.AllBudgets || r.anyOnTarget(snap.PodsOf(hpa.Target)))
+	case snapshot.KindBudget, snapshot.KindDeployment, snapshot.KindAutoscaler:
+		return r.drain.AllBudgets || r.anyOnTarget(podsAffected(snap, change))
 	}
 	// A paused policy looks as if it never reverted, so any run that holds a PDB may be counting on the pause.
 	return len(r.chosen.Changes) > 0 || slices.ContainsFunc(r.planner.State.Records, func(other *record.Record) bool {
 		return other.Object.Kind == snapshot.KindBudget && r.reliesOn(snap, other)
 	})
+}
+
+// podsAffected lists the pods of a changed PDB, Deployment or HPA.
+func podsAffected(snap *snapshot.Snapshot, change *record.Record) []*snapshot.Pod {
+	if change.Budget != nil {
+		return snap.Select(change.Object.Namespace, snapshot.Selector(change.Budget.Spec.Selector))
+	}
+	if hpa := snapshot.Lookup[snapshot.Autoscaler](snap, change.Object); hpa != nil {
+		return snap.PodsOf(hpa.Target)
+	}
+	return snap.PodsOf(change.Object)
 }
 
 func (r *run) anyOnTarget(pods []*snapshot.Pod) bool {

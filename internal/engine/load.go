@@ -49,6 +49,20 @@ func (c *call) load(ctx context.Context, cluster source.Cluster) (*snapshot.Snap
 	return cluster.Snapshot(ctx)
 }
 
+// readKinds reads a part of the cluster afresh. A list that fails is an error.
+func (c *call) readKinds(ctx context.Context, kinds []string) (*snapshot.Snapshot, error) {
+	cluster := c.cluster()
+	cluster.Only = kinds
+	now, err := cluster.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(now.Unread) > 0 {
+		return nil, fmt.Errorf("list %s: %s", now.Unread[0].Resource, now.Unread[0].Error)
+	}
+	return now, nil
+}
+
 // checkCluster makes sure that the cluster is the one meant.
 func (c *call) checkCluster(ctx context.Context) error {
 	if c.offline() {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -34,9 +35,13 @@ type Fixes struct {
 	Delete bool
 	// Surge allows temporary replicas.
 	Surge bool
-	// SurgeFirst starts each new pod before the old one goes, wherever that is safe. It implies Surge, and is all that another tool's drain gets.
+	// SurgeFirst starts each new pod before the old one goes, wherever that is safe. It implies Surge,
+	// which is all that another tool's drain gets.
 	SurgeFirst bool
 }
+
+// Any reports whether any change is allowed.
+func (f Fixes) Any() bool { return f.Generated || f.Surge || f.SurgeFirst || len(f.Named) > 0 }
 
 // Pods say which pods go, and how, as kubectl drain's flags do.
 type Pods struct {
@@ -169,8 +174,23 @@ type FixOptions struct {
 	// Command, if set, runs while the fixes are held, and they are put back after it.
 	// Its context has no timeout. It returns a *CommandError if it ran and failed.
 	Command func(context.Context) error
-	// KeepFixes leaves the fixes after Command succeeds. Without a Command they always stay.
+	// For, if set, holds the fixes for that long instead, and then puts them back.
+	For time.Duration
+	// KeepFixes leaves the fixes after Command succeeds. With neither Command nor For they always stay.
 	KeepFixes bool
+	// BestEffort makes the fixes that are safe, and succeeds, although other blockers stay.
+	BestEffort bool
+}
+
+// Validate needs no cluster.
+func (o FixOptions) Validate() error {
+	switch {
+	case o.For > 0 && o.Command != nil:
+		return errors.New("--for and a command both say how long to hold the fixes; give one of them")
+	case o.For > 0 && o.KeepFixes:
+		return errors.New("--for puts the fixes back and --keep-fixes leaves them; give one of them")
+	}
+	return nil
 }
 
 // RestoreOptions are those of Restore. With neither Run nor All, it only lists.

@@ -259,7 +259,7 @@ func (r *run) confirmFixes(ctx context.Context) error {
 			r.result.Run.Blockers = undone
 			return fmt.Errorf("nothing holds the changes: %w", found.fixErr)
 		}
-		if !found.changed && len(undone) > 0 {
+		if !found.changed && len(undone) > 0 && !r.policy.BestEffort {
 			r.result.Run.Blockers = undone
 			return &finding.Obstacle{Why: "nothing holds the changes: they were reverted, and the drain is blocked again"}
 		}

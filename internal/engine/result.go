@@ -121,12 +121,19 @@ func (r *Result) setPlan(chosen fix.Outcome) {
 
 // gate turns the verdict into an outcome, and reports whether the call may go on.
 func (r *Result) gate(rules Rules) bool {
-	switch {
-	case r.Verdict == plan.Unknown:
+	switch r.Verdict {
+	case plan.Unknown:
 		r.fail(Undecided, ErrCannotStart)
-	case r.Verdict == plan.Blocked:
+	case plan.Blocked:
 		r.fail(Blocked, ErrBlocked)
-	case rules.FailOnWarning && finding.Count(r.Findings, finding.Warning) > 0:
+	default:
+		return r.gateWarnings(rules)
+	}
+	return false
+}
+
+func (r *Result) gateWarnings(rules Rules) bool {
+	if rules.FailOnWarning && finding.Count(r.Findings, finding.Warning) > 0 {
 		r.fail(Blocked, ErrWarnings)
 	}
 	return r.Outcome == Succeeded

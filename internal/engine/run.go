@@ -30,6 +30,8 @@ type run struct {
 	// command is Fix's, if it has one, and ranCommand is set once it has been started.
 	command    func(context.Context) error
 	ranCommand bool
+	// outlastsTimeout is set if the work may take as long as it likes.
+	outlastsTimeout bool
 
 	// consented is set once changes beyond cordon and evict may be made.
 	consented bool
@@ -98,7 +100,7 @@ func (r *run) execute(ctx context.Context, prepare func(*snapshot.Snapshot) erro
 	if err := r.makePlan(ctx, snap); err != nil {
 		return err
 	}
-	if !r.result.gate(r.Rules) {
+	if !r.passes() {
 		return r.findWayOut(ctx)
 	}
 
@@ -119,6 +121,7 @@ func (r *run) execute(ctx context.Context, prepare func(*snapshot.Snapshot) erro
 
 	// From here on the run may have written, so every path leads through finish.
 	r.result.Run.ID = r.holder.ID
+	r.holder.Nodes = r.drain.Targets
 	err = r.apply(ctx, edits)
 	if err == nil {
 		err = r.work(ctx)

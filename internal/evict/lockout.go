@@ -19,7 +19,8 @@ func (r *run) waitForLockoutCheck(p *pod) status.Wait {
 		return notWaiting
 	}
 	locksOut := func(f finding.Finding) bool {
-		return f.Rule == finding.Lockout && slices.ContainsFunc(f.Pods, func(backend *snapshot.Pod) bool { return backend.UID == p.Pod.UID })
+		return f.Rule == finding.Lockout && slices.ContainsFunc(f.Pods,
+			func(backend *snapshot.Pod) bool { return backend.UID == p.Pod.UID })
 	}
 	blocker, planned := r.checkByPlan(p, "is a webhook's last backend", locksOut)
 	switch {

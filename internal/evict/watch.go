@@ -34,7 +34,8 @@ func typed[T any](update kube.Update[*snapshot.Stored]) kube.Update[*T] {
 
 // watch is follow for a kind that the cache lacks, or has trimmed of what the drain needs.
 func watch[T metav1.Object, L runtime.Object](r *run, from kube.ListWatcher[L], handle func(kube.Update[T])) {
-	reflector := kube.Reflector[T]{Pace: kube.Closely, Clock: r.Clock, From: kube.Untyped(from), Convert: kube.As[T], Send: sender(r, handle)}
+	reflector := kube.Reflector[T]{Pace: kube.Closely, Clock: r.Clock, From: kube.Untyped(from), Convert: kube.As[T],
+		Send: sender(r, handle)}
 	r.workers.Go(func() { reflector.Run(r.ctx) })
 }
 

@@ -99,6 +99,12 @@ type Policy struct {
 	SurgeFirst bool
 	// LastingOnly leaves alone the blockers that waiting can clear.
 	LastingOnly bool
+	// Overdue are the PDBs to which LastingOnly does not apply, as waiting has not helped.
+	Overdue []snapshot.Ref
+	// BestEffort is for a drain that goes ahead although blockers stay. It changes nothing for a workload that would come to harm.
+	BestEffort bool
+	// Refused says, by object, why the API server did not take a change.
+	Refused map[snapshot.Ref]string
 	// NoFence says why no fence can be used, if the snapshot does not.
 	NoFence string
 	// Reverted maps each object that this run has changed to how often the change was seen to be reverted.

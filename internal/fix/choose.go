@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -92,7 +91,7 @@ func choose(base *plan.Planner, options plan.Options, policy Policy) Outcome {
 	for first.Verdict != plan.Unknown && (c.reduceSurges(current) || c.escalate(planner, current)) {
 		planAgain()
 	}
-	if c.takeBackOutages(current) {
+	for c.takeBackHarm(current) {
 		planAgain()
 	}
 	if c.prune(current) {
@@ -202,27 +201,6 @@ func (c *chooser) mayChange(b *budget.Budget) bool {
 		return false
 	}
 	return true
-}
-
-// takeBackOutages withdraws the changes that would let a workload go down, and reports whether there were any.
-func (c *chooser) takeBackOutages(current *plan.Plan) bool {
-	tookBack := false
-	for _, f := range current.Findings {
-		if f.Rule != finding.Outage || f.Severity != finding.Blocker {
-			continue
-		}
-		for _, pod := range f.Pods {
-			for _, b := range c.base.Budgets.Over(pod.LabelSet) {
-				if c.choices[b.Ref].step == untouched {
-					continue
-				}
-				delete(c.choices, b.Ref)
-				c.refusals[b.Ref] = fmt.Sprintf("%s is left as it is, since %s would go down and stay down", b.Ref.Name, f.Subject)
-				tookBack = true
-			}
-		}
-	}
-	return tookBack
 }
 
 // prune takes back each suspension that a later one made needless. That takes

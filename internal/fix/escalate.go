@@ -67,7 +67,7 @@ func (c *chooser) unblock(planner *plan.Planner, f finding.Finding) bool {
 	b := c.base.Budgets.Get(f.Budgets[0].Object)
 	lasting := f.Rule == finding.ZeroBudget || f.Rule == finding.SyncFailed
 	_, changedBefore := c.Reverted[b.Ref]
-	if c.LastingOnly && !lasting && !changedBefore {
+	if c.LastingOnly && !lasting && !changedBefore && !slices.Contains(c.Overdue, b.Ref) {
 		return false
 	}
 	if c.surges[f.Subject] > 0 {

@@ -2,6 +2,7 @@ package fix
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -19,6 +20,9 @@ const maxReverts = 3
 // preventRevert returns the changes that keep a change to an object from being
 // reverted: an opt-out, a fence or a pause of Kyverno's sync. The error says why none can.
 func (c *chooser) preventRevert(ref snapshot.Ref, meta *metav1.ObjectMeta, deletes bool) ([]Change, error) {
+	if why := c.Refused[ref]; why != "" {
+		return nil, errors.New(why)
+	}
 	origin := c.base.Origins.Of(ref.Kind, meta)
 	reverted := c.Reverted[ref]
 	canFence := c.whyNoFence() == ""

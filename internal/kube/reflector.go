@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"math"
+	"reflect"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -25,6 +26,22 @@ type Update[T any] struct {
 	Deleted  T
 	Err      error
 	Watching bool
+}
+
+// Current lists the objects that the update brings, whether in a list or alone.
+func (u Update[T]) Current() []T {
+	if reflect.ValueOf(&u.Changed).Elem().IsZero() {
+		return u.All
+	}
+	return []T{u.Changed}
+}
+
+// Signal wakes whoever waits on a channel with room for one, and never waits itself.
+func Signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
 }
 
 // Pace says how closely a Reflector follows its kind.

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/leftover"
 	"github.com/drainguard/drainguard/internal/plan/mode"
 	"github.com/drainguard/drainguard/internal/plan/pool"
+	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -24,6 +26,9 @@ type Audit struct {
 	// Namespaces are those that it covers, and Scope says which they are if they are not all.
 	Namespaces []string
 	Scope      string
+	// TakenAt is when the cluster was read, and Records are the changes that were held then.
+	TakenAt time.Time
+	Records []*record.Record
 }
 
 // AuditOptions narrow an audit, and say what kind of drain to expect.
@@ -70,7 +75,7 @@ func NewAudit(s *snapshot.Snapshot, options AuditOptions) *Audit {
 	for _, g := range a.Origins.Generators {
 		a.report(UnsafeGenerator(g, generatorErrors[generatorKey(g)])...)
 	}
-	audit := &Audit{Verdict: Drainable, Namespaces: a.namespacesInScope(), Scope: a.scope()}
+	audit := &Audit{Verdict: Drainable, Namespaces: a.namespacesInScope(), Scope: a.scope(), TakenAt: s.TakenAt, Records: a.State.Records}
 	for _, unread := range s.Unread {
 		matters := !slices.Contains(optionalKinds, unread.Kind)
 		a.report(Unreadable(unread, matters))

@@ -24,7 +24,8 @@ var ownersUnderOnePDB = map[string]func(pods int32) (owners, others []snapshot.O
 	"spread": func(pods int32) (owners, others []snapshot.Object) {
 		deployment, set := build.Deployment("web", pods, func(pod *corev1.Pod) {
 			pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
-				MaxSkew: 100, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: build.Selector("web"),
+				MaxSkew: 100, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.DoNotSchedule,
+				LabelSelector: build.Selector("web"),
 			}}
 		})
 		return append(owners, set), append(others, deployment)

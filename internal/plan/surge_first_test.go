@@ -46,22 +46,30 @@ func TestSurgeFirst(t *testing.T) {
 			verdict: plan.Drainable, never: finding.Overlap, changes: 1,
 		},
 		"quota for one extra pod, where maxSurge is two": {
-			objects: with(web(plain, eight...), zero, quota("9")), policy: first, verdict: plan.Drainable, never: finding.CannotSurge, changes: 1,
+			objects: with(web(plain, eight...), zero, quota("9")), policy: first, verdict: plan.Drainable, never: finding.CannotSurge,
+			changes: 1,
 		},
-		"no quota": {objects: with(web(plain, eight...), quota("8")), policy: first, verdict: plan.Drainable, want: evicts("ResourceQuota pods")},
+		"no quota": {
+			objects: with(web(plain, eight...), quota("8")), policy: first, verdict: plan.Drainable, want: evicts("ResourceQuota pods"),
+		},
 		"no quota, and a zero budget": {
 			objects: with(web(plain, eight...), zero, quota("8")), policy: first, verdict: plan.Blocked, want: "blocker pdb-zero-budget: ",
 		},
-		"no room is still an outage": {objects: web(onlyOnOld, "old"), policy: first, verdict: plan.Blocked, want: "blocker workload-outage: "},
-		"Recreate":                   {objects: recreating, policy: first, verdict: plan.Drainable, want: evicts("RollingUpdate")},
-		"an unready pod elsewhere":   {objects: unready, policy: first, verdict: plan.Drainable, want: evicts("pod web-b is not Ready")},
-		"a rollout":                  {objects: with(web(plain, "old"), nextSet), policy: first, verdict: plan.Drainable, want: evicts("rollout")},
+		"no room is still an outage": {
+			objects: web(onlyOnOld, "old"), policy: first, verdict: plan.Blocked, want: "blocker workload-outage: ",
+		},
+		"Recreate":                 {objects: recreating, policy: first, verdict: plan.Drainable, want: evicts("RollingUpdate")},
+		"an unready pod elsewhere": {objects: unready, policy: first, verdict: plan.Drainable, want: evicts("pod web-b is not Ready")},
+		"a rollout": {
+			objects: with(web(plain, "old"), nextSet), policy: first, verdict: plan.Drainable, want: evicts("rollout"),
+		},
 		"a do-not-disrupt mark, even if it is allowed": {
 			objects: web(build.Annotation(snapshot.KarpenterDoNotDisrupt, "true"), "old"), options: allow(finding.DoNotDisrupt),
 			policy: first, verdict: plan.Drainable, want: evicts("do-not-disrupt"),
 		},
 		"pods that tolerate the cordon": {
-			objects: web(tolerant, "old"), options: allow(finding.Returns), policy: first, verdict: plan.Drainable, want: evicts("land on the targets"),
+			objects: web(tolerant, "old"), options: allow(finding.Returns), policy: first, verdict: plan.Drainable,
+			want: evicts("land on the targets"),
 		},
 		"another tool's drain": {
 			objects: with(web(plain, "old"), zero), options: func(o *plan.Options) { o.Mode = mode.External },

@@ -34,7 +34,7 @@ func samples(t *testing.T, version int) []*corev1.ConfigMap {
 
 func TestRecordsOfEveryFormatOpenWhole(t *testing.T) {
 	var got []string
-	for _, sample := range slices.Concat(samples(t, 1), samples(t, 2), samples(t, 3)) {
+	for _, sample := range slices.Concat(samples(t, 1), samples(t, 2), samples(t, 3), samples(t, 4)) {
 		r, err := Decode(sample)
 		if err != nil {
 			t.Fatal(err)
@@ -51,7 +51,10 @@ Node old-1: cordoned map[spec.unschedulable:{<nil> [true]}], 1 holds
 PDB shop/checkout-pdb: suspended and fenced map[spec.selector:{map[matchLabels:map[app:checkout]] [<nil>]}], 1 holds
 PDB kong/kong-kong-pdb: deleted and fenced map[], 2 holds
 PDB w/lone-auto: held off by a fence map[], 1 holds
-Creations of-balancers-e317215a: refused by a fence map[], 1 holds`
+Creations of-balancers-e317215a: refused by a fence map[], 1 holds
+PDB team-0/app3-pdb: suspended and fenced map[spec.selector:{map[matchLabels:map[app:app3]] [<nil>]}], 1 holds
+Pod team-0/app3-86746f54c8-8vrcx: marked to go first ` +
+		`map[annotation:controller.kubernetes.io/pod-deletion-cost:{<nil> [-2147483648]}], 1 holds`
 	if joined := strings.Join(got, "\n"); joined != want {
 		t.Errorf("got:\n%s", joined)
 	}

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,19 @@ type Run struct {
 	ID      string
 	Renewed time.Time
 	Every   time.Duration
+	// Nodes are the run's targets, which a watcher leaves to it.
+	Nodes []string
+}
+
+// A heartbeat is written every few seconds, so a long list of nodes gives way to a mark for all.
+const (
+	maxNodesListed = 200
+	anyNode        = "*"
+)
+
+// Covers reports whether a node may be one of the run's targets.
+func (r Run) Covers(node string) bool {
+	return slices.Contains(r.Nodes, node) || slices.Contains(r.Nodes, anyNode)
 }
 
 // RunName is the name of a run's heartbeat.
@@ -28,12 +42,17 @@ func (r Run) Lapse() time.Duration { return 3 * r.Every }
 
 // ConfigMap encodes the heartbeat.
 func (r Run) ConfigMap() *corev1.ConfigMap {
+	nodes := strings.Join(r.Nodes, " ")
+	if len(r.Nodes) > maxNodesListed {
+		nodes = anyNode
+	}
 	return &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: RunName(r.ID), Labels: Labels(StateRun)},
 		Data: map[string]string{
 			"formatVersion": "1",
 			"renewed":       r.Renewed.UTC().Format(time.RFC3339Nano),
 			"every":         r.Every.String(),
+			"nodes":         nodes,
 		},
 	}
 }
@@ -42,6 +61,7 @@ func (r Run) ConfigMap() *corev1.ConfigMap {
 func DecodeRun(configMap *corev1.ConfigMap) Run {
 	run := Run{ID: strings.TrimPrefix(configMap.Name, runPrefix), Every: DefaultRenewal}
 	run.Renewed, _ = time.Parse(time.RFC3339Nano, configMap.Data["renewed"])
+	run.Nodes = strings.Fields(configMap.Data["nodes"])
 	every, err := time.ParseDuration(configMap.Data["every"])
 	if err == nil && every > 0 && every <= time.Minute {
 		run.Every = every

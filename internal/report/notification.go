@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/drainguard/drainguard/internal/plaintext"
@@ -13,16 +14,33 @@ import (
 // Chat services read <, > and @ as links and mentions.
 var chatEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b")
 
-// Notification is the JSON body that tells a webhook how a run ended. failure has the last lines of stderr, if it failed.
+// Notification is the JSON body that tells a webhook how a run or an audit ended. failure has the last lines of stderr, if it failed.
 func Notification(d *Document, failure []string) ([]byte, error) {
-	text := fmt.Sprintf("drainguard %s in %s: %s", d.Command, cmp.Or(d.Context, "an unknown cluster"), Headline(d))
-	if len(d.Nodes) > 0 {
-		text += " Nodes: " + finding.List(d.Nodes) + "."
+	if d.Audit != nil {
+		word, rest := auditHeadline(d)
+		return notification(d, word+": "+rest, nil, BlockerDigest(d.Findings))
 	}
-	lines := append([]string{text}, failure...)
+	if d.Run == nil {
+		return notification(d, "it could not be made.", nil, failure)
+	}
+	lines := slices.Clone(failure)
 	for _, caveat := range caveats(d) {
 		lines = append(lines, "Caveat: "+caveat+".")
 	}
+	return notification(d, Headline(d), d.Nodes, lines)
+}
+
+// Alert is the body that tells of another tool's drain.
+func Alert(d *Document, headline string) ([]byte, error) {
+	return notification(d, headline, d.Nodes, BlockerDigest(d.Findings))
+}
+
+func notification(d *Document, headline string, nodes, details []string) ([]byte, error) {
+	text := fmt.Sprintf("drainguard %s in %s: %s", d.Command, cmp.Or(d.Context, "an unknown cluster"), headline)
+	if len(nodes) > 0 {
+		text += " Nodes: " + finding.List(nodes) + "."
+	}
+	lines := append([]string{text}, details...)
 	for i, line := range lines {
 		lines[i] = plaintext.Escape(line)
 	}
@@ -33,7 +51,7 @@ func Notification(d *Document, failure []string) ([]byte, error) {
 		"context":       d.Context,
 		"verdict":       d.Verdict,
 		"causes":        jsonCauses(d.Findings),
-		"nodes":         list(d.Nodes),
+		"nodes":         list(nodes),
 		"result":        jsonResultOf(d),
 	})
 }

@@ -16,7 +16,7 @@ var keptPaths = map[string][]string{
 	KindHelmRelease:     {"spec.driftDetection.mode"},
 	KindLonghornReplica: {"spec.nodeID", "spec.volumeName", "spec.failedAt", "spec.healthyAt"},
 	KindNodePool:        append(deletionPaths(), "spec.replicas", "status.conditions"),
-	KindNodeClaim:       append(deletionPaths(), "status.nodeName"),
+	KindNodeClaim:       append(deletionPaths(), "metadata.creationTimestamp", "spec.expireAfter", "status.nodeName", "status.conditions"),
 	KindIngress:         append(deletionPaths(), "spec.ingressClassName"),
 	KindGateway:         deletionPaths(),
 	KindAPIService:      {"spec.service", "status.conditions"},

@@ -42,7 +42,7 @@ type feed struct {
 func (c Cluster) NewCache(first *snapshot.Snapshot) *Cache {
 	cache := &Cache{cluster: c, header: first.Header, feeds: map[string]*feed{}, store: snapshot.NewStore(first)}
 	cache.header.Probed = snapshot.Probed{}
-	for _, k := range kinds {
+	for _, k := range c.followed() {
 		if list, wasListed := first.Lists[k.name]; wasListed {
 			k.resource.Version = list.APIVersion
 			cache.feeds[k.name] = &feed{
@@ -165,7 +165,7 @@ func (c *Cache) objects(kinds []string) (all []*snapshot.Stored, current bool) {
 func (c *Cache) Snapshot(ctx context.Context, only ...string) *snapshot.Snapshot {
 	kinds := only
 	if only == nil {
-		kinds = slices.Collect(maps.Keys(c.feeds))
+		kinds = c.Kinds()
 	}
 	all, current := c.objects(kinds)
 	if !current {
@@ -188,4 +188,42 @@ func (c *Cache) withAutoscalerStatus(ctx context.Context, all []*snapshot.Stored
 		return all
 	}
 	return append(all, &snapshot.Stored{Ref: autoscalerStatus, Value: status})
+}
+
+// Outdated reports whether a new cache would know more than this one, as when Kyverno has been installed since. It sends no list.
+func (c *Cache) Outdated(ctx context.Context) bool {
+	now := c.cluster.newReader(nil)
+	if now.discover(ctx) != nil {
+		return false
+	}
+	mayPass := func(unread snapshot.Unread) bool { return !unread.Forbidden }
+	if slices.ContainsFunc(c.header.Unread, mayPass) || now.header.NoFence != c.header.NoFence {
+		return true
+	}
+	for kind, scalable := range now.header.Scalable {
+		if scalable && !c.header.Scalable[kind] {
+			return true
+		}
+	}
+	return slices.ContainsFunc(c.cluster.followed(), func(k kind) bool {
+		forbidden := slices.ContainsFunc(c.header.Unread, func(unread snapshot.Unread) bool { return unread.Kind == k.name })
+		known := k.custom() && !k.manifestsOnly && !forbidden && now.undiscovered[k.resource.Group] == nil
+		return known && now.versions[k.resource.GroupResource()] != c.header.Lists[k.name].APIVersion
+	})
+}
+
+// Kinds lists those that the cache follows.
+func (c *Cache) Kinds() []string { return slices.Sorted(maps.Keys(c.feeds)) }
+
+// Permissions are those that the cache needs.
+func (c *Cache) Permissions() []kube.Permission {
+	var permissions []kube.Permission
+	for kind, f := range c.feeds {
+		permission := kube.Permission{Verb: "watch", Resource: f.kind.resource.GroupResource().String()}
+		if kind == snapshot.KindConfigMap {
+			permission.Namespace = c.cluster.StateNamespace
+		}
+		permissions = append(permissions, permission)
+	}
+	return permissions
 }

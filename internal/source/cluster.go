@@ -29,6 +29,16 @@ type Cluster struct {
 	Only []string
 	// Deletions also reads what decides whether objects can be deleted, and Cloud the kinds that stand for things in the cloud.
 	Deletions, Cloud bool
+	// NodeClaims also reads, and follows, Karpenter's machines.
+	NodeClaims bool
+}
+
+// followed lists the kinds that a Cache may watch.
+func (c Cluster) followed() []kind {
+	if c.NodeClaims {
+		return append(slices.Clip(kinds), nodeClaims)
+	}
+	return kinds
 }
 
 // Snapshot reads the cluster into memory.
@@ -53,16 +63,20 @@ type clusterReader struct {
 	undiscovered map[string]error
 }
 
-// Read hands every object to the sink. A list that fails is noted in the
-// header; only a cluster that does not answer at all is an error.
-func (c Cluster) Read(ctx context.Context, sink Sink) (snapshot.Header, error) {
-	r := &clusterReader{
+func (c Cluster) newReader(sink Sink) *clusterReader {
+	return &clusterReader{
 		Cluster: c,
 		// The transport retries most failures. This covers a body cut short, and a token that has just expired.
 		retry:  kube.Retry{Clock: c.Client.Clock, Timeout: time.Second},
 		sink:   sink,
 		header: snapshot.Header{Context: c.Client.Context, Scalable: map[string]bool{}, Lists: map[string]snapshot.List{}},
 	}
+}
+
+// Read hands every object to the sink. A list that fails is noted in the
+// header; only a cluster that does not answer at all is an error.
+func (c Cluster) Read(ctx context.Context, sink Sink) (snapshot.Header, error) {
+	r := c.newReader(sink)
 	if err := r.readVersion(ctx); err != nil {
 		return r.header, c.Client.Explain(err)
 	}
@@ -82,7 +96,7 @@ type readFunc func(context.Context) error
 // stages groups the reads that may run at the same time.
 func (r *clusterReader) stages() [][]readFunc {
 	var early, late []readFunc
-	all := kinds
+	all := r.followed()
 	if r.Cloud || r.Only != nil {
 		all = slices.Concat(kinds, cloudKinds)
 	}

@@ -117,5 +117,7 @@ const aggregationGroup = "apiregistration.k8s.io"
 var cloudKinds = []kind{
 	custom(snapshot.KindIngress, networkingv1.GroupName, "ingresses").late(),
 	custom(snapshot.KindGateway, "gateway."+networkingv1.GroupName, "gateways").late(),
-	custom(snapshot.KindNodeClaim, "karpenter.sh", "nodeclaims").wide().late(),
+	nodeClaims,
 }
+
+var nodeClaims = custom(snapshot.KindNodeClaim, "karpenter.sh", "nodeclaims").wide().late()

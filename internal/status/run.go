@@ -81,6 +81,8 @@ const (
 	CaveatVolumesAttached CaveatReason = "VolumesAttached"
 	CaveatVolumeStranded  CaveatReason = "VolumeStranded"
 	CaveatVolumeReleased  CaveatReason = "VolumeReleased"
+	// CaveatBlockerStays is a blocker that a best-effort fix has left.
+	CaveatBlockerStays CaveatReason = "BlockerStays"
 	// CaveatNoNodeRemoved and CaveatPoolsNotEmptied concern a Terraform plan.
 	CaveatNoNodeRemoved   CaveatReason = "NoNodeRemoved"
 	CaveatPoolsNotEmptied CaveatReason = "PoolsNotEmptied"

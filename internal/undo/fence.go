@@ -135,7 +135,8 @@ func (h *Holder) writeFence(ctx context.Context, policy *applyadmission.Validati
 	return nil
 }
 
-func (h *Holder) writePolicy(ctx context.Context, policy *applyadmission.ValidatingAdmissionPolicyApplyConfiguration, mode writeMode) error {
+func (h *Holder) writePolicy(ctx context.Context, policy *applyadmission.ValidatingAdmissionPolicyApplyConfiguration,
+	mode writeMode) error {
 	_, err := h.client.AdmissionregistrationV1().ValidatingAdmissionPolicies().Apply(ctx, policy, mode.applyOptions())
 	return err
 }

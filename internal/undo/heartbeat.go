@@ -24,6 +24,13 @@ type heartbeat struct {
 	stop func()
 }
 
+func (b *heartbeat) stopRenewing() {
+	if b.stop != nil {
+		b.stop()
+	}
+	b.stop = nil
+}
+
 // startHeartbeat comes before any hold, so a hold without a heartbeat is a dead run's.
 func (h *Holder) startHeartbeat(ctx context.Context) error {
 	h.heartbeat.lock.Lock()
@@ -72,7 +79,7 @@ func (h *Holder) keepRenewing(ctx context.Context) {
 }
 
 func (h *Holder) heartbeatNow() *corev1.ConfigMap {
-	return record.Run{ID: h.ID, Renewed: h.Clock.Now(), Every: h.RenewEvery}.ConfigMap()
+	return record.Run{ID: h.ID, Renewed: h.Clock.Now(), Every: h.RenewEvery, Nodes: h.Nodes}.ConfigMap()
 }
 
 func (h *Holder) createHeartbeat(ctx context.Context) error {
@@ -98,10 +105,7 @@ func (h *Holder) stopHeartbeat(ctx context.Context) error {
 	if !h.heartbeat.mayExist {
 		return nil
 	}
-	if h.heartbeat.stop != nil {
-		h.heartbeat.stop()
-	}
-	h.heartbeat.stop = nil
+	h.heartbeat.stopRenewing()
 	h.heartbeat.mayExist = false
 	err := h.deleteHeartbeat(ctx, h.ID)
 	if err != nil && ctx.Err() != nil {

@@ -44,6 +44,8 @@ type Options struct {
 	Command   string
 	// By says who runs it, and where.
 	By string
+	// Nodes are the run's targets. They have to be set before the first change.
+	Nodes []string
 	// InUse, if set, reports whether a node still has pods that a drain would move.
 	InUse func(ctx context.Context, node string) (bool, error)
 	// RenewEvery is the heartbeat's interval. The default is record.DefaultRenewal.

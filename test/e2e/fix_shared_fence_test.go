@@ -23,7 +23,8 @@ func sharingFence(c *lab.Cluster, count int) (generated []string) {
 		name := fmt.Sprint("app", i/2)
 		key := fmt.Sprintf("team-%d/%s", i%2, name)
 		generated = append(generated, key+"-pdb")
-		c.Add(lab.Deployment(key, 1).On(fmt.Sprint("old-", 1+i%2)), lab.PDB(key).MaxUnavailable("1"), fixGenerated(key+"-pdb", name).MinAvailable("1"))
+		c.Add(lab.Deployment(key, 1).On(fmt.Sprint("old-", 1+i%2)), lab.PDB(key).MaxUnavailable("1"),
+			fixGenerated(key+"-pdb", name).MinAvailable("1"))
 	}
 	c.Settle()
 	return generated

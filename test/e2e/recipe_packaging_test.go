@@ -60,8 +60,8 @@ func TestPackagingGoInstall(t *testing.T) {
 	})
 }
 
-// recipeRelease releases v0.0.1 of a clone, for this platform only and without publishing it.
-func recipeRelease(t *testing.T) (dist string) {
+// recipeRelease releases v0.0.1 of a clone, for this platform only. It publishes only the image, to a registry on loopback.
+func recipeRelease(t *testing.T, registry string) (dist string) {
 	t.Helper()
 	clone, goreleaser := recipeClone(t), lab.Tool(t, "goreleaser")
 	recipeBuild(t, clone, nil, goreleaser, "check")
@@ -71,7 +71,8 @@ func recipeRelease(t *testing.T) (dist string) {
 	}
 	build := config["builds"].([]any)[0].(map[string]any)
 	build["goos"], build["goarch"] = []string{runtime.GOOS}, []string{runtime.GOARCH}
-	config["snapshot"] = map[string]any{"version_template": "0.0.1"}
+	ko := config["kos"].([]any)[0].(map[string]any)
+	ko["base_image"], ko["platforms"] = recipeEmptyBase(t, registry), []string{"linux/" + runtime.GOARCH}
 	narrowed, err := yaml.Marshal(config)
 	if err == nil {
 		err = os.WriteFile(filepath.Join(clone, ".goreleaser.yaml"), narrowed, 0o600)
@@ -79,13 +80,17 @@ func recipeRelease(t *testing.T) (dist string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	recipeBuild(t, clone, nil, goreleaser, "release", "--snapshot")
+	recipeBuild(t, clone, nil, "git", "tag", "v0.0.1")
+	// The narrowed configuration is not committed.
+	recipeBuild(t, clone, []string{"KO_DOCKER_REPO=" + registry + "/drainguard", "SKIP_RELEASE=1"}, goreleaser, "release",
+		"--skip=validate")
 	return filepath.Join(clone, "dist")
 }
 
-func TestPackagingArchive(t *testing.T) {
+func TestPackagingRelease(t *testing.T) {
 	t.Parallel()
-	dist, unpacked := recipeRelease(t), t.TempDir()
+	registry := recipeRegistry(t)
+	dist, unpacked := recipeRelease(t, registry), t.TempDir()
 	name := fmt.Sprintf("drainguard_0.0.1_%s_%s.tar.gz", runtime.GOOS, runtime.GOARCH)
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(recipeRead(t, filepath.Join(dist, name)))))
 	recipeSays(t, recipeRead(t, filepath.Join(dist, "checksums.txt")), sum+" "+name)
@@ -102,6 +107,10 @@ func TestPackagingArchive(t *testing.T) {
 	t.Run("alone", func(t *testing.T) {
 		t.Parallel()
 		recipeFoundingDrain(t, func(r *recipeRig, args ...string) *lab.Command { return r.program(binary, args...) })
+	})
+	t.Run("image", func(t *testing.T) {
+		t.Parallel()
+		recipeWatchFromImage(t, registry+"/drainguard:v0.0.1")
 	})
 	t.Run("kubectl plugin", func(t *testing.T) {
 		t.Parallel()

@@ -37,18 +37,23 @@ func (r *recipeRig) wantNothingForbidden(since lab.Mark) {
 	}
 }
 
-func TestRecipeRolesForPlanningAndDraining(t *testing.T) {
-	t.Parallel()
-	r := newRecipeRig(t)
-	// Taken from the source, so that a kind that is added there and not to the role fails here.
+// recipeCustomKinds makes a CRD for each custom kind in the source, so that one that is added there and not to a role fails a test.
+func recipeCustomKinds(t *testing.T) (crds []any) {
 	kinds := regexp.MustCompile(`custom\(snapshot\.Kind(\w+), "(.+?)", "(.+?)"\)(\.wide)?`).
 		FindAllStringSubmatch(recipeRead(t, recipeSource(t, "internal/source/kinds.go")), -1)
 	if len(kinds) == 0 {
 		t.Fatal("found no custom kinds in the source")
 	}
 	for _, kind := range kinds {
-		r.Add(lab.CRD(kind[2], kind[1], kind[3], map[string]string{"": "Namespaced", ".wide": "Cluster"}[kind[4]]))
+		crds = append(crds, lab.CRD(kind[2], kind[1], kind[3], map[string]string{"": "Namespaced", ".wide": "Cluster"}[kind[4]]))
 	}
+	return crds
+}
+
+func TestRecipeRolesForPlanningAndDraining(t *testing.T) {
+	t.Parallel()
+	r := newRecipeRig(t)
+	r.Add(recipeCustomKinds(t)...)
 	r.AddPools()
 	r.Add(lab.Deployment("shop/web", 2).On("old-1", "new-1"), lab.PDB("shop/web").MaxUnavailable("1"))
 	r.Settle()

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +13,7 @@ import (
 // A short renewal lets a killed run's holds lapse soon.
 const restoreQuickly = " --yes --timeout 60s --renew-every 200ms"
 
-const surgeFirstCommand = "drain old-1 --surge-first"
+const surgeFirstCommand = "drain old-1 --surge-first --fix"
 
 // restoreKillCase kills a command after each of its writes in turn.
 type restoreKillCase struct {
@@ -54,17 +55,31 @@ func TestRestoreRecoversFromAKillAfterEveryWrite(t *testing.T) {
 			reaches: []string{"/clusterpolicies/", "/web-pdb"},
 		},
 	} {
-		t.Run(tc.name, tc.run)
+		tc.runInParts(t)
 	}
 }
 
-func (tc restoreKillCase) run(t *testing.T) {
+// runInParts spreads a drain's many kills over the lab's planes. A restore follows every
+// write, and a rerun, which takes far longer, every third unless LAB_SCALE is set.
+func (tc restoreKillCase) runInParts(t *testing.T) {
+	parts := 1
+	if tc.rerun || strings.HasPrefix(tc.command, "drain") {
+		parts = 3
+	}
+	for first := 1; first <= parts; first++ {
+		if !tc.rerun || first == parts || os.Getenv("LAB_SCALE") != "" {
+			t.Run(fmt.Sprintf("%s/%d of %d", tc.name, first, parts), func(t *testing.T) { tc.run(t, first, parts) })
+		}
+	}
+}
+
+func (tc restoreKillCase) run(t *testing.T, first, step int) {
 	t.Parallel()
 	c := lab.New(t, tc.version)
 	fixOverlap(c, true)
 	settledWith(lab.Deployment("shop/api", 1).On("old-1"), lab.PDB("shop/api").MinAvailable("1"))(c)
 	before := fixStateOf(c)
-	for n := 1; ; n++ {
+	for n := first; ; n += step {
 		var history *lab.PodHistory
 		if tc.command == surgeFirstCommand {
 			history = c.RecordPodHistory()
@@ -76,7 +91,7 @@ func (tc restoreKillCase) run(t *testing.T) {
 		if len(writes) < n {
 			got.Want(t, 0)
 			tc.checkReach(t, writes)
-			t.Logf("killed at %d points", n-1)
+			t.Logf("the command makes %d writes", len(writes))
 			return
 		}
 		killed := fmt.Sprintf("a kill after\n%s\n", strings.Join(writes, "\n"))

@@ -71,7 +71,8 @@ func TestSurgeFirstNeverLeavesAWorkloadShort(t *testing.T) {
 	r.wantEvicted()
 	r.wantLeastReady("shop/lone", 1)
 	stayed := func(pod *corev1.Pod) bool { return pod.Name == stays }
-	if seen := chain(); seen.leastReady != 6 || seen.most != 8 || len(seen.created) != 5 || !slices.ContainsFunc(r.Pods("shop/chain"), stayed) {
+	if seen := chain(); seen.leastReady != 6 || seen.most != 8 || len(seen.created) != 5 ||
+		!slices.ContainsFunc(r.Pods("shop/chain"), stayed) {
 		t.Errorf("want 6 always Ready, 2 extra at most, and only the 5 on old-1 replaced; got %+v", seen)
 	}
 	if writes := r.requests().To(fixPDBs).Writes(); len(writes) > 0 {
@@ -130,8 +131,10 @@ func TestSurgeFirstEvictsWhereItMustAndSaysWhy(t *testing.T) {
 
 	r.wantEvicted("admitted", "db", "hooked", "marked", "quota", "zoned")
 	r.wantLeastReady("shop/web", 1)
-	fixWantSaid(t, got, "cannot-surge", "no node has room", "ResourceQuota one", "only a Deployment", "is annotated karpenter.sh/do-not-disrupt",
-		"webhook guard.example.com checks its evictions", "policed/admitted: its pods are to be evicted after all, since its evictions are guarded")
+	fixWantSaid(t, got, "cannot-surge", "no node has room", "ResourceQuota one", "only a Deployment",
+		"is annotated karpenter.sh/do-not-disrupt",
+		"webhook guard.example.com checks its evictions",
+		"policed/admitted: its pods are to be evicted after all, since its evictions are guarded")
 }
 
 // surgeDenyDryRunEvictions is a guard that no plan sees. It lets real evictions through, so that the drain can end.

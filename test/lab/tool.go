@@ -14,13 +14,15 @@ var pinnedTools = map[string]string{
 	"actionlint": "actionlint=1.7.12",
 	"fish":       "fish=4.6.0",
 	"goreleaser": "goreleaser=2.11.2",
+	"helm":       "kubernetes-helm=4.2.0",
+	"prometheus": "prometheus=2.34.0",
 	"shellcheck": "shellcheck=0.11.0",
 	"terraform":  "terraform=1.15.5",
 	"tofu":       "opentofu=1.11.5",
 	"zsh":        "zsh=5.9",
 }
 
-// Tool is the path of actionlint, fish, goreleaser, shellcheck, terraform, tofu or zsh. One
+// Tool is the path of a program in pinnedTools. One
 // that is not on PATH is installed in the user's cache, from conda-forge.
 func Tool(t T, name string) string {
 	t.Helper()

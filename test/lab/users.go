@@ -42,17 +42,24 @@ func Rule(verbs, groups, resources string) rbacv1.PolicyRule {
 func (c *Cluster) User(name string, rules ...rbacv1.PolicyRule) User {
 	c.t.Helper()
 	c.Add(&corev1.ServiceAccount{ObjectMeta: objectMeta("lab-users/" + name)})
-	issued, err := c.Client.CoreV1().ServiceAccounts("lab-users").
-		CreateToken(c.Ctx, name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
-	c.Must(err)
-	user := User{
-		Name: "system:serviceaccount:lab-users:" + name, Token: issued.Status.Token, Kubeconfig: c.plane.kubeconfig("user-" + name),
-	}
-	c.Must(c.plane.writeKubeconfig(user.Kubeconfig, user.Token))
+	user := c.ServiceAccount("lab-users", name)
 	if len(rules) > 0 {
 		c.Add(&rbacv1.ClusterRole{ObjectMeta: objectMeta("lab-" + name), Rules: rules})
 		c.Bind(user, "lab-"+name)
 	}
+	return user
+}
+
+// ServiceAccount issues a token for one that exists.
+func (c *Cluster) ServiceAccount(namespace, name string) User {
+	c.t.Helper()
+	issued, err := c.Client.CoreV1().ServiceAccounts(namespace).
+		CreateToken(c.Ctx, name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	c.Must(err)
+	user := User{
+		Name: "system:serviceaccount:" + namespace + ":" + name, Token: issued.Status.Token, Kubeconfig: c.plane.kubeconfig("user-" + name),
+	}
+	c.Must(c.plane.writeKubeconfig(user.Kubeconfig, user.Token))
 	return user
 }
 

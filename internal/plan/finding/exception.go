@@ -92,3 +92,8 @@ func (f *Finding) AdviseException(format string) Remedy {
 	remedy.Accepts = f.Rule
 	return remedy
 }
+
+// InForce leaves out those that have expired.
+func (all Exceptions) InForce(now time.Time) Exceptions {
+	return slices.DeleteFunc(slices.Clone(all), func(e Exception) bool { return e.Expired(now) })
+}

@@ -22,6 +22,7 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 3, "drains of each workload by each tool; the table has the medians")
 	only := flag.String("workload", "", "run only this workload: chain, pool, slow-pool, waiting-drain, waiting-fix or 300-pdbs")
 	flag.IntVar(&b.pods, "plan", 0, "instead, time plan against kubectl get pods in a cluster of this many pods")
+	flag.IntVar(&b.watched, "watch", 0, "instead, measure watch in a cluster of this many pods")
 	flag.Parse()
 	b.workloads = slices.DeleteFunc(workloads(), func(w workload) bool { return *only != "" && w.name != *only })
 	b.loads = slices.DeleteFunc(loads(), func(l load) bool { return *only != "" && l.name != *only })
@@ -33,15 +34,18 @@ func main() {
 }
 
 type bench struct {
-	runs, pods int
-	workloads  []workload
-	loads      []load
+	runs, pods, watched int
+	workloads           []workload
+	loads               []load
 }
 
 // Run is called by lab.Main, which stops the control plane afterwards.
 func (b *bench) Run() int {
 	if b.pods > 0 {
 		return b.timePlan()
+	}
+	if b.watched > 0 {
+		return b.measureWatch()
 	}
 	drains, ok := b.timeDrains()
 	var costs []string

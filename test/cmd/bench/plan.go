@@ -7,19 +7,24 @@ import (
 	"github.com/drainguard/drainguard/test/lab"
 )
 
+func largeCluster(t lab.T, pods int) *lab.Cluster {
+	const podsPerNode, replicas = 50, 25
+	c := lab.New(t)
+	for i := range pods / podsPerNode {
+		c.Add(lab.Node(fmt.Sprint("node-", i)).Pool(fmt.Sprint("pool", i%10)))
+	}
+	for i := range pods / replicas {
+		app := fmt.Sprint("shop/app-", i)
+		c.Add(lab.Deployment(app, replicas), lab.PDB(app).MaxUnavailable("1"))
+	}
+	c.Settle()
+	return c
+}
+
 // timePlan compares a plan of a tenth of the nodes with only listing the pods.
 func (b *bench) timePlan() int {
-	const podsPerNode, replicas = 50, 25
 	ok := scoped(func(t lab.T) {
-		c := lab.New(t)
-		for i := range b.pods / podsPerNode {
-			c.Add(lab.Node(fmt.Sprint("node-", i)).Pool(fmt.Sprint("pool", i%10)))
-		}
-		for i := range b.pods / replicas {
-			app := fmt.Sprint("shop/app-", i)
-			c.Add(lab.Deployment(app, replicas), lab.PDB(app).MaxUnavailable("1"))
-		}
-		c.Settle()
+		c := largeCluster(t, b.pods)
 		var theirs, ours []sample
 		for range b.runs {
 			theirs = append(theirs, timeCommand(t, c, lab.KubectlUser,

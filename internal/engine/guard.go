@@ -1,0 +1,239 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/drainguard/drainguard/internal/fix"
+	"github.com/drainguard/drainguard/internal/kube"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/record"
+	"github.com/drainguard/drainguard/internal/snapshot"
+	"github.com/drainguard/drainguard/internal/undo"
+)
+
+// WatchRun is the run ID of every Guard, so that one goes on with the holds of another. Only one may work at a time.
+const WatchRun = "watch"
+
+const (
+	// guardRenewal lets the heartbeat outlast a change of leader.
+	guardRenewal = 5 * time.Second
+	// guardRetryTimeout is short, since a Guard soon tries again anyway.
+	guardRetryTimeout = 5 * time.Second
+)
+
+// GuardOptions are those of a Guard.
+type GuardOptions struct {
+	// The exceptions of Rules only keep blockers from being reported. They never justify a fix.
+	Rules Rules
+	Fixes Fixes
+	// Patience is how long a blocker that waiting may clear is left alone.
+	Patience time.Duration
+	DryRun   bool
+	// By is as in WriteOptions.
+	By string
+}
+
+// Guard holds the fixes for drains that other tools run, as those come and go. It never cordons or evicts.
+// It is not safe for concurrent use.
+type Guard struct {
+	options GuardOptions
+	view    *View
+	// run is nil while there is no drain and no hold. resumed is set once it has looked for a predecessor's holds.
+	run     *run
+	resumed bool
+	lessons
+}
+
+// Guarded is where the drains stand.
+type Guarded struct {
+	// Changes are those just made, or in a dry run those that would be.
+	Changes []fix.Change
+	// Helped are the nodes whose drains rely on a hold.
+	Helped []string
+	// Blockers are those that stay.
+	Blockers []finding.Finding
+}
+
+// NewGuard writes nothing.
+func (v *View) NewGuard(options GuardOptions) *Guard { return &Guard{options: options, view: v} }
+
+// NewUndoGuard returns a Guard that is only for Release, and so needs no View.
+func (e *Engine) NewUndoGuard(ctx context.Context, options GuardOptions) (*Guard, error) {
+	v := &View{call: e.newCall(ctx)}
+	return v.NewGuard(options), v.checkCluster(ctx)
+}
+
+// Permissions are those without which no fix that the options allow could be made.
+func (o GuardOptions) Permissions(stateNamespace string) []kube.Permission {
+	var edits []fix.Edit
+	for _, pdb := range o.Fixes.Named {
+		edits = append(edits, fix.Edit{Object: pdb})
+	}
+	if o.Fixes.Generated {
+		edits = append(edits, fix.Edit{Object: snapshot.Ref{Kind: snapshot.KindBudget}})
+	}
+	if o.Fixes.Surge {
+		edits = append(edits, fix.Edit{Object: snapshot.Ref{Kind: snapshot.KindDeployment}})
+	}
+	if len(edits) == 0 || o.DryRun {
+		return nil
+	}
+	return slices.Concat(undo.EditPermissions(edits), undo.StatePermissions(stateNamespace))
+}
+
+// Clear makes the changes that the drain of these nodes needs, and puts back all others that it holds.
+// With no nodes, the snapshot needs only the ConfigMaps. The result is good as far as it goes, even with an error.
+func (g *Guard) Clear(ctx context.Context, snap *snapshot.Snapshot, nodes []string) (Guarded, error) {
+	if len(nodes) == 0 {
+		state := record.ReadState(snap.ConfigMaps)
+		if _, beats := state.Runs[WatchRun]; g.run == nil && !beats && len(undo.RecordsOf(state, WatchRun)) == 0 {
+			return Guarded{}, nil
+		}
+		return Guarded{}, g.Release(ctx)
+	}
+	if err := g.start(ctx); err != nil {
+		return Guarded{}, err
+	}
+	r := g.run
+	r.drain.Targets = nodes
+	if err := g.plan(ctx, snap); err != nil {
+		return Guarded{}, err
+	}
+	guarded := Guarded{Changes: r.chosen.Changes, Blockers: g.blockers()}
+	if g.options.DryRun {
+		return guarded, nil
+	}
+	applyErr := g.apply(ctx)
+	if applyErr != nil {
+		guarded.Changes = nil
+		guarded.Blockers = slices.Concat(guarded.Blockers, withDetail(r.chosen.Cleared, applyErr.Error()))
+	}
+	returnErr := g.putBack(ctx, g.unneeded())
+	guarded.Helped = g.helped()
+	return guarded, errors.Join(applyErr, returnErr)
+}
+
+func withDetail(findings []finding.Finding, detail string) []finding.Finding {
+	findings = slices.Clone(findings)
+	for i := range findings {
+		findings[i].Details = append(slices.Clip(findings[i].Details), detail)
+	}
+	return findings
+}
+
+func (g *Guard) start(ctx context.Context) error {
+	if g.run == nil {
+		planOptions := PlanOptions{External: true, Fixes: g.options.Fixes, Rules: Rules{GeneratedBy: g.options.Rules.GeneratedBy}}
+		// The other tool decides whether such pods go.
+		planOptions.Pods = Pods{Force: true, DeleteEmptyDir: true}
+		c := &call{Config: g.view.Config, client: g.view.client, untimed: g.view.untimed}
+		g.run = c.newRun("watch", planOptions, WriteOptions{RunID: WatchRun, By: g.options.By, RenewEvery: guardRenewal})
+		g.run.policy.BestEffort = true
+		g.run.policy.LastingOnly = true
+		g.resumed = g.options.DryRun
+		g.lessons = lessons{}
+	}
+	g.run.holder.SetRetryTimeout(guardRetryTimeout)
+	if g.resumed {
+		return nil
+	}
+	err := g.run.holder.Resume(ctx)
+	g.resumed = err == nil
+	return err
+}
+
+func (g *Guard) apply(ctx context.Context) error {
+	r := g.run
+	if edits := fix.Edits(r.chosen.Changes); len(edits) > 0 {
+		if err := r.holder.Apply(ctx, edits); err != nil {
+			return err
+		}
+		r.noteApplied(r.chosen.Changes)
+	}
+	if len(r.holder.Held()) > 0 {
+		r.refreshStale(ctx, r.chosen.Planner, onlyAfterOverlap)
+	}
+	return nil
+}
+
+// holds lists the Guard's records. One that it has just written may be missing.
+func (g *Guard) holds() []*record.Record { return undo.RecordsOf(g.run.planner.State, WatchRun) }
+
+// unneeded lists the holds that no drain relies on, and those that would now let a workload go down.
+func (g *Guard) unneeded() []snapshot.Ref {
+	r := g.run
+	var doomed []*snapshot.Pod
+	for _, f := range r.chosen.Plan.Findings {
+		if f.Rule == finding.Outage && f.Severity == finding.Blocker {
+			doomed = append(doomed, f.Pods...)
+		}
+	}
+	for workload := range r.chosen.Plan.Foreseen.Down {
+		doomed = append(doomed, r.planner.Snap.PodsOf(workload)...)
+	}
+	var objects []snapshot.Ref
+	for _, held := range g.holds() {
+		justMade := slices.ContainsFunc(r.chosen.Changes, func(change fix.Change) bool { return change.Object == held.Object })
+		exposes := held.Budget != nil && !held.HeldOff() && slices.ContainsFunc(doomed, func(pod *snapshot.Pod) bool {
+			return pod.Namespace == held.Object.Namespace && snapshot.Selector(held.Budget.Spec.Selector).Matches(pod.Labels)
+		})
+		if !justMade && (exposes || !r.reliesOn(r.planner.Snap, held)) {
+			objects = append(objects, held.Object)
+		}
+	}
+	return objects
+}
+
+func (g *Guard) helped() []string {
+	r := g.run
+	var pods []*snapshot.Pod
+	for _, f := range r.chosen.Cleared {
+		pods = append(pods, f.Pods...)
+	}
+	for _, held := range g.holds() {
+		pods = append(pods, podsAffected(r.planner.Snap, held)...)
+	}
+	return slices.DeleteFunc(slices.Clone(r.drain.Targets), func(node string) bool {
+		return len(r.holder.Held()) == 0 || !slices.ContainsFunc(pods, func(pod *snapshot.Pod) bool { return pod.Node == node })
+	})
+}
+
+func (g *Guard) putBack(ctx context.Context, objects []snapshot.Ref) error {
+	var failures []error
+	for _, result := range g.run.holder.Return(ctx, objects...) {
+		if result.Status == record.Failed {
+			failures = append(failures, fmt.Errorf("put %s back: %s", result.Object, result.Detail))
+			continue
+		}
+		// Otherwise the next drain that needs this change would take it for reverted.
+		delete(g.run.applied, result.Object)
+		delete(g.run.policy.Reverted, result.Object)
+	}
+	return errors.Join(failures...)
+}
+
+// Release puts back all that this Guard holds, or that one before it left. What fails is still held.
+func (g *Guard) Release(ctx context.Context) error {
+	if err := g.start(ctx); err != nil {
+		return err
+	}
+	if err := g.putBack(ctx, g.run.holder.Held()); err != nil {
+		return err
+	}
+	// Only the heartbeat is left.
+	g.run.holder.Release(ctx, restoreAll)
+	g.run = nil
+	return nil
+}
+
+// HandOver stops, and leaves every change in place for the next Guard.
+func (g *Guard) HandOver() {
+	if g.run != nil {
+		g.run.holder.HandOver()
+	}
+	g.run = nil
+}

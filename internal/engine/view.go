@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/drainguard/drainguard/internal/kube"
+	"github.com/drainguard/drainguard/internal/plan"
+	"github.com/drainguard/drainguard/internal/plan/mode"
+	"github.com/drainguard/drainguard/internal/snapshot"
+	"github.com/drainguard/drainguard/internal/source"
+)
+
+// rediscoverEvery is how often a View looks for kinds that have been installed or removed.
+const rediscoverEvery = time.Minute
+
+// View follows a cluster for a front end that runs for months. It is safe for concurrent use.
+type View struct {
+	*call
+	cache atomic.Pointer[source.Cache]
+}
+
+// NewView reads the cluster, and makes sure that it can be followed.
+func (e *Engine) NewView(ctx context.Context) (*View, error) {
+	v := &View{call: e.newCall(ctx)}
+	if err := v.checkCluster(ctx); err != nil {
+		return nil, err
+	}
+	return v, v.read(ctx)
+}
+
+// Client is for a front end's own objects, such as its Lease.
+func (e *Engine) Client() *kube.Client { return e.client }
+
+func (v *View) source() source.Cluster {
+	cluster := v.cluster()
+	cluster.NodeClaims = true
+	return cluster
+}
+
+func (v *View) read(ctx context.Context) error {
+	snap, err := v.source().Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	cache := v.source().NewCache(snap)
+	needed := cache.Permissions()
+	for _, unread := range snap.Unread {
+		v.Log.Warn().Msg(plan.Unreadable(unread, false).Message)
+		if slices.Contains([]string{snapshot.KindNode, snapshot.KindPod, snapshot.KindBudget, snapshot.KindConfigMap}, unread.Kind) {
+			return fmt.Errorf("list %s: %s", unread.Resource, unread.Error)
+		}
+	}
+	if err := v.Require(ctx, needed); err != nil {
+		return err
+	}
+	v.cache.Store(cache)
+	return nil
+}
+
+// Require returns an error that names the permissions which the user lacks, if there are any.
+func (v *View) Require(ctx context.Context, needed []kube.Permission) error {
+	missing, err := v.client.MissingPermissions(ctx, needed)
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	var names []string
+	for _, permission := range missing {
+		names = append(names, permission.String())
+	}
+	return fmt.Errorf("it lacks the permission to %s; charts/drainguard has a role for each mode", strings.Join(names, ", "))
+}
+
+// Follow keeps the view current until the context ends. It sends on each change to a node, and signals one to a PDB's spec.
+func (v *View) Follow(ctx context.Context, nodes func(kube.Update[*snapshot.Stored]), pdbs chan<- struct{}) {
+	for ctx.Err() == nil {
+		cache := v.cache.Load()
+		ctx, cancel := context.WithCancel(ctx)
+		var followers sync.WaitGroup
+		followers.Go(func() { cache.Follow(ctx, snapshot.KindNode, nodes) })
+		followers.Go(func() { watchPDBSpecs(ctx, cache, pdbs) })
+		stop := cache.Start(ctx)
+		v.awaitSuccessor(ctx, cache)
+		cancel()
+		stop()
+		followers.Wait()
+	}
+}
+
+// awaitSuccessor returns once a new cache has taken this one's place.
+func (v *View) awaitSuccessor(ctx context.Context, cache *source.Cache) {
+	for pause := rediscoverEvery; kube.Sleep(ctx, v.Clock, pause); {
+		if !cache.Outdated(ctx) {
+			continue
+		}
+		v.Log.Info().Msg("reading the cluster again, as its APIs have changed or a list had failed")
+		err := v.read(ctx)
+		if err == nil {
+			return
+		}
+		v.Log.Warn().Msgf("could not read the cluster again: %v", err)
+		pause = 5 * rediscoverEvery
+	}
+}
+
+// Snapshot has those of these kinds that the cluster serves, or with none named all. It is nil while the watches are down.
+func (v *View) Snapshot(ctx context.Context, only ...string) *snapshot.Snapshot {
+	cache := v.cache.Load()
+	served := slices.DeleteFunc(slices.Clone(only), func(kind string) bool { return !slices.Contains(cache.Kinds(), kind) })
+	return cache.Snapshot(ctx, served...)
+}
+
+// Read is as Snapshot, but lists the kinds instead of trusting the watches.
+func (v *View) Read(ctx context.Context, only ...string) (*snapshot.Snapshot, error) {
+	if only != nil {
+		return v.readKinds(ctx, only)
+	}
+	return v.source().Snapshot(ctx)
+}
+
+// Audit judges the drains that other tools would run, with no fix made. It is nil while the watches are down.
+func (v *View) Audit(ctx context.Context, rules Rules) *plan.Audit {
+	snap := v.Snapshot(ctx)
+	if snap == nil {
+		return nil
+	}
+	options := plan.AuditOptions{Allow: rules.Allow.InForce(snap.TakenAt), GeneratedBy: rules.GeneratedBy, Mode: mode.External}
+	return plan.NewAudit(snap, options)
+}
+
+// Record records Events on objects of a snapshot.
+func (v *View) Record(ctx context.Context, snap *snapshot.Snapshot, events []Event) {
+	v.record(ctx, snap, events)
+}

@@ -1,0 +1,129 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/drainguard/drainguard/internal/record"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// round looks at the cluster once, and acts.
+func (l *leader) round(ctx context.Context) error {
+	if err := l.loadDrains(ctx); err != nil {
+		return err
+	}
+	snap, signals, err := l.look(ctx)
+	if err != nil {
+		return err
+	}
+	l.metrics.setRecords(record.ReadState(snap.ConfigMaps).Records)
+	l.runs.observe(snap, l.Clock.Now())
+	turns := l.drains.advance(snap, signals, l.Clock.Now(), l.MaxHold)
+	starts, admitErr := l.admit(ctx, snap, signals)
+	turns = append(turns, starts...)
+	l.logTurns(turns)
+
+	guarded, clearErr := l.guard.Clear(ctx, snap, l.drains.active())
+	for _, node := range guarded.Helped {
+		if d := l.drains[node]; !d.helped() {
+			d.HeldSince = l.Clock.Now().UTC()
+		}
+	}
+	if len(turns) > 0 || (len(guarded.Changes) > 0 && !l.DryRun) {
+		l.lastNews = l.Clock.Now()
+	}
+	l.tell(ctx, snap, turns, guarded)
+	l.metrics.setDrains(l.drains, turns, guarded.Blockers)
+	if l.DryRun {
+		return errors.Join(admitErr, clearErr)
+	}
+	return errors.Join(admitErr, clearErr, l.store.save(ctx, l.drains))
+}
+
+func (l *leader) loadDrains(ctx context.Context) (err error) {
+	if l.drains != nil {
+		return nil
+	}
+	if l.DryRun {
+		l.drains = drains{}
+		return nil
+	}
+	l.drains, err = l.store.load(ctx)
+	if errors.Is(err, errUnreadable) {
+		l.Log.Warn().Msgf("--max-hold starts anew for every node, since ConfigMap %s is of no use: %v", objectName, err)
+		return nil
+	}
+	return err
+}
+
+// look takes the whole cluster only if some node has a signal.
+func (l *leader) look(ctx context.Context) (*snapshot.Snapshot, map[string]signal, error) {
+	reported := func(node string) bool { return l.drains[node] != nil && l.drains[node].Signal == karpenterBlocked }
+	snap := l.view.Snapshot(ctx, snapshot.KindNode, snapshot.KindNodeClaim, snapshot.KindConfigMap)
+	if snap != nil && len(l.signals.in(snap, reported)) > 0 {
+		snap = l.view.Snapshot(ctx)
+	}
+	if snap != nil {
+		l.blindSince = time.Time{}
+		return snap, l.signals.in(snap, reported), nil
+	}
+	snap, err := l.readBlind(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return snap, l.signals.in(snap, reported), nil
+}
+
+var errBlind = errors.New("the watches are not open")
+
+// readBlind lists the cluster now and then, so that one kind that cannot be watched does not keep a fix in place for ever.
+func (l *leader) readBlind(ctx context.Context) (*snapshot.Snapshot, error) {
+	if l.blindSince.IsZero() {
+		l.blindSince = l.Clock.Now()
+	}
+	if l.Clock.Since(l.blindSince) < failurePause {
+		return nil, errBlind
+	}
+	l.blindSince = l.Clock.Now()
+	snap, err := l.view.Read(ctx)
+	if err == nil && (!snap.Knows(snapshot.KindNode) || !snap.Knows(snapshot.KindPod) || !snap.Knows(snapshot.KindConfigMap)) {
+		return nil, errors.New("the nodes, the pods or the undo records cannot be listed")
+	}
+	return snap, err
+}
+
+// admit starts on the nodes that have a new signal, unless a live run works on them.
+func (l *leader) admit(ctx context.Context, snap *snapshot.Snapshot, signals map[string]signal) ([]news, error) {
+	newcomers := l.drains.newcomers(snap, signals)
+	if slices.ContainsFunc(newcomers, func(node string) bool { return l.runs.on(node, l.Clock.Now()) == "" }) {
+		// A run's heartbeat comes before its cordon, but their watches keep no order.
+		heartbeats, err := l.view.Read(ctx, snapshot.KindConfigMap)
+		if err != nil {
+			return nil, err
+		}
+		l.runs.observe(heartbeats, l.Clock.Now())
+	}
+	leftTo := map[string]string{}
+	var turns []news
+	for _, node := range slices.Concat(newcomers, l.drains.active()) {
+		run := l.runs.on(node, l.Clock.Now())
+		switch d := l.drains[node]; {
+		case run == "" && d == nil:
+			l.drains[node] = &drain{UID: snap.Node(node).UID, Signal: signals[node]}
+			turns = append(turns, news{node: node, turn: started, drain: *l.drains[node]})
+		case run != "" && (d == nil || !d.helped()):
+			// What is held already stays, as that run's plan has counted on it.
+			delete(l.drains, node)
+			leftTo[node] = run
+			if l.leftTo[node] != run {
+				l.Log.Info().Str("node", node).Msgf("leaving %s to drainguard run %s", node, run)
+				l.lastNews = l.Clock.Now()
+			}
+		}
+	}
+	l.leftTo = leftTo
+	return turns, nil
+}
