@@ -144,6 +144,10 @@ func teardownCommand() command {
 --delete-emptydir-data. It needs --context, --server, --cluster-uid, or a
 --kubeconfig with one context. Exit codes are those of drain.
 
+For a whole cluster, it lists the cloud resources that the destroy would leave
+behind. The --delete-load-balancers, --delete-volumes and --delete-node-claims
+flags delete those first, with no undo.
+
 $ drainguard teardown --context old --all-nodes --skip-drain --yes
 $ drainguard teardown --terraform-plan destroy.json --yes`,
 	})
@@ -163,9 +167,10 @@ func fixCommand() command {
 			fixes.duration("for", 0, "hold the fixes for this `DURATION`, then put them back"),
 		}),
 		run: (*invocation).fix,
-		description: `Alone, it keeps the fixes until restore. With a command, it holds them, runs
-the command, puts them back, and exits with the command's code (4 if the
-restore fails). A blocked plan is exit 1, and the command does not run.
+		description: `It implies --fix. Alone, it keeps the fixes until restore. With --for, it puts
+them back after that time. With a command, it runs that, puts them back, and
+exits with the command's code (4 if the restore fails). Without --best-effort,
+a blocked plan is exit 1, and the command does not run.
 
 $ drainguard fix --pool old --yes -- kubectl drain old-1 --ignore-daemonsets
 $ drainguard fix --terraform-plan plan.json --yes -- terraform apply tfplan

@@ -1,6 +1,7 @@
 // Package engine runs drainguard's commands: it plans, asks for approval,
 // applies fixes, evicts, verifies and undoes. Typed options go in and a Result
-// comes out. It prints nothing and knows no command line.
+// comes out. For watch, a View follows the cluster and a Guard holds the fixes.
+// The package prints nothing and knows no command line.
 package engine
 
 import (

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -135,7 +134,7 @@ func (g *Guard) start(ctx context.Context) error {
 		g.run.policy.BestEffort = true
 		g.run.policy.LastingOnly = true
 		g.resumed = g.options.DryRun
-		g.lessons = lessons{}
+		g.lessons = lessons{withdrawn: map[snapshot.Ref]time.Time{}, joined: map[snapshot.Ref]bool{}}
 	}
 	g.run.holder.SetRetryTimeout(guardRetryTimeout)
 	if g.resumed {
@@ -144,76 +143,6 @@ func (g *Guard) start(ctx context.Context) error {
 	err := g.run.holder.Resume(ctx)
 	g.resumed = err == nil
 	return err
-}
-
-func (g *Guard) apply(ctx context.Context) error {
-	r := g.run
-	if edits := fix.Edits(r.chosen.Changes); len(edits) > 0 {
-		if err := r.holder.Apply(ctx, edits); err != nil {
-			return err
-		}
-		r.noteApplied(r.chosen.Changes)
-	}
-	if len(r.holder.Held()) > 0 {
-		r.refreshStale(ctx, r.chosen.Planner, onlyAfterOverlap)
-	}
-	return nil
-}
-
-// holds lists the Guard's records. One that it has just written may be missing.
-func (g *Guard) holds() []*record.Record { return undo.RecordsOf(g.run.planner.State, WatchRun) }
-
-// unneeded lists the holds that no drain relies on, and those that would now let a workload go down.
-func (g *Guard) unneeded() []snapshot.Ref {
-	r := g.run
-	var doomed []*snapshot.Pod
-	for _, f := range r.chosen.Plan.Findings {
-		if f.Rule == finding.Outage && f.Severity == finding.Blocker {
-			doomed = append(doomed, f.Pods...)
-		}
-	}
-	for workload := range r.chosen.Plan.Foreseen.Down {
-		doomed = append(doomed, r.planner.Snap.PodsOf(workload)...)
-	}
-	var objects []snapshot.Ref
-	for _, held := range g.holds() {
-		justMade := slices.ContainsFunc(r.chosen.Changes, func(change fix.Change) bool { return change.Object == held.Object })
-		exposes := held.Budget != nil && !held.HeldOff() && slices.ContainsFunc(doomed, func(pod *snapshot.Pod) bool {
-			return pod.Namespace == held.Object.Namespace && snapshot.Selector(held.Budget.Spec.Selector).Matches(pod.Labels)
-		})
-		if !justMade && (exposes || !r.reliesOn(r.planner.Snap, held)) {
-			objects = append(objects, held.Object)
-		}
-	}
-	return objects
-}
-
-func (g *Guard) helped() []string {
-	r := g.run
-	var pods []*snapshot.Pod
-	for _, f := range r.chosen.Cleared {
-		pods = append(pods, f.Pods...)
-	}
-	for _, held := range g.holds() {
-		pods = append(pods, podsAffected(r.planner.Snap, held)...)
-	}
-	return slices.DeleteFunc(slices.Clone(r.drain.Targets), func(node string) bool {
-		return len(r.holder.Held()) == 0 || !slices.ContainsFunc(pods, func(pod *snapshot.Pod) bool { return pod.Node == node })
-	})
-}
-
-func (g *Guard) putBack(ctx context.Context, objects []snapshot.Ref) error {
-	var failures []error
-	for _, result := range g.run.holder.Return(ctx, objects...) {
-		if result.Status == record.Failed {
-			failures = append(failures, fmt.Errorf("put %s back: %s", result.Object, result.Detail))
-			continue
-		}
-		// Otherwise the next drain that needs this change would take it for reverted.
-		delete(g.run.applied, result.Object)
-		delete(g.run.policy.Reverted, result.Object)
-	}
-	return errors.Join(failures...)
 }
 
 // Release puts back all that this Guard holds, or that one before it left. What fails is still held.

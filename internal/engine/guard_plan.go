@@ -17,6 +17,9 @@ import (
 // lessonsLast is how long a Guard believes what the server has said of a new pod or a change.
 const lessonsLast = time.Minute
 
+// withdrawnFor keeps a danger that comes and goes from having a PDB changed each time.
+const withdrawnFor = 5 * time.Minute
+
 // lessons are what a Guard keeps from one plan to the next, so that it does not ask the server the same every few seconds.
 type lessons struct {
 	probed   snapshot.Probed
@@ -25,6 +28,10 @@ type lessons struct {
 	probedFor []string
 	// blockingSince has each PDB that the last plan found in the way.
 	blockingSince map[snapshot.Ref]time.Time
+	// withdrawn has when each PDB was put back to keep its workload up.
+	withdrawn map[snapshot.Ref]time.Time
+	// joined has the other runs' changes that the Guard has tried to join.
+	joined map[snapshot.Ref]bool
 }
 
 // plan leaves in the run a plan whose changes the server has accepted in a dry run.
@@ -34,6 +41,10 @@ func (g *Guard) plan(ctx context.Context, snap *snapshot.Snapshot) error {
 		g.probed = snapshot.Probed{}
 		g.probedFor = nil
 		r.policy.Refused = map[snapshot.Ref]string{}
+	}
+	maps.DeleteFunc(g.withdrawn, func(_ snapshot.Ref, at time.Time) bool { return r.Clock.Since(at) > withdrawnFor })
+	for pdb := range g.withdrawn {
+		r.policy.Refused[pdb] = pdb.Name + " was put back a moment ago, since its workload would have gone down"
 	}
 	r.policy.Overdue = g.overdue()
 	if err := g.choose(ctx, snap, quickly); err != nil || len(r.chosen.Changes) == 0 {
@@ -45,6 +56,7 @@ func (g *Guard) plan(ctx context.Context, snap *snapshot.Snapshot) error {
 		if snap, err = g.view.Read(ctx); err != nil {
 			return err
 		}
+		r.drain.Targets = slices.DeleteFunc(slices.Clone(r.drain.Targets), func(node string) bool { return snap.Node(node) == nil })
 		if err := g.choose(ctx, snap, quickly); err != nil {
 			return err
 		}
@@ -85,6 +97,9 @@ func (g *Guard) tryChanges(ctx context.Context) (planAgain bool, err error) {
 	refusal := r.holder.DryRun(ctx, edits)
 	if refusal == nil {
 		return false, nil
+	}
+	if kube.Transient(refusal) && !kube.Denied(refusal) && !kube.WebhookDown(refusal) {
+		return false, refusal
 	}
 	known := len(r.policy.Refused)
 	var lock sync.Mutex

@@ -115,6 +115,12 @@ func (r *run) chooseLateFixes(ctx context.Context, planner *plan.Planner, reques
 		policy.LastingOnly = true
 		policy.SurgeFirst = false
 	}
+	chosen, err := r.chooseFixes(ctx, planner, options, &policy)
+	if err != nil || !policy.BestEffort || len(chosen.Changes) == 0 {
+		return chosen, err
+	}
+	// Only a thorough plan shows the harm for which the first may have left this change out.
+	options.Quick = false
 	return r.chooseFixes(ctx, planner, options, &policy)
 }
 

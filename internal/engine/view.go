@@ -19,10 +19,18 @@ import (
 // rediscoverEvery is how often a View looks for kinds that have been installed or removed.
 const rediscoverEvery = time.Minute
 
+// essentialKinds show which changes are still needed. Without one of them, a hold would look needless.
+var essentialKinds = []string{
+	snapshot.KindNode, snapshot.KindPod, snapshot.KindBudget, snapshot.KindConfigMap,
+	snapshot.KindDeployment, snapshot.KindReplicaSet, snapshot.KindAutoscaler,
+}
+
 // View follows a cluster for a front end that runs for months. It is safe for concurrent use.
 type View struct {
 	*call
 	cache atomic.Pointer[source.Cache]
+	// rereads counts the times in a row that the cache was outdated. Only Follow uses it.
+	rereads int
 }
 
 // NewView reads the cluster, and makes sure that it can be followed.
@@ -44,19 +52,15 @@ func (v *View) source() source.Cluster {
 }
 
 func (v *View) read(ctx context.Context) error {
-	snap, err := v.source().Snapshot(ctx)
+	snap, err := v.Read(ctx)
 	if err != nil {
 		return err
 	}
-	cache := v.source().NewCache(snap)
-	needed := cache.Permissions()
 	for _, unread := range snap.Unread {
 		v.Log.Warn().Msg(plan.Unreadable(unread, false).Message)
-		if slices.Contains([]string{snapshot.KindNode, snapshot.KindPod, snapshot.KindBudget, snapshot.KindConfigMap}, unread.Kind) {
-			return fmt.Errorf("list %s: %s", unread.Resource, unread.Error)
-		}
 	}
-	if err := v.Require(ctx, needed); err != nil {
+	cache := v.source().NewCache(snap)
+	if err := v.Require(ctx, cache.Permissions()); err != nil {
 		return err
 	}
 	v.cache.Store(cache)
@@ -94,17 +98,20 @@ func (v *View) Follow(ctx context.Context, nodes func(kube.Update[*snapshot.Stor
 
 // awaitSuccessor returns once a new cache has taken this one's place.
 func (v *View) awaitSuccessor(ctx context.Context, cache *source.Cache) {
-	for pause := rediscoverEvery; kube.Sleep(ctx, v.Clock, pause); {
+	// A list that keeps failing must not have everything listed each minute.
+	const maxDoublings = 5
+	for kube.Sleep(ctx, v.Clock, rediscoverEvery<<min(v.rereads, maxDoublings)) {
 		if !cache.Outdated(ctx) {
+			v.rereads = 0
 			continue
 		}
+		v.rereads++
 		v.Log.Info().Msg("reading the cluster again, as its APIs have changed or a list had failed")
 		err := v.read(ctx)
 		if err == nil {
 			return
 		}
 		v.Log.Warn().Msgf("could not read the cluster again: %v", err)
-		pause = 5 * rediscoverEvery
 	}
 }
 
@@ -120,10 +127,19 @@ func (v *View) Read(ctx context.Context, only ...string) (*snapshot.Snapshot, er
 	if only != nil {
 		return v.readKinds(ctx, only)
 	}
-	return v.source().Snapshot(ctx)
+	snap, err := v.source().Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, unread := range snap.Unread {
+		if slices.Contains(essentialKinds, unread.Kind) {
+			return nil, fmt.Errorf("list %s: %s", unread.Resource, unread.Error)
+		}
+	}
+	return snap, nil
 }
 
-// Audit judges the drains that other tools would run, with no fix made. It is nil while the watches are down.
+// Audit judges the drains that other tools would run, with no further fix. It is nil while the watches are down.
 func (v *View) Audit(ctx context.Context, rules Rules) *plan.Audit {
 	snap := v.Snapshot(ctx)
 	if snap == nil {

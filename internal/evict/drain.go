@@ -1,4 +1,4 @@
-// Package evict empties nodes at the pace that their PDBs allow. One goroutine
+// Package evict empties nodes at the pace that their PDBs allow, or by scaling Deployments up and down. One goroutine
 // owns all state; watches and requests report to it.
 package evict
 

@@ -4,6 +4,7 @@ package fix
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 
@@ -103,7 +104,7 @@ type Policy struct {
 	Overdue []snapshot.Ref
 	// BestEffort is for a drain that goes ahead although blockers stay. It changes nothing for a workload that would come to harm.
 	BestEffort bool
-	// Refused says, by object, why the API server did not take a change.
+	// Refused says, by object, why it cannot be changed now.
 	Refused map[snapshot.Ref]string
 	// NoFence says why no fence can be used, if the snapshot does not.
 	NoFence string
@@ -115,3 +116,10 @@ type Policy struct {
 func (p Policy) Any() bool { return p.Generated || p.Surge || len(p.Named) > 0 }
 
 func (p Policy) names(ref snapshot.Ref) bool { return slices.Contains(p.Named, ref) }
+
+func (p Policy) refusalOf(object snapshot.Ref) error {
+	if why := p.Refused[object]; why != "" {
+		return errors.New(why)
+	}
+	return nil
+}

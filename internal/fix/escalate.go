@@ -66,7 +66,9 @@ func (c *chooser) loosenBudgets(planner *plan.Planner, current *plan.Plan) bool 
 func (c *chooser) unblock(planner *plan.Planner, f finding.Finding) bool {
 	b := c.base.Budgets.Get(f.Budgets[0].Object)
 	lasting := f.Rule == finding.ZeroBudget || f.Rule == finding.SyncFailed
-	_, changedBefore := c.Reverted[b.Ref]
+	reverts, changedBefore := c.Reverted[b.Ref]
+	// Where nobody has seen a plan pass, a PDB that is already loosened goes no further for what may clear by itself.
+	changedBefore = changedBefore && (reverts > 0 || !c.BestEffort)
 	if c.LastingOnly && !lasting && !changedBefore && !slices.Contains(c.Overdue, b.Ref) {
 		return false
 	}

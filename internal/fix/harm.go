@@ -68,6 +68,8 @@ func (c *chooser) harmOf(f finding.Finding) string {
 		return ""
 	case f.Rule == finding.Outage:
 		return fmt.Sprintf("%s might go down and stay down", f.Subject)
+	case f.Rule == finding.Refused:
+		return fmt.Sprintf("the new pods of %s may be refused", f.Subject)
 	case f.Severity == finding.Blocker && len(f.Budgets) == 0:
 		return fmt.Sprintf("%s has the blocker %s too", f.Subject, f.Rule)
 	}

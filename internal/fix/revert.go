@@ -2,7 +2,6 @@ package fix
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -20,8 +19,8 @@ const maxReverts = 3
 // preventRevert returns the changes that keep a change to an object from being
 // reverted: an opt-out, a fence or a pause of Kyverno's sync. The error says why none can.
 func (c *chooser) preventRevert(ref snapshot.Ref, meta *metav1.ObjectMeta, deletes bool) ([]Change, error) {
-	if why := c.Refused[ref]; why != "" {
-		return nil, errors.New(why)
+	if err := c.refusalOf(ref); err != nil {
+		return nil, err
 	}
 	origin := c.base.Origins.Of(ref.Kind, meta)
 	reverted := c.Reverted[ref]
@@ -105,6 +104,9 @@ func optOut(ref snapshot.Ref, field, reason string) Change {
 
 // pauseSync turns off synchronize on the Kyverno rule that generates a PDB.
 func (c *chooser) pauseSync(pdb snapshot.Ref, g *kyverno.Generator) ([]Change, error) {
+	if err := c.refusalOf(g.Policy); err != nil {
+		return nil, err
+	}
 	field := record.FieldRuleSync + g.Rule
 	if g.Rule == "" {
 		field = record.FieldSynchronize

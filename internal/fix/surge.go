@@ -41,7 +41,11 @@ func (c *chooser) surgeChanges(ref snapshot.Ref, replicas int) (changes []Change
 	}
 	scaleUp := raise(ref, record.FieldReplicas, w.Replicas, replicas)
 	fences, err := c.holdOff(&scaleUp, replicas)
-	return slices.Concat(fences, changes, []Change{scaleUp}), cmp.Or(refusal, err)
+	changes = slices.Concat(fences, changes, []Change{scaleUp})
+	for _, change := range changes {
+		refusal = cmp.Or(refusal, c.refusalOf(change.Object))
+	}
+	return changes, cmp.Or(refusal, err)
 }
 
 // holdOff fences the PDBs that a surge would have a policy generate, so that they are never created.

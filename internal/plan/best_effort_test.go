@@ -34,6 +34,13 @@ func TestBestEffortChangesNothingForAWorkloadThatWouldComeToHarm(t *testing.T) {
 	refused := policy
 	refused.Refused = map[snapshot.Ref]string{snapshot.BudgetRef(zero): "not tonight"}
 
+	crashing := append(build.Replicas("web", 3, "old", build.Ready, build.Ready), build.MaxUnavailable("web", "1"))
+	loosened := policy
+	loosened.LastingOnly = true
+	loosened.Reverted = map[snapshot.Ref]int{snapshot.BudgetRef(zero): 0}
+	overdue := loosened
+	overdue.Overdue = policy.Named
+
 	runPlans(t, map[string]planCase{
 		"another workload's blocker stays": {
 			objects: with(with(web(plain, "old", "new"), zero), other...), options: external, policy: policy,
@@ -51,6 +58,10 @@ func TestBestEffortChangesNothingForAWorkloadThatWouldComeToHarm(t *testing.T) {
 		"its outage is accepted": {
 			objects: with(web(onlyOnOld, "old"), zero), options: allow(finding.Outage), policy: policy,
 			verdict: plan.Drainable, changes: 1,
+		},
+		"a used-up budget is left alone at first": {objects: crashing, options: external, policy: loosened, verdict: plan.Blocked},
+		"but not for ever": {
+			objects: crashing, options: external, policy: overdue, verdict: plan.Drainable, changes: 1,
 		},
 		"the server refuses the change": {
 			objects: with(web(plain, "old", "new"), zero), options: external, policy: refused,

@@ -1,4 +1,4 @@
-// Package report renders one Document as text, JSON, Markdown, HTML, SARIF or a policy report.
+// Package report renders one Document as text, JSON, Markdown, HTML, SARIF, a policy report or Prometheus metrics.
 package report
 
 import (

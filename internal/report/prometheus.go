@@ -24,7 +24,7 @@ const (
 )
 
 var (
-	poolGauge     = gauge("pool_drainable", "Whether the pool could be drained today, with no fix.", "pool")
+	poolGauge     = gauge("pool_drainable", "Whether the pool could be drained today, with no further fix.", "pool")
 	nodesGauge    = gauge("nodes", "Nodes, by the verdict on a drain of that node alone.", "verdict")
 	blockersGauge = gauge("blockers", "Findings that would stop a drain.", "rule", "namespace")
 	completeGauge = gauge("audit_complete", "Whether the audit could read all that its verdict depends on.")

@@ -1,4 +1,4 @@
-// Package source turns a cluster, or files, into a snapshot.
+// Package source turns a cluster, or files, into a snapshot. Its Cache keeps a cluster's snapshot up to date.
 package source
 
 import (
@@ -67,7 +67,7 @@ func (k kind) inManifests() kind {
 	return k
 }
 
-// kinds is everything that the planner reads. examples/rbac must list those that it reads from a cluster.
+// kinds is everything that the planner reads. The roles in examples/rbac and in the chart must list those that it reads from a cluster.
 var kinds = []kind{
 	typed[corev1.Pod](snapshot.KindPod, corev1.SchemeGroupVersion, "pods"),
 	typed[corev1.Node](snapshot.KindNode, corev1.SchemeGroupVersion, "nodes").wide(),

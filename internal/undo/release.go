@@ -31,7 +31,7 @@ func (h *Holder) Release(ctx context.Context, ending Ending) []record.Result {
 		}
 	}
 	if len(restore) > 0 {
-		h.findDeadPeers(ctx)
+		h.FindDeadPeers(ctx)
 	}
 	// Undoing goes first: were the run killed between the two, a restore would still find its cordons.
 	p.restore(ctx, restore)
@@ -125,8 +125,8 @@ func RecordsOf(state record.State, run string) []*record.Record {
 	return filter(state.Records, func(r *record.Record) bool { return run == "" || r.HeldBy(run) })
 }
 
-// findDeadPeers keeps a run that died while sharing a record from holding it for ever.
-func (h *Holder) findDeadPeers(ctx context.Context) {
+// FindDeadPeers keeps a run that died while sharing a record from holding it for ever.
+func (h *Holder) FindDeadPeers(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, kube.DefaultRetryTimeout)
 	defer cancel()
 	state, err := h.State(ctx)

@@ -25,6 +25,9 @@ const (
 // stoppedFor is how long Stop keeps every replica from leading, which is the time there is to remove them.
 const stoppedFor = 10 * time.Minute
 
+// stopper holds the Lease meanwhile.
+const stopper = "watch --stop"
+
 func (w *watcher) lease() *resourcelock.LeaseLock {
 	return &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: w.StateNamespace, Name: objectName},
@@ -38,6 +41,7 @@ func (w *watcher) campaign(ctx context.Context) error {
 	if err := w.checkLease(ctx); err != nil {
 		return err
 	}
+	defer w.resign(ctx)
 	for ctx.Err() == nil {
 		if err := w.serveTerm(ctx); err != nil {
 			return err
@@ -46,30 +50,47 @@ func (w *watcher) campaign(ctx context.Context) error {
 	return nil
 }
 
+// resign lets a successor start at once. client-go's own release would keep a leader at work while the server is away.
+func (w *watcher) resign(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewDeadline)
+	defer cancel()
+	lease := w.lease()
+	if current, _, err := lease.Get(ctx); err == nil && current.HolderIdentity == w.Identity {
+		// If this fails, the Lease runs out.
+		_ = lease.Update(ctx, vacant)
+	}
+}
+
+var vacant = resourcelock.LeaderElectionRecord{LeaseDurationSeconds: 1}
+
 // checkLease says at once what the elector would only keep trying.
 func (w *watcher) checkLease(ctx context.Context) error {
 	lease := w.lease()
 	current, _, err := lease.Get(ctx)
-	if kube.NotFound(err) {
-		err = lease.Create(ctx, resourcelock.LeaderElectionRecord{LeaseDurationSeconds: 1})
-	} else if err == nil && current.HolderIdentity != "" && current.HolderIdentity != w.Identity {
+	switch {
+	case kube.NotFound(err):
+		err = lease.Create(ctx, vacant)
+	case err != nil:
+	case current.HolderIdentity == stopper && w.Clock.Since(current.RenewTime.Time) > stoppedFor:
+		// The elector would count that time from now.
+		err = lease.Update(ctx, vacant)
+	case current.HolderIdentity != "" && current.HolderIdentity != w.Identity:
 		w.Log.Info().Msgf("standing by, as %s has the Lease", current.HolderIdentity)
 	}
-	if err != nil && !apierrors.IsAlreadyExists(err) {
+	if err != nil && !apierrors.IsAlreadyExists(err) && !apierrors.IsConflict(err) {
 		return fmt.Errorf("use Lease %s: %w; check --state-namespace and the role", lease.Describe(), kube.WithoutURL(err))
 	}
 	return nil
 }
 
-// serveTerm gives the Lease up only after the work has stopped, so that two leaders never overlap.
+// serveTerm renews the Lease until the work has stopped, so that two leaders never overlap.
 func (w *watcher) serveTerm(ctx context.Context) error {
 	terms := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock:            w.lease(),
-		LeaseDuration:   leaseDuration,
-		RenewDeadline:   renewDeadline,
-		RetryPeriod:     retryPeriod,
-		ReleaseOnCancel: true,
+		Lock:          w.lease(),
+		LeaseDuration: leaseDuration,
+		RenewDeadline: renewDeadline,
+		RetryPeriod:   retryPeriod,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(term context.Context) { terms <- term },
 			OnStoppedLeading: func() {},
@@ -78,10 +99,10 @@ func (w *watcher) serveTerm(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	election, resign := context.WithCancel(context.WithoutCancel(ctx))
+	election, stopRenewing := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	defer running.Wait()
-	defer resign()
+	defer stopRenewing()
 	running.Go(func() { elector.Run(election) })
 
 	select {
@@ -128,7 +149,7 @@ func (w *watcher) takeLease(ctx context.Context) (hadLeader bool, err error) {
 	lease := w.lease()
 	now := metav1.NewTime(w.Clock.Now())
 	taken := resourcelock.LeaderElectionRecord{
-		HolderIdentity:       "watch --stop",
+		HolderIdentity:       stopper,
 		LeaseDurationSeconds: int(stoppedFor.Seconds()),
 		AcquireTime:          now,
 		RenewTime:            now,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/engine"
 	"github.com/drainguard/drainguard/internal/kube"
+	"github.com/drainguard/drainguard/internal/plan/finding"
 )
 
 // The pauses between rounds. A signal or a changed PDB cuts any of them short.
@@ -42,8 +43,11 @@ type leader struct {
 	proposed map[string]bool
 
 	lastNews time.Time
-	// blindSince is set while the watches are down.
+	// blockers are those of the last plan that could be made.
+	blockers []finding.Finding
+	// blindSince is set while the watches are down, and blindReads counts the reads that have stood in for them.
 	blindSince time.Time
+	blindReads int
 }
 
 // lead works until its term ends, which it also does with the process.
@@ -100,7 +104,7 @@ func (l *leader) loop(ctx context.Context) {
 		pause := l.pause(took)
 		switch {
 		case errors.Is(err, errBlind):
-			pause = busyPause / 4
+			pause = busyPause
 		case err != nil && ctx.Err() == nil:
 			l.Log.Warn().Msgf("will try again: %v", err)
 			l.metrics.failures.Inc()

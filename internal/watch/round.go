@@ -22,8 +22,7 @@ func (l *leader) round(ctx context.Context) error {
 	l.metrics.setRecords(record.ReadState(snap.ConfigMaps).Records)
 	l.runs.observe(snap, l.Clock.Now())
 	turns := l.drains.advance(snap, signals, l.Clock.Now(), l.MaxHold)
-	starts, admitErr := l.admit(ctx, snap, signals)
-	turns = append(turns, starts...)
+	turns = append(turns, l.admit(ctx, snap, signals)...)
 	l.logTurns(turns)
 
 	guarded, clearErr := l.guard.Clear(ctx, snap, l.drains.active())
@@ -36,11 +35,14 @@ func (l *leader) round(ctx context.Context) error {
 		l.lastNews = l.Clock.Now()
 	}
 	l.tell(ctx, snap, turns, guarded)
-	l.metrics.setDrains(l.drains, turns, guarded.Blockers)
-	if l.DryRun {
-		return errors.Join(admitErr, clearErr)
+	if clearErr == nil || len(guarded.Blockers) > 0 {
+		l.blockers = guarded.Blockers
 	}
-	return errors.Join(admitErr, clearErr, l.store.save(ctx, l.drains))
+	l.metrics.setDrains(l.drains, turns, l.blockers)
+	if l.DryRun {
+		return clearErr
+	}
+	return errors.Join(clearErr, l.store.save(ctx, l.drains))
 }
 
 func (l *leader) loadDrains(ctx context.Context) (err error) {
@@ -68,6 +70,7 @@ func (l *leader) look(ctx context.Context) (*snapshot.Snapshot, map[string]signa
 	}
 	if snap != nil {
 		l.blindSince = time.Time{}
+		l.blindReads = 0
 		return snap, l.signals.in(snap, reported), nil
 	}
 	snap, err := l.readBlind(ctx)
@@ -84,27 +87,23 @@ func (l *leader) readBlind(ctx context.Context) (*snapshot.Snapshot, error) {
 	if l.blindSince.IsZero() {
 		l.blindSince = l.Clock.Now()
 	}
-	if l.Clock.Since(l.blindSince) < failurePause {
+	const maxDoublings = 4
+	if l.Clock.Since(l.blindSince) < failurePause<<min(l.blindReads, maxDoublings) {
 		return nil, errBlind
 	}
 	l.blindSince = l.Clock.Now()
-	snap, err := l.view.Read(ctx)
-	if err == nil && (!snap.Knows(snapshot.KindNode) || !snap.Knows(snapshot.KindPod) || !snap.Knows(snapshot.KindConfigMap)) {
-		return nil, errors.New("the nodes, the pods or the undo records cannot be listed")
-	}
-	return snap, err
+	l.blindReads++
+	return l.view.Read(ctx)
 }
 
 // admit starts on the nodes that have a new signal, unless a live run works on them.
-func (l *leader) admit(ctx context.Context, snap *snapshot.Snapshot, signals map[string]signal) ([]news, error) {
+func (l *leader) admit(ctx context.Context, snap *snapshot.Snapshot, signals map[string]signal) []news {
 	newcomers := l.drains.newcomers(snap, signals)
 	if slices.ContainsFunc(newcomers, func(node string) bool { return l.runs.on(node, l.Clock.Now()) == "" }) {
 		// A run's heartbeat comes before its cordon, but their watches keep no order.
-		heartbeats, err := l.view.Read(ctx, snapshot.KindConfigMap)
-		if err != nil {
-			return nil, err
+		if heartbeats, err := l.view.Read(ctx, snapshot.KindConfigMap); err == nil {
+			l.runs.observe(heartbeats, l.Clock.Now())
 		}
-		l.runs.observe(heartbeats, l.Clock.Now())
 	}
 	leftTo := map[string]string{}
 	var turns []news
@@ -125,5 +124,5 @@ func (l *leader) admit(ctx context.Context, snap *snapshot.Snapshot, signals map
 		}
 	}
 	l.leftTo = leftTo
-	return turns, nil
+	return turns
 }

@@ -167,6 +167,9 @@ func (s *signals) in(snap *snapshot.Snapshot, reported func(node string) bool) m
 		}
 	}
 	for _, node := range snap.Nodes {
+		if reported(node.Name) && !snap.Knows(snapshot.KindNodeClaim) {
+			found[node.Name] = karpenterBlocked
+		}
 		if mark := markOn(node); mark != "" {
 			found[node.Name] = mark
 		}

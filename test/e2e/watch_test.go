@@ -237,6 +237,40 @@ func TestWatchLeavesANodeToALiveRun(t *testing.T) {
 	r.wantWithinItsRole()
 }
 
+func TestWatchKeepsADeadRunsFixForItsOwnDrainAndThenPutsItBack(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t, fixWithFences)
+	fixOverlap(c, true)
+	r := newWatchRig(t, c, "fix=true")
+	w := r.lead()
+	run := fixHold(t, c, "old-1 --renew-every 500ms")
+
+	c.Cordon("new-1")
+	w.awaitMetrics(`drainguard_changes_held{holder="watch"} 1`, `drainguard_changes_held{holder="run"} 1`)
+	run.Kill()
+	c.Kubectl("drain", "new-1", "--timeout=60s").Want(t, 0)
+
+	w.awaitState(r.before.cordoned("new-1"))
+	r.wantWithinItsRole()
+}
+
+func TestWatchPutsAPDBBackWhenItsWorkloadWouldGoDown(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t)
+	inPools(lab.Deployment("shop/api", 1).On("old-1"), fixGenerated("shop/api-pdb", "api").MinAvailable("1"))(c)
+	r := newWatchRig(t, c, "fix=true")
+	w := r.lead()
+	c.Cordon("old-1")
+	w.awaitEvents("FixesHeld", 1)
+
+	c.Cordon("new-1", "new-2")
+
+	recipeSays(t, w.awaitEvents("DrainBlocked", 2)["Node old-1"], "shop/api")
+	if budget := fixBudget(c, "shop/api-pdb"); budget.Spec.MinAvailable == nil {
+		t.Errorf("the PDB is still relaxed: %s", w.Stderr())
+	}
+}
+
 func TestWatchPausesKyvernoWhereThereIsNoFence(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t, fixWithoutFences)

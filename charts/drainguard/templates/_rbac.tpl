@@ -58,10 +58,12 @@
 - {apiGroups: [kyverno.io], resources: [clusterpolicies, policies], verbs: [get, patch]}
 - {apiGroups: [policies.kyverno.io], resources: [generatingpolicies, namespacedgeneratingpolicies], verbs: [get, patch]}
 {{- end }}
-# A replacement cannot start without its ServiceAccount.
+# A replacement cannot start without these.
 - {apiGroups: [""], resources: [serviceaccounts], verbs: [list]}
+- {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
 {{- if $values.probe }}
 - {apiGroups: [""], resources: [pods], verbs: [create]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get]}
 {{- end }}
 {{- end }}
 

@@ -381,7 +381,8 @@ var Rules = []Rule{
 	{
 		ID:      LeftOver,
 		Summary: "An earlier run was not restored",
-		Why: "The cluster has undo records: kept on purpose, left by a killed run, or unreadable. " +
+		Why: "The cluster has undo records: held by a live run such as watch, kept on purpose, " +
+			"left by a killed run, or unreadable. " +
 			"Or it has a fence whose record is lost.",
 		Example: "Terraform was interrupted during a destroy.",
 		Fix:     "Run drainguard restore --all.",

@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/drainguard/drainguard/internal/fix"
+	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/record"
+	"github.com/drainguard/drainguard/internal/snapshot"
+	"github.com/drainguard/drainguard/internal/undo"
+)
+
+func (g *Guard) apply(ctx context.Context) error {
+	r := g.run
+	if err := g.join(ctx); err != nil {
+		return err
+	}
+	if edits := fix.Edits(r.chosen.Changes); len(edits) > 0 {
+		if err := r.holder.Apply(ctx, edits); err != nil {
+			return err
+		}
+		r.noteApplied(r.chosen.Changes)
+	}
+	if len(r.holder.Held()) > 0 {
+		r.refreshStale(ctx, r.chosen.Planner, onlyAfterOverlap)
+	}
+	return nil
+}
+
+// join keeps another run's change in place if that run ends before these drains do.
+func (g *Guard) join(ctx context.Context) error {
+	r := g.run
+	relied := map[snapshot.Ref]bool{}
+	anyNew := false
+	for _, change := range r.planner.State.Records {
+		if !change.HeldBy(WatchRun) && !change.Restoring && r.reliesOn(r.planner.Snap, change) && !g.exposes(change) {
+			relied[change.Object] = true
+			anyNew = anyNew || !g.joined[change.Object]
+		}
+	}
+	if anyNew && g.options.Fixes.Any() {
+		if err := r.join(ctx, r.planner); err != nil {
+			return err
+		}
+	}
+	g.joined = relied
+	return nil
+}
+
+// holds lists the Guard's records. One that it has just written may be missing.
+func (g *Guard) holds() []*record.Record { return undo.RecordsOf(g.run.planner.State, WatchRun) }
+
+// unneeded lists the holds that no drain relies on, and those that would now let a workload go down.
+func (g *Guard) unneeded() []snapshot.Ref {
+	r := g.run
+	var objects []snapshot.Ref
+	for _, held := range g.holds() {
+		switch {
+		case slices.ContainsFunc(r.chosen.Changes, func(change fix.Change) bool { return change.Object == held.Object }):
+		case !r.reliesOn(r.planner.Snap, held):
+			objects = append(objects, held.Object)
+		case g.exposes(held):
+			objects = append(objects, held.Object)
+			g.withdrawn[held.Object] = r.Clock.Now()
+		}
+	}
+	return objects
+}
+
+// exposes reports whether a changed PDB covers a workload that the plan expects to go down.
+func (g *Guard) exposes(change *record.Record) bool {
+	if change.Budget == nil || change.HeldOff() {
+		return false
+	}
+	current := g.run.chosen.Plan
+	return slices.ContainsFunc(podsAffected(g.run.planner.Snap, change), func(pod *snapshot.Pod) bool {
+		return current.Foreseen.Down[pod.Workload] || slices.ContainsFunc(current.Findings, func(f finding.Finding) bool {
+			return f.Rule == finding.Outage && f.Severity == finding.Blocker && f.Subject == pod.Workload
+		})
+	})
+}
+
+func (g *Guard) helped() []string {
+	r := g.run
+	var pods []*snapshot.Pod
+	for _, f := range r.chosen.Cleared {
+		pods = append(pods, f.Pods...)
+	}
+	for _, held := range g.holds() {
+		pods = append(pods, podsAffected(r.planner.Snap, held)...)
+	}
+	return slices.DeleteFunc(slices.Clone(r.drain.Targets), func(node string) bool {
+		return len(r.holder.Held()) == 0 || !slices.ContainsFunc(pods, func(pod *snapshot.Pod) bool { return pod.Node == node })
+	})
+}
+
+func (g *Guard) putBack(ctx context.Context, objects []snapshot.Ref) error {
+	if len(objects) > 0 {
+		g.run.holder.FindDeadPeers(ctx)
+	}
+	var failures []error
+	for _, result := range g.run.holder.Return(ctx, objects...) {
+		if result.Status == record.Failed {
+			failures = append(failures, fmt.Errorf("put %s back: %s", result.Object, result.Detail))
+			continue
+		}
+		// Otherwise the next drain that needs this change would take it for reverted.
+		delete(g.run.applied, result.Object)
+		delete(g.run.policy.Reverted, result.Object)
+	}
+	return errors.Join(failures...)
+}
