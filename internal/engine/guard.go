@@ -131,6 +131,7 @@ func (g *Guard) start(ctx context.Context) error {
 		planOptions.Pods = Pods{Force: true, DeleteEmptyDir: true}
 		c := &call{Config: g.view.Config, client: g.view.client, untimed: g.view.untimed}
 		g.run = c.newRun("watch", planOptions, WriteOptions{RunID: WatchRun, By: g.options.By, RenewEvery: guardRenewal})
+		g.run.consented = g.options.Fixes.Generated || len(g.options.Fixes.Named) > 0
 		g.run.policy.BestEffort = true
 		g.run.policy.LastingOnly = true
 		g.resumed = g.options.DryRun

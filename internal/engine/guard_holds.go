@@ -24,8 +24,14 @@ func (g *Guard) apply(ctx context.Context) error {
 		}
 		r.noteApplied(r.chosen.Changes)
 	}
-	if len(r.holder.Held()) > 0 {
+	switch {
+	case len(r.chosen.Changes) > 0:
 		r.refreshStale(ctx, r.chosen.Planner, onlyAfterOverlap)
+		g.refreshedAt = r.Clock.Now()
+	case len(r.holder.Held()) > 0 && r.Clock.Since(g.refreshedAt) > lessonsLast:
+		// That refresh may have failed, or its leader have been killed first.
+		r.refreshStale(ctx, r.chosen.Planner, anyWithConsent)
+		g.refreshedAt = r.Clock.Now()
 	}
 	return nil
 }

@@ -29,7 +29,8 @@ type lessons struct {
 	// blockingSince has each PDB that the last plan found in the way.
 	blockingSince map[snapshot.Ref]time.Time
 	// withdrawn has when each PDB was put back to keep its workload up.
-	withdrawn map[snapshot.Ref]time.Time
+	withdrawn   map[snapshot.Ref]time.Time
+	refreshedAt time.Time
 	// joined has the other runs' changes that the Guard has tried to join.
 	joined map[snapshot.Ref]bool
 }

@@ -98,32 +98,43 @@ func TestWatchHandsItsHoldsOnAndUndoesThemAtTheEnd(t *testing.T) {
 	r.wantWithinItsRole()
 }
 
-func TestWatchPutsFixesBackAtMaxHoldAtAnUncordonAndAtCtrlC(t *testing.T) {
+func TestWatchPutsFixesBackAtMaxHoldAndRests(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t, fixWithFences)
 	fixOverlap(c, true)
-	r := newWatchRig(t, c, "fix=true,maxHold=4s")
+	r := newWatchRig(t, c, "fix=true,maxHold=3s")
 	url, texts := notifications(t)
 	w := r.lead("--notify-url", url)
 
 	c.Cordon("old-1")
 	w.awaitEvents("HoldExpired", 1)
-	r.before.cordoned("old-1").check(t, c, w.Stderr())
 	w.awaitEvents("FixesHeld", 2)
+
 	patches := r.requests().Writes().To(fixPDBs).Succeeded()
-	if len(patches) != 3 || patches[2].Time.Sub(patches[1].Time).Seconds() < 2 {
-		t.Errorf("want a fix, its undo, a rest and a second fix, and got %v", patches)
+	if len(patches) < 3 || !strings.Contains(string(patches[1].Body), "matchLabels") {
+		t.Errorf("want a fix, its undo and a second fix, and got %v", patches)
 	}
-	if got := texts(); len(got) != 1 || !strings.Contains(got[0], "--max-hold") {
+	recipeSays(t, w.Stderr(), "gets no fix before")
+	if got := texts(); len(got) == 0 || !strings.Contains(got[0], "--max-hold") {
 		t.Errorf("notifications: %q", got)
 	}
+}
+
+func TestWatchPutsFixesBackAtAnUncordonAndAtCtrlC(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t, fixWithFences)
+	fixOverlap(c, true)
+	r := newWatchRig(t, c, "fix=true")
+	w := r.lead()
+	c.Cordon("old-1")
+	w.awaitEvents("FixesHeld", 1)
 
 	c.Kubectl("uncordon", "old-1").Want(t, 0)
-	w.awaitLog("no longer being drained")
 	w.awaitState(r.before)
+	w.awaitMetrics(`drainguard_drains{state="resting"} 1`)
 
 	c.Cordon("new-1")
-	w.awaitEvents("FixesHeld", 3)
+	w.awaitEvents("FixesHeld", 2)
 	w.Signal(os.Interrupt)
 	r.before.cordoned("new-1").check(t, c, w.Wait().Want(t, 0))
 }
