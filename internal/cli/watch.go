@@ -26,7 +26,7 @@ func (v *invocation) watch(ctx context.Context) error {
 	}
 	work := watch.Run
 	question := ""
-	if options.Fixes.Any() && !options.DryRun {
+	if options.Fixes.Any() && options.Writes() {
 		question = "make fixes from now on, without asking again,"
 	}
 	if v.flags.Bool(flagStop) {
@@ -62,8 +62,8 @@ func (v *invocation) watchOptions(ctx context.Context) (watch.Options, error) {
 		},
 	}
 	options.By = v.write.By
-	options.DryRun = v.write.DryRun != engine.NoDryRun
-	if options.DryRun && v.flags.Bool(flagStop) {
+	options.DryRun = v.write.DryRun
+	if !options.Writes() && v.flags.Bool(flagStop) {
 		return options, errors.New("--stop has no dry run; 'drainguard restore' lists what it would put back")
 	}
 	var rulesErr, fixesErr, holdErr error

@@ -31,10 +31,13 @@ type GuardOptions struct {
 	Fixes Fixes
 	// Patience is how long a blocker that waiting may clear is left alone.
 	Patience time.Duration
-	DryRun   bool
+	DryRun   DryRun
 	// By is as in WriteOptions.
 	By string
 }
+
+// Writes reports whether this is no dry run.
+func (o GuardOptions) Writes() bool { return o.DryRun == NoDryRun }
 
 // Guard holds the fixes for drains that other tools run, as those come and go. It never cordons or evicts.
 // It is not safe for concurrent use.
@@ -78,7 +81,7 @@ func (o GuardOptions) Permissions(stateNamespace string) []kube.Permission {
 	if o.Fixes.Surge {
 		edits = append(edits, fix.Edit{Object: snapshot.Ref{Kind: snapshot.KindDeployment}})
 	}
-	if len(edits) == 0 || o.DryRun {
+	if len(edits) == 0 || o.DryRun == DryRunClient {
 		return nil
 	}
 	return slices.Concat(undo.EditPermissions(edits), undo.StatePermissions(stateNamespace))
@@ -103,7 +106,7 @@ func (g *Guard) Clear(ctx context.Context, snap *snapshot.Snapshot, nodes []stri
 		return Guarded{}, err
 	}
 	guarded := Guarded{Changes: r.chosen.Changes, Blockers: g.blockers()}
-	if g.options.DryRun {
+	if !g.options.Writes() {
 		return guarded, nil
 	}
 	applyErr := g.apply(ctx)
@@ -134,7 +137,7 @@ func (g *Guard) start(ctx context.Context) error {
 		g.run.consented = g.options.Fixes.Generated || len(g.options.Fixes.Named) > 0
 		g.run.policy.BestEffort = true
 		g.run.policy.LastingOnly = true
-		g.resumed = g.options.DryRun
+		g.resumed = !g.options.Writes()
 		g.lessons = lessons{withdrawn: map[snapshot.Ref]time.Time{}, joined: map[snapshot.Ref]bool{}}
 	}
 	g.run.holder.SetRetryTimeout(guardRetryTimeout)

@@ -70,7 +70,7 @@ func (g *Guard) plan(ctx context.Context, snap *snapshot.Snapshot) error {
 		g.probedFor = r.drain.Targets
 	}
 	for {
-		if err := g.choose(ctx, snap, thoroughly); err != nil || g.options.DryRun {
+		if err := g.choose(ctx, snap, thoroughly); err != nil || g.options.DryRun == DryRunClient {
 			return err
 		}
 		if again, err := g.tryChanges(ctx); !again {

@@ -63,7 +63,7 @@ func (w *watcher) lead(process, term context.Context) error {
 	l.loop(term)
 
 	defer l.guard.HandOver()
-	if process.Err() == nil || w.DryRun {
+	if process.Err() == nil || !w.Writes() {
 		return nil
 	}
 	if ctx := w.UndoAtExit(); ctx != nil {
@@ -84,7 +84,7 @@ func release(ctx context.Context, guard *engine.Guard) error {
 
 func (w *watcher) describeMode() string {
 	switch {
-	case w.DryRun:
+	case !w.Writes():
 		return "this is a dry run, which writes nothing"
 	case !w.Fixes.Any():
 		return "it only observes, as no fix flag was given"

@@ -31,7 +31,7 @@ func (l *leader) round(ctx context.Context) error {
 			d.HeldSince = l.Clock.Now().UTC()
 		}
 	}
-	if len(turns) > 0 || (len(guarded.Changes) > 0 && !l.DryRun) {
+	if len(turns) > 0 || (len(guarded.Changes) > 0 && l.Writes()) {
 		l.lastNews = l.Clock.Now()
 	}
 	l.tell(ctx, snap, turns, guarded)
@@ -39,7 +39,7 @@ func (l *leader) round(ctx context.Context) error {
 		l.blockers = guarded.Blockers
 	}
 	l.metrics.setDrains(l.drains, turns, l.blockers)
-	if l.DryRun {
+	if !l.Writes() {
 		return clearErr
 	}
 	return errors.Join(clearErr, l.store.save(ctx, l.drains))
@@ -49,7 +49,7 @@ func (l *leader) loadDrains(ctx context.Context) (err error) {
 	if l.drains != nil {
 		return nil
 	}
-	if l.DryRun {
+	if !l.Writes() {
 		l.drains = drains{}
 		return nil
 	}

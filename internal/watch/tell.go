@@ -49,7 +49,7 @@ func (l *leader) tell(ctx context.Context, snap *snapshot.Snapshot, turns []news
 			l.Log.Warn().Str("node", b.node).Msgf("the drain of %s is blocked: %s", b.node, line)
 		}
 	}
-	if l.DryRun {
+	if !l.Writes() {
 		l.propose(guarded)
 		return
 	}

@@ -72,7 +72,7 @@ func Run(ctx context.Context, e *engine.Engine, options Options) (err error) {
 	followers.Go(func() { w.signals.followEvents(following, w.client) })
 	w.health.view.Store(w.view)
 
-	if w.DryRun {
+	if !w.Writes() {
 		// It changes nothing, so it may run beside a leader.
 		return w.lead(ctx, ctx)
 	}

@@ -12,6 +12,12 @@ import (
 	"github.com/drainguard/drainguard/test/lab"
 )
 
+func watchOverlap(t *testing.T, values string) (*lab.Cluster, *watchRig) {
+	c := lab.New(t, fixWithFences)
+	fixOverlap(c, true)
+	return c, newWatchRig(t, c, values)
+}
+
 func TestWatchLetsKubectlDrainTheKyvernoCase(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t, fixWithFences)
@@ -63,9 +69,7 @@ func TestWatchLetsKarpenterReplaceOnlyADriftedNode(t *testing.T) {
 
 func TestWatchHandsItsHoldsOnAndUndoesThemAtTheEnd(t *testing.T) {
 	t.Parallel()
-	c := lab.New(t, fixWithFences)
-	fixOverlap(c, true)
-	r := newWatchRig(t, c, "fix=true")
+	c, r := watchOverlap(t, "fix=true")
 	first := r.lead()
 	second := r.launch()
 	second.awaitLog("standing by")
@@ -100,9 +104,7 @@ func TestWatchHandsItsHoldsOnAndUndoesThemAtTheEnd(t *testing.T) {
 
 func TestWatchPutsFixesBackAtMaxHoldAndRests(t *testing.T) {
 	t.Parallel()
-	c := lab.New(t, fixWithFences)
-	fixOverlap(c, true)
-	r := newWatchRig(t, c, "fix=true,maxHold=3s")
+	c, r := watchOverlap(t, "fix=true,maxHold=3s")
 	url, texts := notifications(t)
 	w := r.lead("--notify-url", url)
 
@@ -122,9 +124,7 @@ func TestWatchPutsFixesBackAtMaxHoldAndRests(t *testing.T) {
 
 func TestWatchPutsFixesBackAtAnUncordonAndAtCtrlC(t *testing.T) {
 	t.Parallel()
-	c := lab.New(t, fixWithFences)
-	fixOverlap(c, true)
-	r := newWatchRig(t, c, "fix=true")
+	c, r := watchOverlap(t, "fix=true")
 	w := r.lead()
 	c.Cordon("old-1")
 	w.awaitEvents("FixesHeld", 1)
@@ -204,7 +204,7 @@ func TestWatchOnlyObservesByDefault(t *testing.T) {
 	r := newWatchRig(t, c, "maxHold=2h")
 	w := r.lead()
 	mark := c.Mark()
-	dry := watcher{c.Command("watch", "--fix", "--dry-run").Start(), r}
+	dry := watcher{c.Command("watch", "--fix", "--dry-run=server").Start(), r}
 
 	c.Cordon("old-1")
 
@@ -217,8 +217,9 @@ func TestWatchOnlyObservesByDefault(t *testing.T) {
 	r.wantWithinItsRole()
 	watchWantAlerts(t, w, "DrainStuck", "PoolNotDrainable")
 	dry.awaitLog("would suspend PDB shop/web-pdb")
-	if writes := fixWrites(c, mark); len(writes) > 0 {
-		t.Errorf("the dry run wrote %v", writes)
+	tried := c.Audit(mark).By(lab.DrainguardUser).To(fixPDBs).Where(func(q lab.Request) bool { return q.DryRun })
+	if writes := fixWrites(c, mark); len(writes) > 0 || len(tried) == 0 {
+		t.Errorf("the dry run wrote %v, and tried %v", writes, tried)
 	}
 	fixWantSaid(t, c.Command("watch", "--fix", "--yes").As(r.user).Run().Want(t, 2), "permission to .*patch poddisruptionbudgets")
 	fixWantSaid(t, fixReadOnly(t, c, 2, "watch --fix"), "pass --yes")
@@ -250,9 +251,7 @@ func TestWatchLeavesANodeToALiveRun(t *testing.T) {
 
 func TestWatchKeepsADeadRunsFixForItsOwnDrainAndThenPutsItBack(t *testing.T) {
 	t.Parallel()
-	c := lab.New(t, fixWithFences)
-	fixOverlap(c, true)
-	r := newWatchRig(t, c, "fix=true")
+	c, r := watchOverlap(t, "fix=true")
 	w := r.lead()
 	run := fixHold(t, c, "old-1 --renew-every 500ms")
 
