@@ -18,9 +18,8 @@ import (
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
-// A fence is a ValidatingAdmissionPolicy and its binding that refuse, for one object or several PDBs, the writes that would revert our change.
-// The API server reloads its
-// policies once a second, so a fence both starts and stops that much late.
+// A fence is a ValidatingAdmissionPolicy and its binding that refuse, for one object or several PDBs, the writes that would
+// revert our change. The API server reloads its policies once a second, so a fence both starts and stops that much late.
 
 // pdbState is what a fix has made of a PDB. The values are stored on shared fences.
 type pdbState string
