@@ -67,10 +67,7 @@ func (r *run) watchSurges() (budgets []*implicitBudget) {
 		return nil
 	}
 	watch(r, r.Client.Deployments(), func(update kube.Update[*appsv1.Deployment]) {
-		for _, d := range append(update.All, update.Changed) {
-			if d == nil {
-				continue
-			}
+		for _, d := range update.Current() {
 			if s := r.surges[snapshot.Ref{Kind: snapshot.KindDeployment, Namespace: d.Namespace, Name: d.Name}]; s != nil {
 				s.deployment = d
 			}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -19,8 +18,8 @@ func (l *leader) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.metrics.setRecords(record.ReadState(snap.ConfigMaps).Records)
 	l.runs.observe(snap, l.Clock.Now())
+	l.metrics.setRecords(l.runs.state.Records)
 	turns := l.drains.advance(snap, signals, l.Clock.Now(), l.MaxHold)
 	turns = append(turns, l.admit(ctx, snap, signals)...)
 	l.logTurns(turns)
