@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,11 +10,8 @@ import (
 	"sync"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -40,9 +36,10 @@ func (c Cluster) Probe(ctx context.Context, s *snapshot.Snapshot, pods []*snapsh
 	pods = slices.DeleteFunc(slices.Clone(pods), func(pod *snapshot.Pod) bool { return !dryRun(pod) })
 	pods, probed.AdmissionUnchecked = c.whereCreateIsPermitted(ctx, pods)
 	probed.Probes = map[snapshot.Ref]snapshot.Probe{}
+	known := c.readTemplates(ctx, pods)
 	var lock sync.Mutex
 	_ = kube.Each(ctx, pods, func(ctx context.Context, pod *snapshot.Pod) error {
-		probe, err := c.probe(ctx, pod)
+		probe, err := c.probe(ctx, pod, known)
 		lock.Lock()
 		defer lock.Unlock()
 		if err != nil {
@@ -75,8 +72,8 @@ func (c Cluster) whereCreateIsPermitted(ctx context.Context, pods []*snapshot.Po
 }
 
 // probe sends a dry run of a pod's replacement. The error is for an answer that says nothing of admission.
-func (c Cluster) probe(ctx context.Context, original *snapshot.Pod) (snapshot.Probe, error) {
-	next, err := c.nextPod(ctx, original)
+func (c Cluster) probe(ctx context.Context, original *snapshot.Pod, known templates) (snapshot.Probe, error) {
+	next, err := c.nextPod(ctx, original, known)
 	if err != nil {
 		return snapshot.Probe{}, err
 	}
@@ -124,65 +121,4 @@ func (c Cluster) policyMayCheckUser(ctx context.Context, refusal string) bool {
 	}
 	spec := policy.Spec.String()
 	return strings.Contains(spec, "userInfo") || strings.Contains(spec, "authorizer")
-}
-
-// nextPod makes a pod's replacement as its controller would. It follows GetPodFromTemplate in
-// pkg/controller/controller_utils.go, and pkg/controller/statefulset/stateful_set_utils.go, in kubernetes/kubernetes.
-func (c Cluster) nextPod(ctx context.Context, original *snapshot.Pod) (*corev1.Pod, error) {
-	owner := original.Owner
-	// A list of one name needs no more than the permission that every plan has.
-	byName := metav1.ListOptions{FieldSelector: "metadata.name=" + owner.Name}
-	errGone := fmt.Errorf("%s has gone", owner.Ref)
-	if owner.Kind == snapshot.KindReplicaSet {
-		sets, err := c.Client.AppsV1().ReplicaSets(owner.Namespace).List(ctx, byName)
-		if err != nil || len(sets.Items) == 0 {
-			return nil, cmp.Or(err, errGone)
-		}
-		return podFrom(&sets.Items[0].Spec.Template, owner), nil
-	}
-	sets, err := c.Client.AppsV1().StatefulSets(owner.Namespace).List(ctx, byName)
-	if err != nil || len(sets.Items) == 0 {
-		return nil, cmp.Or(err, errGone)
-	}
-	return statefulPod(&sets.Items[0], original), nil
-}
-
-func podFrom(template *corev1.PodTemplateSpec, owner *snapshot.Owner) *corev1.Pod {
-	// The owner is what a policy against bare pods looks for.
-	controller := metav1.OwnerReference{
-		APIVersion: appsv1.SchemeGroupVersion.String(),
-		Kind:       owner.Kind,
-		Name:       owner.Name,
-		UID:        owner.UID,
-		Controller: new(true),
-	}
-	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			GenerateName:    owner.Name + "-",
-			Labels:          template.Labels,
-			Annotations:     template.Annotations,
-			Finalizers:      template.Finalizers,
-			OwnerReferences: []metav1.OwnerReference{controller},
-		},
-		Spec: template.Spec,
-	}
-}
-
-func statefulPod(set *appsv1.StatefulSet, original *snapshot.Pod) *corev1.Pod {
-	pod := podFrom(&set.Spec.Template, original.Owner)
-	pod.Name = original.Name
-	pod.Spec.Hostname = original.Name
-	pod.Spec.Subdomain = set.Spec.ServiceName
-	pod.Labels = labels.Merge(pod.Labels, labels.Set{
-		appsv1.StatefulSetPodNameLabel:  original.Name,
-		appsv1.StatefulSetRevisionLabel: set.Status.UpdateRevision,
-		appsv1.PodIndexLabel:            original.Labels[appsv1.PodIndexLabel],
-	})
-	for _, claim := range set.Spec.VolumeClaimTemplates {
-		pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == claim.Name })
-		volume := corev1.Volume{Name: claim.Name}
-		volume.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name + "-" + original.Name}
-		pod.Spec.Volumes = append(pod.Spec.Volumes, volume)
-	}
-	return pod
 }
