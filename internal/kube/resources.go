@@ -38,6 +38,11 @@ func (c *Client) DaemonSets() ListWatcher[*appsv1.DaemonSetList] {
 	return c.AppsV1().DaemonSets(metav1.NamespaceAll)
 }
 
+// PDBs reads the PodDisruptionBudgets of every namespace.
+func (c *Client) PDBs() ListWatcher[*policyv1.PodDisruptionBudgetList] {
+	return c.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll)
+}
+
 // VolumeAttachments reads what is attached to which node.
 func (c *Client) VolumeAttachments() ListWatcher[*storagev1.VolumeAttachmentList] {
 	return c.StorageV1().VolumeAttachments()

@@ -93,7 +93,7 @@ func (h *Holder) Apply(ctx context.Context, edits []fix.Edit) error {
 	change := func(ctx context.Context, edit fix.Edit) error { return h.change(ctx, edit, fences) }
 	for _, kinds := range applyOrder {
 		stage := filter(edits, func(edit fix.Edit) bool { return slices.Contains(kinds, edit.Object.Kind) })
-		for _, part := range firstAlone(stage, len(fences.of) > 0) {
+		for _, part := range leadersFirst(stage, func(edit fix.Edit) string { return fences.of[edit.Object] }) {
 			if err := h.eachEdit(ctx, part, change); err != nil {
 				return err
 			}
@@ -102,12 +102,19 @@ func (h *Holder) Apply(ctx context.Context, edits []fix.Edit) error {
 	return nil
 }
 
-// firstAlone has one object wait for a shared fence to start or stop, so that the others need not each ask.
-func firstAlone[T any](items []T, shareFence bool) [][]T {
-	if !shareFence || len(items) == 0 {
-		return [][]T{items}
+// leadersFirst has one member of each shared fence wait for it to start or stop, so that the others need not each ask.
+func leadersFirst[T any](items []T, sharedFence func(T) string) [][]T {
+	var leaders, rest []T
+	led := map[string]bool{"": true}
+	for _, item := range items {
+		if fence := sharedFence(item); led[fence] {
+			rest = append(rest, item)
+		} else {
+			led[fence] = true
+			leaders = append(leaders, item)
+		}
 	}
-	return [][]T{items[:1], items[1:]}
+	return [][]T{leaders, rest}
 }
 
 func filter[T any](items []T, keep func(T) bool) []T {

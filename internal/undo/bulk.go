@@ -6,8 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/kube"
@@ -23,7 +23,7 @@ type bulk struct {
 	lock    sync.Mutex
 	expires time.Time
 	failed  bool
-	pdbs    map[snapshot.Ref]*unstructured.Unstructured
+	pdbs    map[snapshot.Ref]*policyv1.PodDisruptionBudget
 	records map[string]*corev1.ConfigMap
 	// unread has the PDBs, and the records' ConfigMaps, whose first read is still to come.
 	unread map[snapshot.Ref]bool
@@ -80,8 +80,8 @@ func readInBulk[T any](ctx context.Context, ref snapshot.Ref, pick func(*bulk) *
 func (b *bulk) list(ctx context.Context) error {
 	h := b.holder
 	start := h.Clock.Now()
-	everywhere := h.client.Resource(record.ResourceOf(snapshot.KindBudget)).Namespace(metav1.NamespaceAll)
-	pdbs, _, err := kube.ListAll[*unstructured.Unstructured](ctx, everywhere, metav1.ListOptions{})
+	// A typed list comes as protobuf, which costs the server a fraction of JSON.
+	pdbs, _, err := kube.ListAll[*policyv1.PodDisruptionBudget](ctx, h.client.PDBs(), metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
@@ -89,9 +89,9 @@ func (b *bulk) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.pdbs = map[snapshot.Ref]*unstructured.Unstructured{}
+	b.pdbs = map[snapshot.Ref]*policyv1.PodDisruptionBudget{}
 	for _, pdb := range pdbs {
-		b.pdbs[snapshot.Ref{Kind: snapshot.KindBudget, Namespace: pdb.GetNamespace(), Name: pdb.GetName()}] = pdb
+		b.pdbs[snapshot.BudgetRef(pdb)] = pdb
 	}
 	b.records = map[string]*corev1.ConfigMap{}
 	for _, configMap := range records {

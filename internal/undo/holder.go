@@ -16,6 +16,7 @@ import (
 
 	"github.com/rs/zerolog"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	typedadmissionv1 "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
@@ -32,6 +33,7 @@ type Client interface {
 	ConfigMaps(namespace string) typedcorev1.ConfigMapInterface
 	AdmissionregistrationV1() typedadmissionv1.AdmissionregistrationV1Interface
 	Resource(schema.GroupVersionResource) dynamic.NamespaceableResourceInterface
+	PDBs() kube.ListWatcher[*policyv1.PodDisruptionBudgetList]
 	Serves(context.Context, schema.GroupResource) (bool, error)
 }
 

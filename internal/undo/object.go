@@ -49,8 +49,8 @@ func (h *Holder) fetch(ctx context.Context, r *record.Record) (*unstructured.Uns
 	if r.Object.Kind == record.KindCreations {
 		return nil, nil
 	}
-	if pdb, answered := readInBulk(ctx, r.Object, func(b *bulk) *unstructured.Unstructured { return b.pdbs[r.Object] }); answered {
-		return pdb, nil
+	if pdb, answered := readInBulk(ctx, r.Object, func(b *bulk) *policyv1.PodDisruptionBudget { return b.pdbs[r.Object] }); answered {
+		return asUnstructured(pdb)
 	}
 	object, err := h.resource(r).Get(ctx, r.Object.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) && !kube.NotFound(err) && slices.Contains(snapshot.PolicyKinds, r.Object.Kind) {
@@ -132,14 +132,26 @@ func (h *Holder) remove(ctx context.Context, r *record.Record, object *unstructu
 
 // createBudget creates a record's PDB as it was.
 func (h *Holder) createBudget(ctx context.Context, r *record.Record, mode writeMode) error {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(recreatable(r, r.Budget))
+	pdb, err := asUnstructured(recreatable(r, r.Budget))
 	if err != nil {
 		return err
 	}
-	pdb := &unstructured.Unstructured{Object: fields}
-	pdb.SetGroupVersionKind(r.Resource().GroupVersion().WithKind(r.Object.Kind))
 	_, err = h.resource(r).Create(ctx, pdb, metav1.CreateOptions{FieldManager: kube.FieldManager, DryRun: mode.option()})
 	return err
+}
+
+// asUnstructured returns nil for a nil PDB.
+func asUnstructured(pdb *policyv1.PodDisruptionBudget) (*unstructured.Unstructured, error) {
+	if pdb == nil {
+		return nil, nil
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pdb)
+	if err != nil {
+		return nil, err
+	}
+	object := &unstructured.Unstructured{Object: fields}
+	object.SetGroupVersionKind(policyv1.SchemeGroupVersion.WithKind(snapshot.KindBudget))
+	return object, nil
 }
 
 // changes reports whether an edit has anything left to do to an object.

@@ -39,9 +39,9 @@ func (p *pass) restore(ctx context.Context, refs []snapshot.Ref) {
 		stage = p.outlastSurges(ctx, stage)
 		// All fences are deleted before any is awaited.
 		p.each(ctx, stage, p.claim)
-		shareFence := len(p.sharedFences) > 0
+		fences := maps.Clone(p.sharedFences)
 		p.leaveFences(ctx)
-		for _, part := range firstAlone(filter(stage, p.claimed), shareFence) {
+		for _, part := range leadersFirst(filter(stage, p.claimed), func(ref snapshot.Ref) string { return fences[ref] }) {
 			p.each(ctx, part, p.putBack)
 		}
 	}
