@@ -115,7 +115,7 @@ func (r *run) execute(ctx context.Context, prepare func(*snapshot.Snapshot) erro
 	if err := r.seekApproval(ctx); err != nil {
 		return err
 	}
-	if err := r.holder.DryRun(ctx, allEdits); err != nil {
+	if err := r.holder.DryRunSample(ctx, allEdits); err != nil {
 		return fmt.Errorf("%w. Nothing was changed", err)
 	}
 

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/drainguard/drainguard/internal/fix"
-	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -101,20 +100,6 @@ func (h *Holder) saveIfChanged(ctx context.Context, s *stored, before *corev1.Co
 	return h.save(ctx, s)
 }
 
-// awaitRestorer keeps a run from joining a record that a live run is undoing.
-func (h *Holder) awaitRestorer(ctx context.Context, r *record.Record) error {
-	if !r.Restoring {
-		return nil
-	}
-	runs := holdersOf(r)
-	if err := h.findDead(ctx, runs); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(runs, func(run string) bool { return run != h.ID && !h.isDead(run) }) {
-		return fmt.Errorf("%w: another run is restoring it", kube.ErrNotYet)
-	}
-	return nil
-}
 
 // addEdit adds an edit to a record, with the values to go back to.
 func addEdit(r *record.Record, object *unstructured.Unstructured, edit fix.Edit) (err error) {

@@ -34,48 +34,7 @@ func Cordons(nodes ...string) []fix.Edit {
 	return edits
 }
 
-// DryRun has the server try each edit without storing it, so that a refusal comes before any change.
-func (h *Holder) DryRun(ctx context.Context, edits []fix.Edit) error {
-	shared := h.shareFences(edits)
-	if err := h.dryRunSharedFences(ctx, edits, shared); err != nil {
-		return err
-	}
-	return kube.Each(h.inBulk(ctx, objectsOf(edits)), edits, func(ctx context.Context, edit fix.Edit) error {
-		edit.Fence = edit.Fence && shared[edit.Object] == ""
-		err := h.retrier.do(ctx, func(ctx context.Context) error { return h.dryRunEdit(ctx, edit) })
-		if err != nil {
-			return fmt.Errorf("a dry run of the change to %s was refused: %w", edit.Object, err)
-		}
-		return nil
-	})
-}
 
-func (h *Holder) dryRunEdit(ctx context.Context, edit fix.Edit) error {
-	r := newRecord(edit)
-	object, err := h.fetch(ctx, r)
-	if err != nil || (object == nil && !r.OnlyFences()) {
-		return err
-	}
-	// A damaged record would stop the real edit.
-	earlier, err := h.load(ctx, edit.Object)
-	if err != nil {
-		return err
-	}
-	if edit.Fence {
-		if err := h.applyFence(ctx, edit, r, dryRun); err != nil {
-			return err
-		}
-	}
-	if r.OnlyFences() {
-		return nil
-	}
-	err = h.write(ctx, r, object, edit, dryRun)
-	if stoppedByFence(err, r) || (earlier != nil && stoppedByFence(err, earlier.Record)) {
-		// It is another run's fence, which Apply widens, or one that has just been deleted.
-		return nil
-	}
-	return err
-}
 
 // Apply makes the edits, each after its record and its fence.
 func (h *Holder) Apply(ctx context.Context, edits []fix.Edit) error {

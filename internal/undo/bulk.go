@@ -31,15 +31,23 @@ type bulk struct {
 
 type bulkKey struct{}
 
+func pdbsAmong(refs []snapshot.Ref) []snapshot.Ref {
+	return filter(refs, func(ref snapshot.Ref) bool { return ref.Kind == snapshot.KindBudget })
+}
+
+// manyPDBs reports whether a request for each would be a load on the API server.
+func manyPDBs(refs []snapshot.Ref) bool {
+	const many = 50
+	return len(pdbsAmong(refs)) >= many
+}
+
 // inBulk returns a context for one step on all these objects.
 func (h *Holder) inBulk(ctx context.Context, refs []snapshot.Ref) context.Context {
-	const minPDBs = 50
-	pdbs := filter(refs, func(ref snapshot.Ref) bool { return ref.Kind == snapshot.KindBudget })
-	if len(pdbs) < minPDBs {
+	if !manyPDBs(refs) {
 		return ctx
 	}
 	b := &bulk{holder: h, unread: map[snapshot.Ref]bool{}}
-	for _, ref := range pdbs {
+	for _, ref := range pdbsAmong(refs) {
 		b.unread[ref] = true
 		b.unread[recordOf(ref)] = true
 	}

@@ -22,6 +22,10 @@ type heartbeat struct {
 	mayExist bool
 	// stop ends the renewals. It is nil while there are none.
 	stop func()
+
+	restoring atomic.Bool
+	// inFlight counts the renewals that have had no answer yet.
+	inFlight atomic.Int32
 }
 
 func (b *heartbeat) stopRenewing() {
@@ -79,7 +83,8 @@ func (h *Holder) keepRenewing(ctx context.Context) {
 }
 
 func (h *Holder) heartbeatNow() *corev1.ConfigMap {
-	return record.Run{ID: h.ID, Renewed: h.Clock.Now(), Every: h.RenewEvery, Nodes: h.Nodes}.ConfigMap()
+	run := record.Run{ID: h.ID, Renewed: h.Clock.Now(), Every: h.RenewEvery, Nodes: h.Nodes, Restoring: h.heartbeat.restoring.Load()}
+	return run.ConfigMap()
 }
 
 func (h *Holder) createHeartbeat(ctx context.Context) error {
@@ -91,6 +96,8 @@ func (h *Holder) createHeartbeat(ctx context.Context) error {
 }
 
 func (h *Holder) renewHeartbeat(ctx context.Context) error {
+	h.heartbeat.inFlight.Add(1)
+	defer h.heartbeat.inFlight.Add(-1)
 	_, err := h.configMaps().Update(ctx, h.heartbeatNow(), metav1.UpdateOptions{})
 	if apierrors.IsNotFound(err) {
 		return h.createHeartbeat(ctx)
@@ -107,6 +114,7 @@ func (h *Holder) stopHeartbeat(ctx context.Context) error {
 	}
 	h.heartbeat.stopRenewing()
 	h.heartbeat.mayExist = false
+	h.heartbeat.restoring.Store(false)
 	err := h.deleteHeartbeat(ctx, h.ID)
 	if err != nil && ctx.Err() != nil {
 		// After a signal it is worth one more second, as the next run would wait longer for it to lapse.

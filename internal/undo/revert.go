@@ -96,12 +96,15 @@ func (p *pass) claim(ctx context.Context, ref snapshot.Ref) error {
 		return nil
 	}
 
+	alreadyClaimed := p.claimedAllPDBs && ref.Kind == snapshot.KindBudget && s.HeldBy(p.ID) && !s.recalled
 	// The earlier holds stay, so that a restore that fails can be repeated by the same run ID.
 	p.addHold(s.Record)
 	s.Restoring = true
 	p.set(s.Record, record.Recorded, "")
 	p.remember(s.Record)
-	err = p.save(ctx, s)
+	if !alreadyClaimed {
+		err = p.save(ctx, s)
+	}
 	if s.recalled && !kube.Transient(err) {
 		// Whatever took the record away may keep it from coming back.
 		err = nil

@@ -15,6 +15,8 @@ const (
 	PolicyLabel          = "generate.kyverno.io/policy-name"
 	PolicyNamespaceLabel = "generate.kyverno.io/policy-namespace"
 	RuleLabel            = "generate.kyverno.io/rule-name"
+	TriggerUIDLabel      = "generate.kyverno.io/trigger-uid"
+	TriggerNameLabel     = "generate.kyverno.io/trigger-name"
 )
 
 // The labels of Kyverno 1.9.
