@@ -2,6 +2,8 @@ package plan_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,6 +32,18 @@ var ownersUnderOnePDB = map[string]func(pods int32) (owners, others []snapshot.O
 		})
 		return append(owners, set), append(others, deployment)
 	},
+	"required anti-affinity": func(pods int32) (owners, others []snapshot.Object) {
+		deployment, set := build.Deployment("web", pods, repelling(corev1.PodAntiAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{onePerNode},
+		}))
+		return append(owners, set), append(others, deployment)
+	},
+	"preferred anti-affinity": func(pods int32) (owners, others []snapshot.Object) {
+		deployment, set := build.Deployment("web", pods, repelling(corev1.PodAntiAffinity{
+			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 100, PodAffinityTerm: onePerNode}},
+		}))
+		return append(owners, set), append(others, deployment)
+	},
 	"many owners": func(pods int32) (owners, others []snapshot.Object) {
 		for i := range pods / 10 {
 			deployment, set := build.Deployment(fmt.Sprint("part-", i), 10, build.Label("app", "web"), build.Label("part", fmt.Sprint(i)))
@@ -39,9 +53,18 @@ var ownersUnderOnePDB = map[string]func(pods int32) (owners, others []snapshot.O
 	},
 }
 
+var onePerNode = corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: build.Selector("web")}
+
+func repelling(antiAffinity corev1.PodAntiAffinity) func(*corev1.Pod) {
+	return func(pod *corev1.Pod) { pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &antiAffinity} }
+}
+
 // underOnePDB is a drain that takes a round for each pod.
 func underOnePDB(t testing.TB, kind string, pods int) (*snapshot.Snapshot, plan.Options) {
-	const podsPerNode = 20
+	podsPerNode := 20
+	if kind == "required anti-affinity" {
+		podsPerNode = 1
+	}
 	owners, objects := ownersUnderOnePDB[kind](int32(pods))
 	objects = append(with(objects, owners...), build.MaxUnavailable("web", "1"))
 	var options plan.Options
@@ -74,7 +97,7 @@ func TestManyPodsUnderOnePDBLeaveOneARound(t *testing.T) {
 }
 
 func BenchmarkOnePDB(b *testing.B) {
-	for _, kind := range []string{"Deployment", "StatefulSet", "spread", "many owners"} {
+	for _, kind := range slices.Sorted(maps.Keys(ownersUnderOnePDB)) {
 		for _, pods := range []int{800, 3200} {
 			b.Run(fmt.Sprint(kind, "/", pods), func(b *testing.B) {
 				s, options := underOnePDB(b, kind, pods)

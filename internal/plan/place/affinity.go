@@ -1,8 +1,9 @@
 package place
 
 import (
-	"maps"
+	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -61,131 +62,73 @@ func RepelsItself(s *snapshot.Snapshot, pod *snapshot.Pod, source corev1.PodAffi
 	return termOf(s, pod.LabelSet, source).matches(pod.LabelSet)
 }
 
-// antiAffinityIndex finds the placed pods whose anti-affinity keeps a new pod away.
-type antiAffinityIndex struct {
-	selectors snapshot.Selectors[antiAffinityTerm]
-	groups    map[podClass]*[]*snapshot.Pod
+// id is equal for the terms that select the same pods by the same topology key.
+func (t term) id() string {
+	// A selector of nothing prints as one of everything does.
+	_, selectable := t.selector.Requirements()
+	return fmt.Sprint(t.key, t.namespaces, selectable, t.selector.String())
 }
-
-// antiAffinityTerm is the topology key of one term, and the placed pods that have that term.
-type antiAffinityTerm struct {
-	key  string
-	pods *[]*snapshot.Pod
-}
-
-func newAntiAffinityIndex() *antiAffinityIndex {
-	return &antiAffinityIndex{groups: map[podClass]*[]*snapshot.Pod{}}
-}
-
-func (ix *antiAffinityIndex) add(s *snapshot.Snapshot, pod *snapshot.Pod) {
-	terms := pod.Spec.AntiAffinity()
-	if len(terms) == 0 {
-		return
-	}
-	group := ix.groups[classOfPod(pod)]
-	if group == nil {
-		group = new([]*snapshot.Pod)
-		ix.groups[classOfPod(pod)] = group
-		for _, source := range terms {
-			t := termOf(s, pod.LabelSet, source)
-			for _, namespace := range t.namespaces {
-				ix.selectors.Add(namespace, t.selector, antiAffinityTerm{key: t.key, pods: group})
-			}
-		}
-	}
-	*group = append(*group, pod)
-}
-
-// domain is one topology domain, such as a zone.
-type domain struct{ key, value string }
 
 // affinityDemand is what pod affinity and anti-affinity ask of a node. It follows
 // pkg/scheduler/framework/plugins/interpodaffinity/filtering.go in kubernetes/kubernetes.
 type affinityDemand struct {
-	// forbidden maps the domains that anti-affinity, in either direction, rules out.
-	forbidden     map[domain]FilterResult
-	forbiddenKeys []string
-	// requiredKeys are the topology keys of the affinity terms, and allowed the domains with a pod that matches them.
-	requiredKeys []string
-	allowed      map[domain]bool
+	// forbidden has the pods whose domains anti-affinity, in either direction, rules out.
+	forbidden []exclusion
+	// required has, for the topology key of each affinity term, the pods that match all the terms.
+	required []*occupants
 	// firstOfGroup is set if no placed pod matches the terms, but the pod itself does. Any domain will do then.
 	firstOfGroup bool
 }
 
-func (c *Cluster) domainOf(pod *snapshot.Pod, key string) (domain, bool) {
-	if !occupiesNode(pod) || c.removed[pod] || c.node(pod.Node) == nil {
-		return domain{}, false
-	}
-	value, labelled := c.node(pod.Node).Labels[key]
-	return domain{key, value}, labelled
+type exclusion struct {
+	*occupants
+	cause Cause
 }
 
 func (c *Cluster) affinityDemandOf(pod *snapshot.Pod) affinityDemand {
-	a := affinityDemand{forbidden: map[domain]FilterResult{}}
-	keys := map[string]bool{}
-	forbid := func(other *snapshot.Pod, key string, cause Cause) {
-		if at, placed := c.domainOf(other, key); placed {
-			a.forbidden[at] = FilterResult{Cause: cause, Subject: key, Conflict: other}
-			keys[key] = true
-		}
-	}
-	existing := c.antiAffinity.selectors.Matching(pod.LabelSet)
-	existing = append(existing, c.addedAntiAffinity.selectors.Matching(pod.LabelSet)...)
-	for _, t := range existing {
-		for _, other := range *t.pods {
-			forbid(other, t.key, Repelled)
-		}
-	}
+	var a affinityDemand
 	for _, source := range pod.Spec.AntiAffinity() {
 		t := termOf(c.snap, pod.LabelSet, source)
-		for _, namespace := range t.namespaces {
-			for other := range c.Select(namespace, t.selector) {
-				forbid(other, t.key, AntiAffinity)
-			}
+		a.forbidden = append(a.forbidden, exclusion{c.occupantsMatching(t.key, t), AntiAffinity})
+	}
+	for _, index := range [...]*antiAffinityIndex{c.addedAntiAffinity, c.antiAffinity} {
+		for _, repelling := range index.selectors.Matching(pod.LabelSet) {
+			a.forbidden = append(a.forbidden, exclusion{repelling, Repelled})
 		}
 	}
-	a.forbiddenKeys = slices.Sorted(maps.Keys(keys))
+	slices.SortStableFunc(a.forbidden, func(a, b exclusion) int { return strings.Compare(a.key, b.key) })
 	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAffinity != nil {
-		if required := affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution; len(required) > 0 {
-			c.findAllowedDomains(&a, pod, required)
-		}
+		c.findRequired(&a, pod, affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
 	}
 	return a
 }
 
-// findAllowedDomains counts only the pods that match every term, as the scheduler does.
-func (c *Cluster) findAllowedDomains(a *affinityDemand, pod *snapshot.Pod, sources []corev1.PodAffinityTerm) {
+// findRequired counts only the pods that match every term, as the scheduler does.
+func (c *Cluster) findRequired(a *affinityDemand, pod *snapshot.Pod, sources []corev1.PodAffinityTerm) {
 	var terms []term
 	for _, source := range sources {
 		terms = append(terms, termOf(c.snap, pod.LabelSet, source))
-		a.requiredKeys = append(a.requiredKeys, source.TopologyKey)
 	}
-	matchesAll := func(labelSet *snapshot.LabelSet) bool {
-		return !slices.ContainsFunc(terms, func(t term) bool { return !t.matches(labelSet) })
+	for _, t := range terms {
+		a.required = append(a.required, c.occupantsMatching(t.key, terms...))
 	}
-	a.allowed = map[domain]bool{}
-	for _, namespace := range terms[0].namespaces {
-		for other := range c.Select(namespace, terms[0].selector) {
-			for _, key := range a.requiredKeys {
-				if at, placed := c.domainOf(other, key); placed && matchesAll(other.LabelSet) {
-					a.allowed[at] = true
-				}
-			}
-		}
-	}
-	a.firstOfGroup = len(a.allowed) == 0 && matchesAll(pod.LabelSet)
+	a.firstOfGroup = !slices.ContainsFunc(a.required, c.anyOccupant) && matchesAll(terms, pod.LabelSet)
 }
 
-func (a *affinityDemand) filter(n *node) FilterResult {
-	for _, key := range a.requiredKeys {
-		value, labelled := n.Labels[key]
-		if !labelled || (!a.firstOfGroup && !a.allowed[domain{key, value}]) {
-			return FilterResult{Cause: PodAffinity, Subject: key}
+func matchesAll(terms []term, labelSet *snapshot.LabelSet) bool {
+	return !slices.ContainsFunc(terms, func(t term) bool { return !t.matches(labelSet) })
+}
+
+func (c *Cluster) filterAffinity(a *affinityDemand, n *node) FilterResult {
+	for _, required := range a.required {
+		_, labelled := n.Labels[required.key]
+		if !labelled || (!a.firstOfGroup && c.occupantNear(required, n) == nil) {
+			return FilterResult{Cause: PodAffinity, Subject: required.key}
 		}
 	}
-	for _, key := range a.forbiddenKeys {
-		if value, labelled := n.Labels[key]; labelled && a.forbidden[domain{key, value}].Cause != Fits {
-			return a.forbidden[domain{key, value}]
+	for _, forbidden := range a.forbidden {
+		if other := c.occupantNear(forbidden.occupants, n); other != nil {
+			return FilterResult{Cause: forbidden.cause, Subject: forbidden.key, Conflict: other}
 		}
 	}
 	return FilterResult{}

@@ -66,7 +66,7 @@ func (c *Cluster) Choose(pod *snapshot.Pod, strategy Strategy) Choice {
 	if choice.Node == "" {
 		choice = c.preempt(d, strategy)
 	}
-	if choice.Node == "" && d.onlyCapacityCanHelp() {
+	if choice.Node == "" && c.onlyCapacityCanHelp(d) {
 		c.unschedulable[classOfPod(pod)] = true
 	}
 	return choice
@@ -81,10 +81,11 @@ func (c *Cluster) NextNode(pod *snapshot.Pod) string {
 
 // onlyCapacityCanHelp reports whether a pod that fits nowhere will stay that way
 // until capacity is freed or added outside the targets.
-func (d *demand) onlyCapacityCanHelp() bool {
+func (c *Cluster) onlyCapacityCanHelp(d *demand) bool {
+	rulesOutAny := func(forbidden exclusion) bool { return c.anyOccupant(forbidden.occupants) }
 	return len(d.spread) == 0 &&
-		len(d.affinity.forbidden) == 0 &&
-		len(d.affinity.requiredKeys) == 0 &&
+		!slices.ContainsFunc(d.affinity.forbidden, rulesOutAny) &&
+		len(d.affinity.required) == 0 &&
 		len(d.volumes.attachments) == 0 &&
 		!ToleratesCordon(d.pod.Spec)
 }

@@ -46,11 +46,9 @@ func NewIndex(s *snapshot.Snapshot) *Index {
 	}
 	for _, pod := range s.Pods {
 		ix.lowestPriority = min(ix.lowestPriority, pod.Spec.PriorityValue())
-		if occupiesNode(pod) {
-			ix.antiAffinity.add(s, pod)
-		}
 		if n := ix.sharedNodes[pod.Node]; n != nil && occupiesNode(pod) {
 			n.addPod(pod)
+			ix.antiAffinity.add(s, pod, n)
 		}
 	}
 	return ix
@@ -87,6 +85,8 @@ type Cluster struct {
 	counters  snapshot.Selectors[Counter]
 	// spreadCounts follow, for each spread constraint, the pods in each domain.
 	spreadCounts map[string]map[string]int
+	// occupants follow the pods that affinity terms select.
+	occupants map[string]*occupants
 	// cursor makes each search for a node start where the last one stopped.
 	cursor int
 }
@@ -115,6 +115,7 @@ func (ix *Index) NewCluster(cordoned map[string]bool) *Cluster {
 		ownDomainCounts:   map[string]int{},
 		unschedulable:     map[podClass]bool{},
 		spreadCounts:      map[string]map[string]int{},
+		occupants:         map[string]*occupants{},
 		mayReturn:         map[podClass]bool{},
 	}
 	for name := range cordoned {
@@ -147,7 +148,7 @@ func (c *Cluster) Bind(pod *snapshot.Pod, name string) {
 func (c *Cluster) occupy(pod *snapshot.Pod) {
 	if n := c.editable(pod.Node); n != nil && occupiesNode(pod) {
 		n.addPod(pod)
-		c.addedAntiAffinity.add(c.snap, pod)
+		c.addedAntiAffinity.add(c.snap, pod, n)
 		for _, claim := range pod.Claims() {
 			c.addedClaimUsers[claim] = append(c.addedClaimUsers[claim], pod)
 		}

@@ -172,7 +172,7 @@ func (c *Cluster) filter(d *demand, n *node) FilterResult {
 		result = d.filterSpread(n)
 	}
 	if result.Cause == Fits {
-		result = d.affinity.filter(n)
+		result = c.filterAffinity(&d.affinity, n)
 	}
 	return result
 }

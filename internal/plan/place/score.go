@@ -90,6 +90,9 @@ func (d *demand) preference() func(*node) float64 {
 	return func(n *node) float64 { return float64(preferred.Score(n.Node)) }
 }
 
+// domain is one topology domain, such as a zone.
+type domain struct{ key, value string }
+
 // crowding rates a node by the pod's siblings on it and in its zone. Those on the targets are leaving, so they do not count.
 func (c *Cluster) crowding(d *demand, nodes []*node) func(*node) float64 {
 	owner := d.pod.Owner
