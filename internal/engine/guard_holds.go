@@ -42,7 +42,8 @@ func (g *Guard) join(ctx context.Context) error {
 	relied := map[snapshot.Ref]bool{}
 	anyNew := false
 	for _, change := range r.planner.State.Records {
-		if !change.HeldBy(WatchRun) && !change.Restoring && r.reliesOn(r.planner.Snap, change) && !g.exposes(change) {
+		mayJoin := !change.HeldBy(WatchRun) && !r.planner.State.Restoring(change)
+		if mayJoin && r.reliesOn(r.planner.Snap, change) && !g.exposes(change) {
 			relied[change.Object] = true
 			anyNew = anyNew || !g.joined[change.Object]
 		}

@@ -245,6 +245,12 @@ type State struct {
 	Unreadable []*UnreadableError
 }
 
+// Restoring reports whether a run has begun to undo a record, by a mark on that or on its own heartbeat.
+func (s State) Restoring(r *Record) bool {
+	marked := func(hold Hold) bool { return !hold.Kept && s.Runs[hold.Run].Restoring }
+	return r.Restoring || (r.Object.Kind == snapshot.KindBudget && slices.ContainsFunc(r.Holds, marked))
+}
+
 // ReadState decodes the records and heartbeats among these ConfigMaps.
 func ReadState(configMaps []*corev1.ConfigMap) State {
 	state := State{Runs: map[string]Run{}}

@@ -100,7 +100,6 @@ func (h *Holder) saveIfChanged(ctx context.Context, s *stored, before *corev1.Co
 	return h.save(ctx, s)
 }
 
-
 // addEdit adds an edit to a record, with the values to go back to.
 func addEdit(r *record.Record, object *unstructured.Unstructured, edit fix.Edit) (err error) {
 	if !edit.Delete && len(edit.Fields) == 0 {

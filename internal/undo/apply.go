@@ -34,8 +34,6 @@ func Cordons(nodes ...string) []fix.Edit {
 	return edits
 }
 
-
-
 // Apply makes the edits, each after its record and its fence.
 func (h *Holder) Apply(ctx context.Context, edits []fix.Edit) error {
 	if len(edits) == 0 {

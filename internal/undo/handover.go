@@ -35,7 +35,7 @@ func (h *Holder) Resume(ctx context.Context) error {
 	for _, r := range records {
 		h.addHold(r)
 		h.remember(r)
-		if r.Restoring || state.Runs[h.ID].Restoring {
+		if r.Restoring {
 			halfUndone = append(halfUndone, r.Object)
 		}
 	}

@@ -24,8 +24,8 @@ type heartbeat struct {
 	stop func()
 
 	restoring atomic.Bool
-	// inFlight counts the renewals that have had no answer yet.
-	inFlight atomic.Int32
+	// unconfirmed counts the renewals that are on their way or have failed. Any of them may yet land.
+	unconfirmed atomic.Int32
 }
 
 func (b *heartbeat) stopRenewing() {
@@ -96,11 +96,13 @@ func (h *Holder) createHeartbeat(ctx context.Context) error {
 }
 
 func (h *Holder) renewHeartbeat(ctx context.Context) error {
-	h.heartbeat.inFlight.Add(1)
-	defer h.heartbeat.inFlight.Add(-1)
+	h.heartbeat.unconfirmed.Add(1)
 	_, err := h.configMaps().Update(ctx, h.heartbeatNow(), metav1.UpdateOptions{})
 	if apierrors.IsNotFound(err) {
-		return h.createHeartbeat(ctx)
+		err = h.createHeartbeat(ctx)
+	}
+	if err == nil {
+		h.heartbeat.unconfirmed.Add(-1)
 	}
 	return err
 }

@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/record"
@@ -16,13 +19,21 @@ import (
 
 // claimAllPDBs reports whether the mark on the heartbeat is enough. If it is not, each record has to be marked.
 func (h *Holder) claimAllPDBs(ctx context.Context) bool {
+	// This only saves requests, so it is tried once, and a failure does not count as an outage.
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	h.heartbeat.restoring.Store(true)
-	// A renewal that is on its way could land later, and take the mark off.
-	if h.heartbeat.inFlight.Load() > 0 || h.renewHeartbeat(h.retrier.contact.Watch(ctx)) != nil {
-		return false
-	}
-	state, err := h.State(ctx)
-	return err == nil && len(state.Runs) == 1 && state.Runs[h.ID].Restoring
+	// An earlier renewal could still land, and take the mark off. A run that was taken for dead could still join.
+	reliable := h.heartbeat.unconfirmed.Load() == 0 && !h.foundAnyDead()
+	claimed := reliable && h.renewHeartbeat(ctx) == nil && h.hasOnlyHeartbeat(ctx)
+	h.heartbeat.restoring.Store(claimed)
+	return claimed
+}
+
+func (h *Holder) hasOnlyHeartbeat(ctx context.Context) bool {
+	heartbeats, err := h.configMaps().List(ctx, metav1.ListOptions{LabelSelector: snapshot.StateLabel + "=" + record.StateRun})
+	return err == nil && len(heartbeats.Items) == 1 && heartbeats.Items[0].Name == record.RunName(h.ID)
 }
 
 // awaitRestorer keeps a run from joining a record that a live run is undoing.

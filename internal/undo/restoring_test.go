@@ -1,12 +1,16 @@
 package undo_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/kube/kubetest"
@@ -60,6 +64,10 @@ func TestNoRunJoinsManyPDBsThatAreBeingPutBack(t *testing.T) {
 				undoing.Go(func() { first.Release(t.Context(), restoreAll) })
 				time.Sleep(time.Second)
 				onlyOurPDB := func(change *record.Record) bool { return change.Object == pdbRef }
+				midway := r.state()
+				if !midway.Restoring(midway.Records[slices.IndexFunc(midway.Records, onlyOurPDB)]) {
+					t.Error("nothing shows that the PDB is being put back")
+				}
 				if err := second.Join(t.Context(), planned, always, onlyOurPDB); err != nil {
 					t.Fatal(err)
 				}
@@ -78,20 +86,37 @@ func TestNoRunJoinsManyPDBsThatAreBeingPutBack(t *testing.T) {
 	}
 }
 
-func TestSuccessorFinishesAnUndoThatOnlyTheHeartbeatShows(t *testing.T) {
-	simulate(t, func(t *testing.T, r *rig) {
-		first := r.apply("a", r.suspendMany()...)
-		first.HandOver()
-		heartbeat := record.Run{ID: "a", Every: record.DefaultRenewal, Restoring: true}.ConfigMap()
-		heartbeat.Namespace = "kube-system"
-		r.Put(heartbeat)
+func TestEachRecordIsMarkedWhereTheHeartbeatMayNotBeEnough(t *testing.T) {
+	for name, trouble := range map[string]func(*rig){
+		"a renewal failed, and may yet land": func(r *rig) {
+			r.inject(func(kubetest.Request) error { return kubetest.ErrDown })
+			time.Sleep(record.DefaultRenewal + time.Second/2)
+			r.inject(func(kubetest.Request) error { return nil })
+		},
+		"a run was taken for dead, and may yet join": func(r *rig) { r.apply("b", suspend).HandOver() },
+		"the heartbeats cannot be listed": func(r *rig) {
+			r.inject(func(q kubetest.Request) error {
+				if q.Verb == "list" {
+					return apierrors.NewForbidden(schema.GroupResource{Resource: q.Resource}, "", errors.New("no lists"))
+				}
+				return nil
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(t *testing.T, r *rig) {
+				edits := r.suspendMany()
+				first := r.apply("a", edits...)
+				trouble(r)
 
-		if err := r.holder("a").Resume(t.Context()); err != nil {
-			t.Fatal(err)
-		}
+				first.Release(t.Context(), restoreAll)
 
-		if left := r.state().Records; len(left) > 0 || r.suspended() {
-			t.Errorf("%d records are left", len(left))
-		}
-	})
+				if got := r.markedRecords(); got != len(edits) {
+					t.Errorf("%d records were marked, want %d", got, len(edits))
+				}
+				r.inject(func(kubetest.Request) error { return nil })
+				r.wantAsAtFirst()
+			})
+		})
+	}
 }
