@@ -238,7 +238,7 @@ func clusterFlags() []cli.Flag {
 		output.text("log-format", "text", "the `FORMAT` of progress on stderr: text or json"),
 		output.toggle("verbose", "log more, with client-go's own messages", "v"),
 		connection.text("cluster-uid", "", "refuse a cluster whose kube-system namespace has another `UID`"),
-		connection.toggle("unreachable-ok", "succeed if the cluster is already gone; never for a refused login"),
+		connection.toggle("unreachable-ok", "succeed if the cluster is already gone; never for a refused login, nor in audit, policy or snapshot"),
 		connection.text("kubeconfig", "", "the kubeconfig `FILE`"),
 		connection.text("context", "", "the kubeconfig context's `NAME`"),
 		connection.text("cluster", "", "the kubeconfig cluster's `NAME`"),

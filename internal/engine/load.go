@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/source"
@@ -139,6 +140,9 @@ func (c *call) clusterIsGone() bool {
 
 // excuseIfGone returns the error of a first read, unless UnreachableOK makes it nothing to do.
 func (c *call) excuseIfGone(err error) error {
+	if !c.UnreachableOK && !c.offline() && kube.Gone(err) {
+		return fmt.Errorf("%w, or pass --unreachable-ok if the cluster has been destroyed", err)
+	}
 	if !c.clusterIsGone() {
 		return err
 	}

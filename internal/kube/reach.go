@@ -15,8 +15,7 @@ func (c *Client) Explain(err error) error {
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("%s refused the login (%w); renew the credentials of context %s", c.Server, err, c.Context)
 	case Gone(err):
-		const advice = "check the context and the network, or pass --unreachable-ok if it has been destroyed"
-		return fmt.Errorf("cannot reach the cluster at %s: %w; %s", c.Server, WithoutURL(err), advice)
+		return fmt.Errorf("cannot reach the cluster at %s: %w; check the context and the network", c.Server, WithoutURL(err))
 	}
 	const advice = "check the kubeconfig and the server's health"
 	return fmt.Errorf("cannot talk to the cluster at %s: %w; %s", c.Server, WithoutURL(err), advice)
