@@ -41,12 +41,14 @@ func (p *Planner) leftOver(ownRun string) []finding.Finding {
 func (p *Planner) unrestoredRun(id string, changed []snapshot.Ref, kept bool) finding.Finding {
 	run, known := p.State.Runs[id]
 	state := "ended without restoring"
+	advice := "Put them back:"
 	switch {
 	case kept:
 		state = "kept"
 	case known && p.Snap.TakenAt.Sub(run.Renewed) < run.Lapse()+time.Second:
 		// Clocks differ between machines, so this affects only the wording. Restore makes its own check.
 		state = "was alive a moment ago, and holds"
+		advice = "It puts them back by itself. If it has died, run:"
 	}
 	var names []string
 	for _, object := range changed {
@@ -57,6 +59,6 @@ func (p *Planner) unrestoredRun(id string, changed []snapshot.Ref, kept bool) fi
 		Severity:  finding.Warning,
 		Objects:   changed,
 		Message:   fmt.Sprintf("Run %s %s its changes to %s.", id, state, finding.List(names)),
-		Immediate: []finding.Remedy{{Text: "Put them back:", Command: []string{"drainguard", "restore", id}}},
+		Immediate: []finding.Remedy{{Text: advice, Command: []string{"drainguard", "restore", id}}},
 	}
 }
