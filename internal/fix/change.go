@@ -112,9 +112,6 @@ type Policy struct {
 	Reverted map[snapshot.Ref]int
 }
 
-// Any reports whether any change is allowed.
-func (p Policy) Any() bool { return p.Generated || p.Surge || len(p.Named) > 0 }
-
 func (p Policy) names(ref snapshot.Ref) bool { return slices.Contains(p.Named, ref) }
 
 func (p Policy) refusalOf(object snapshot.Ref) error {

@@ -221,6 +221,12 @@ func (p *Pod) Starting(now time.Time) bool {
 	return p.Active() && !p.Ready && p.WaitingReason == "" && now.Sub(p.Created) < slowestStart
 }
 
+// Static reports whether a kubelet runs it from a file. What the API server has is only its mirror.
+func (p *Pod) Static() bool {
+	_, isMirror := p.Annotations[corev1.MirrorPodAnnotationKey]
+	return isMirror
+}
+
 // RunsOnce reports whether its containers are meant to end, as a Job's are.
 func (p *Pod) RunsOnce() bool {
 	policy := p.Spec.RestartPolicy

@@ -205,7 +205,6 @@ func (s *signals) isDue(claim *unstructured.Unstructured) bool {
 // isEmpty reports whether no pod is left that a drain would evict.
 func isEmpty(snap *snapshot.Snapshot, node string) bool {
 	return !slices.ContainsFunc(snap.PodsOn(node), func(pod *snapshot.Pod) bool {
-		_, isStatic := pod.Annotations[corev1.MirrorPodAnnotationKey]
-		return pod.Active() && !isStatic && !pod.Owner.IsDaemon()
+		return pod.Active() && !pod.Static() && !pod.Owner.IsDaemon()
 	})
 }

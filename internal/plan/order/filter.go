@@ -5,7 +5,6 @@ package order
 import (
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -111,11 +110,10 @@ func (i *Item) refuseUnless(overridden bool, rule finding.RuleID, why string) {
 func (s *Sorter) filter(pod *snapshot.Pod, now time.Time) *Item {
 	item := &Item{Pod: pod}
 	o := &s.options
-	_, isMirrorPod := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	isDaemon := pod.Owner.IsDaemon() && !pod.Finished()
 	behavior, askedBy := s.drainBehavior(pod)
 	switch {
-	case isMirrorPod:
+	case pod.Static():
 		item.leave(Skip, "a static pod")
 	case isDaemon && !s.orphanedDaemon(pod):
 		item.leave(Skip, "a DaemonSet's pod")

@@ -14,9 +14,8 @@ func (s *sim) addNewNodes() {
 		s.addDaemons(node.Name)
 		for _, pod := range s.Snap.PodsOn(node.Like) {
 			// Nothing says which nodes these choose, so a copy of their node is taken to get them too.
-			_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
 			unknownDaemon := pod.Owner.IsDaemon() && s.Snap.Controller(pod.Owner) == nil
-			if pod.Active() && (static || unknownDaemon) {
+			if pod.Active() && (pod.Static() || unknownDaemon) {
 				s.cluster.AddCopy(pod, node.Name)
 			}
 		}
