@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -84,6 +85,37 @@ func TestOnlyAPermanentBlockerEndsTheDrainEarly(t *testing.T) {
 				}
 				if replans > 25 {
 					t.Errorf("%d replans, which should back off to one every %s", replans, stallTimeout)
+				}
+			})
+		})
+	}
+}
+
+func TestRemainingPodKeepsItsCauseHoweverTheDrainEnds(t *testing.T) {
+	for name, tc := range map[string]struct {
+		allowed int32
+		answer  error
+		cause   string
+		want    string
+	}{
+		"while a probe is under way": {0, kubetest.ErrHang, "deadline", "under PDB web"},
+		"on a refusal":               {1, apierrors.NewBadRequest("not you"), "cannot be evicted", "not you"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, append(app("web", "old-1", "new-1"), pdbAllowing("web", tc.allowed)), func(t *testing.T, r *rig) {
+				// The first probe goes within 10 s, and may take 30 s.
+				r.timeout = 20 * time.Second
+				r.StallTimeout = 5 * time.Second
+				r.answerEvictions(func(kubetest.Request) error { return tc.answer })
+				r.start()
+
+				result := r.fails(tc.cause)
+
+				if len(r.evictions()) == 0 {
+					t.Error("no eviction was sent")
+				}
+				if got := result.Remaining[0].Wait.Message; !strings.Contains(got, tc.want) {
+					t.Errorf("the pod is said to be %q, want %q", got, tc.want)
 				}
 			})
 		})

@@ -156,6 +156,10 @@ func (r *run) shareOfTimeLeft(since time.Time, limit time.Duration) time.Duratio
 
 // post hands work to the goroutine that owns the state.
 func (r *run) post(handle func()) {
+	if r.ctx.Err() != nil {
+		// A request that our own deadline cut short says nothing about the server.
+		return
+	}
 	select {
 	case r.inbox <- handle:
 	case <-r.ctx.Done():

@@ -54,6 +54,8 @@ func (r *run) sendProbe() {
 	if r.waitForBudgets(p, nil) == notWaiting {
 		r.probes.notBefore = r.now.Add(probeGap)
 		r.send(p, b)
+		// A probe is expected to fail, so the PDB is still the cause if the drain ends before the answer.
+		p.wait = waitsForPDB
 	}
 }
 

@@ -48,8 +48,8 @@ func (r *run) statusOf(p *pod) status.Pod {
 		wait = waitForTermination(p, r.nodes[p.Pod.Node])
 	case wait.Reason == status.PDB && len(p.pdbs) == 1:
 		wait.Message = p.pdbs[0].describe()
-	case p.inFlight && p.refusal.kind != noAnswerYet:
-		// The last refusal says more than the retry that is under way.
+	case wait.Reason == status.Evicting && p.refusal.kind != noAnswerYet:
+		// The last refusal says more than that a retry was sent.
 		wait.Message = p.refusal.message
 	case wait.Reason == status.NotWaiting:
 		wait = queued
