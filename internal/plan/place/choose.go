@@ -108,10 +108,16 @@ func (c *Cluster) search(d *demand, strategy Strategy) Choice {
 // feasibleNodes returns up to enoughNodes nodes that fit and are not targets, and the last target seen to fit.
 func (c *Cluster) feasibleNodes(d *demand) (feasible []*node, lastResort string) {
 	total := len(d.candidates.nodes) + len(c.addedNodes)
+	deadEnds := c.deadEndsFor(d)
 	for tried := 0; tried < total && len(feasible) < enoughNodes; tried++ {
 		c.cursor++
-		n := c.candidate(d, c.cursor%total)
-		if c.filter(d, n).Cause != Fits {
+		i := c.cursor % total
+		if deadEnds.has(i) {
+			continue
+		}
+		n := c.candidate(d, i)
+		if cause := c.filter(d, n).Cause; cause != Fits {
+			c.noteDeadEnd(deadEnds, i, n, cause)
 			continue
 		}
 		if n.cordoned && c.cordoned[n.Name] {

@@ -87,6 +87,9 @@ type Cluster struct {
 	spreadCounts map[string]map[string]int
 	// occupants follow the pods that affinity terms select.
 	occupants map[string]*occupants
+	// deadEnds shorten the search for a node, and ruledOutBy has those that each placed pod causes.
+	deadEnds   map[deadEndsKey]*deadEnds
+	ruledOutBy map[*snapshot.Pod][]deadEnd
 	// cursor makes each search for a node start where the last one stopped.
 	cursor int
 }
@@ -116,6 +119,8 @@ func (ix *Index) NewCluster(cordoned map[string]bool) *Cluster {
 		unschedulable:     map[podClass]bool{},
 		spreadCounts:      map[string]map[string]int{},
 		occupants:         map[string]*occupants{},
+		deadEnds:          map[deadEndsKey]*deadEnds{},
+		ruledOutBy:        map[*snapshot.Pod][]deadEnd{},
 		mayReturn:         map[podClass]bool{},
 	}
 	for name := range cordoned {
@@ -163,10 +168,11 @@ func (c *Cluster) Remove(pod *snapshot.Pod) {
 	}
 }
 
-// takeOut and putBack let preemption try a removal without clearing any cache.
+// takeOut and putBack let preemption try a removal without clearing the cache of unschedulable pods.
 func (c *Cluster) takeOut(pod *snapshot.Pod) {
 	c.count(pod, -1)
 	c.removed[pod] = true
+	c.reopenDeadEnds(pod)
 	if n := c.editable(pod.Node); n != nil {
 		n.removePod(pod)
 	}
