@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/drainguard/drainguard/internal/fix"
@@ -110,8 +109,8 @@ func (g *Guard) putBack(ctx context.Context, objects []snapshot.Ref) error {
 	}
 	var failures []error
 	for _, result := range g.run.holder.Return(ctx, objects...) {
-		if result.Status == record.Failed {
-			failures = append(failures, fmt.Errorf("put %s back: %s", result.Object, result.Detail))
+		if err := result.Err(); err != nil {
+			failures = append(failures, err)
 			continue
 		}
 		// Otherwise the next drain that needs this change would take it for reverted.

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,8 +56,8 @@ func (s scaler) Unmark(ctx context.Context, went, stayed []snapshot.Ref) error {
 
 func firstFailure(results []record.Result) error {
 	for _, result := range results {
-		if result.Status == record.Failed {
-			return fmt.Errorf("put %s back: %s", result.Object, result.Detail)
+		if err := result.Err(); err != nil {
+			return err
 		}
 	}
 	return nil

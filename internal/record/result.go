@@ -1,6 +1,10 @@
 package record
 
-import "github.com/drainguard/drainguard/internal/snapshot"
+import (
+	"fmt"
+
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
 
 // Status is what became of one record. The values are part of the JSON output.
 type Status string
@@ -29,4 +33,12 @@ type Result struct {
 	Status Status       `json:"status"`
 	Detail string       `json:"detail,omitempty"`
 	Runs   []string     `json:"runs,omitempty"`
+}
+
+// Err says why the object could not be put back. It is nil for every other status.
+func (r Result) Err() error {
+	if r.Status != Failed {
+		return nil
+	}
+	return fmt.Errorf("put %s back: %s", r.Object, r.Detail)
 }

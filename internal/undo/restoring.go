@@ -57,7 +57,7 @@ func (h *Holder) restorersOf(ctx context.Context, r *record.Record) ([]string, e
 	if r.Restoring {
 		return others, nil
 	}
-	if r.Object.Kind != snapshot.KindBudget {
+	if !r.MarkedByHeartbeat() {
 		return nil, nil
 	}
 	var restorers []string

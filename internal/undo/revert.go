@@ -96,7 +96,7 @@ func (p *pass) claim(ctx context.Context, ref snapshot.Ref) error {
 		return nil
 	}
 
-	alreadyClaimed := p.claimedAllPDBs && ref.Kind == snapshot.KindBudget && s.HeldBy(p.ID) && !s.recalled
+	alreadyClaimed := p.claimedAllPDBs && s.MarkedByHeartbeat() && s.HeldBy(p.ID) && !s.recalled
 	// The earlier holds stay, so that a restore that fails can be repeated by the same run ID.
 	p.addHold(s.Record)
 	s.Restoring = true
