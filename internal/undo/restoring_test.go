@@ -120,3 +120,22 @@ func TestEachRecordIsMarkedWhereTheHeartbeatMayNotBeEnough(t *testing.T) {
 		})
 	}
 }
+
+func TestHeartbeatLosesItsMarkWhenAnotherRunIsFound(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		first := r.apply("a", r.suspendMany()...)
+		second := r.apply("b", cordon)
+		r.slowUndo(3 * record.DefaultRenewal)
+
+		var undoing sync.WaitGroup
+		undoing.Go(func() { first.Release(t.Context(), restoreAll) })
+		time.Sleep(2 * record.DefaultRenewal)
+
+		if run, beats := r.state().Runs["a"]; !beats || run.Restoring {
+			t.Errorf("want a heartbeat without the mark, got %+v", run)
+		}
+		undoing.Wait()
+		second.Release(t.Context(), restoreAll)
+		r.wantAsAtFirst()
+	})
+}
