@@ -45,6 +45,7 @@ linters:
             - { pkg: github.com/drainguard/drainguard/internal/source, desc: only the engine reads a cluster or files }
             - { pkg: github.com/drainguard/drainguard/internal/undo, desc: only the engine makes changes }
             - { pkg: github.com/drainguard/drainguard/internal/evict, desc: only the engine evicts }
+            - { pkg: github.com/drainguard/drainguard/internal/roll, desc: only the engine rolls }
             - { pkg: github.com/drainguard/drainguard/internal/cleanup, desc: only the engine deletes }
         front-ends:
           files: ["**/internal/cli/**", "**/internal/watch/**"]

@@ -79,7 +79,7 @@ func unknownCommand(name string) error {
 var (
 	guards     = []string{"cluster-uid", "context", "kubeconfig", "server", "state-namespace", "namespace", "exclude-namespace"}
 	neverEmpty = slices.Concat(guards, []string{
-		"generated-by", "selector", "pool", "from", "drain-rules", "config", flagAddPool, flagTerraformPlan,
+		"generated-by", "selector", "pool", "from", "drain-rules", "config", flagAddPool, flagTerraformPlan, flagCheck,
 	})
 )
 
@@ -201,8 +201,8 @@ func (l *commandLine) check() error {
 		}
 	}
 	switch {
-	case l.wrapped != nil && c.name != "fix":
-		return errors.New("only fix runs a command after --")
+	case l.wrapped != nil && c.name != "fix" && c.name != "roll":
+		return errors.New("only fix and roll run a command after --")
 	case l.wrapped != nil && len(l.wrapped) == 0:
 		return errors.New("no command follows --")
 	case len(l.positional) > c.maxArguments:

@@ -28,6 +28,11 @@ func (v *invocation) runChild(context.Context) error {
 	v.child.Store(child.Process)
 	err := child.Wait()
 	v.child.Store(nil)
+	return asCommandError(name, err)
+}
+
+// asCommandError gives the exit code of a program that ran and failed. Any other error stays as it is.
+func asCommandError(name string, err error) error {
 
 	failed, exited := errors.AsType[*exec.ExitError](err)
 	if !exited {

@@ -59,7 +59,7 @@ func commandNames() []string {
 // commands builds the table afresh, since the parser keeps state in its flags.
 func commands() []command {
 	all := []command{
-		planCommand(), drainCommand(), teardownCommand(), fixCommand(), restoreCommand(), watchCommand(),
+		planCommand(), drainCommand(), rollCommand(), teardownCommand(), fixCommand(), restoreCommand(), watchCommand(),
 		auditCommand(), policyCommand(), snapshotCommand(), explainCommand(), completionCommand(),
 	}
 	for i, c := range all {
@@ -97,7 +97,7 @@ func planCommand() command {
 		formats: pictureFormats,
 		flags: slices.Concat(fileFlags(), []cli.Flag{addPoolFlag(), externalFlag(), returningFlag()}, handoverFlags(), probeFlags(),
 			upgradeFlags(), pacingFlags(),
-			unlisted(writingFlags()), unlisted(drainingFlags())),
+			unlisted(writingFlags()), unlisted(append(drainingFlags(), balancerFlag()))),
 		run: (*invocation).plan,
 		description: `$ drainguard plan node-1 node-2
 $ drainguard plan --pool old --fix
@@ -115,8 +115,9 @@ func drainCommand() command {
 		name:    "drain",
 		summary: "plan, fix, cordon, evict, verify, and put the fixes back",
 		formats: pictureFormats,
-		flags:   slices.Concat([]cli.Flag{returningFlag()}, writingFlags(), probeFlags(), pacingFlags(), drainingFlags(), handoverFlags()),
-		run:     (*invocation).drain,
+		flags: slices.Concat([]cli.Flag{returningFlag(), balancerFlag()},
+			writingFlags(), probeFlags(), pacingFlags(), drainingFlags(), handoverFlags()),
+		run: (*invocation).drain,
 		description: `$ drainguard drain node-1
 $ drainguard drain --pool old --fix --surge --yes
 $ drainguard drain --pool old --surge-first --max-surge 100%
@@ -125,6 +126,27 @@ Exit 0 means that the nodes are empty and can be destroyed. If anything was
 skipped, the summary lists it as a caveat. After exit 1 or 2 nothing was
 changed, after 3 the changes were undone, and after 4 you need to run restore.`,
 	})
+}
+
+func rollCommand() command {
+	c := drainCommand()
+	c.name = "roll"
+	c.summary = "patch, reboot or replace nodes, in the largest batches that are safe"
+	c.arguments += " -- COMMAND..."
+	c.flags = without(c.flags, "timeout", "soak", "returning", "assume-replacements", flagTerraformPlan, flagTerraformCluster)
+	c.flags = slices.Concat(c.flags, rollFlags(), fileFlags())
+	c.run = (*invocation).roll
+	c.description = `Plans every batch first. It then drains each, runs the command for its nodes,
+waits until they are back and the workloads are whole, and goes on. The command
+gets NODE_NAME, NODE_IP, NODE_ZONE and NODE_PROVIDER_ID in its environment.
+
+$ drainguard roll --pool apps --dry-run
+$ drainguard roll --pool apps --expect reboot -- \
+    sh -c 'ssh "$NODE_IP" sudo systemctl reboot --no-block'
+
+After exit 1 or 2 nothing was changed. After exit 3 the roll has stopped midway:
+the same command resumes it, and restore abandons it.`
+	return c
 }
 
 func teardownCommand() command {

@@ -39,7 +39,9 @@ func (v *invocation) approveRun(ctx context.Context, proposal engine.Proposal) e
 	if count := len(proposal.Result.Releases); count > 0 {
 		question += ", delete " + plaintext.Plural(count, "object") + " with no undo,"
 	}
-	if proposal.Nodes > 0 {
+	if v.line.command == "roll" {
+		question += " and roll " + plaintext.Plural(proposal.Nodes, "node")
+	} else if proposal.Nodes > 0 {
 		question += " and empty " + plaintext.Plural(proposal.Nodes, "node")
 	}
 	return v.ask(ctx, strings.TrimSuffix(question, ",")+" in "+proposal.Result.Context)

@@ -11,7 +11,7 @@ import (
 	"github.com/drainguard/drainguard/internal/status"
 )
 
-// drainOptions reads the flags of drain, teardown and fix.
+// drainOptions reads the flags of drain, roll, teardown and fix.
 func (v *invocation) drainOptions() (engine.DrainOptions, error) {
 	planOptions, err := v.planOptions()
 	if err != nil {
@@ -26,6 +26,7 @@ func (v *invocation) drainOptions() (engine.DrainOptions, error) {
 		WriteOptions: v.write,
 		KeepFixes:    v.flags.Bool("keep-fixes"),
 		KeepCordon:   v.flags.Bool("keep-cordon"),
+		BalancerWait: v.flags.duration("balancer-wait"),
 		Observe:      v.output.format == formatHTML,
 		Progress:     v.showProgress,
 	}

@@ -21,6 +21,9 @@ const (
 	flagMaxSurge   = "max-surge"
 	flagStop       = "stop"
 
+	flagMaxUnavailable = "max-unavailable"
+	flagCheck          = "check"
+
 	flagTerraformPlan    = "terraform-plan"
 	flagTerraformCluster = "terraform-cluster"
 
@@ -85,6 +88,7 @@ const (
 	fixes      group = "Fixes"
 	pods       group = "Pods, as in kubectl drain"
 	releases   group = "Releasing cloud resources, with no undo"
+	rolling    group = "Rolling"
 	running    group = "Running"
 	output     group = "Report"
 	connection group = "Which cluster, as in kubectl"
@@ -216,6 +220,23 @@ func drainingFlags() []cli.Flag {
 			"the `TIME` to wait for pods and volumes that no kubelet will confirm"),
 		running.text("health-url", "", "pause evictions while `URL` does not answer 2xx"),
 		notifyFlag(),
+	}
+}
+
+func balancerFlag() cli.Flag {
+	return running.duration("balancer-wait", engine.DefaultBalancerWait,
+		"the `TIME` that load balancers get to drop an emptied node; 0 leaves it in them")
+}
+
+func rollFlags() []cli.Flag {
+	return []cli.Flag{
+		rolling.text(flagMaxUnavailable, engine.DefaultMaxUnavailable, "take out at most `N` or N% of the nodes at once, and at least one"),
+		rolling.text("expect", "", "`WHAT` shows that a node is done: reboot, replace or nothing; by default either of the first two"),
+		rolling.text(flagCheck, "", "a shell `COMMAND` that has to exit 0 before each batch, and after the last"),
+		rolling.duration("node-timeout", engine.DefaultNodeTimeout, "the `LIMIT` for one batch, and for each wait for --check"),
+		rolling.duration("timeout", 0, "the `LIMIT` for the whole roll; 0 means none"),
+		rolling.duration("soak", 0, "a `PAUSE` between batches"),
+		targets.toggle("returning", "the same as --expect reboot"),
 	}
 }
 

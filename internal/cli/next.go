@@ -31,6 +31,10 @@ func (v *invocation) rerun(name string, more ...string) []string {
 		if name == "server" {
 			flag = "--server=" + v.connection.printableServer()
 		}
+		if name == flagCheck {
+			// It may contain credentials, and a roll without it would not be the same.
+			flag = "--check=CHECK"
+		}
 		words = append(words, flag)
 	}
 	for _, flag := range v.clusterFlagsFor("drainguard") {

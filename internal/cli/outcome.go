@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/drainguard/drainguard/internal/engine"
 	"github.com/drainguard/drainguard/internal/plaintext"
 	"github.com/drainguard/drainguard/internal/record"
@@ -63,8 +65,8 @@ func (v *invocation) reportFinished(result engine.Result) error {
 	if len(failed) > 0 || len(result.RecordsWith(record.Kept)) > 0 {
 		v.doc.Next = v.doc.Restore
 	}
-	if cordoned := result.Run.Cordoned; v.flags.Bool("returning") && len(cordoned) > 0 {
-		v.doc.Reopen = slices.Concat([]string{"kubectl", "uncordon"}, cordoned, v.clusterFlagsFor("kubectl"))
+	if v.line.command == "drain" {
+		v.doc.Reopen = v.reopenCommands(result.Run)
 	}
 	v.doc.Cause = strings.Join(lines, "; ")
 
@@ -73,4 +75,18 @@ func (v *invocation) reportFinished(result engine.Result) error {
 		v.log.Warn().Msg(err.Error())
 	}
 	return exit(result.ExitCode(), lines...)
+}
+
+// reopenCommands are for nodes that are to come back, and for those that an uncordon alone would leave out of the load balancers.
+func (v *invocation) reopenCommands(run *status.Run) (commands [][]string) {
+	labelled := slices.DeleteFunc(slices.Clone(run.OutOfBalancers), func(name string) bool { return !slices.Contains(run.Cordoned, name) })
+	cluster := v.clusterFlagsFor("kubectl")
+	if len(labelled) > 0 {
+		unlabel := corev1.LabelNodeExcludeBalancers + "-"
+		commands = append(commands, slices.Concat([]string{"kubectl", "label", "node"}, labelled, []string{unlabel}, cluster))
+	}
+	if len(labelled) > 0 || (v.flags.Bool("returning") && len(run.Cordoned) > 0) {
+		commands = append(commands, slices.Concat([]string{"kubectl", "uncordon"}, run.Cordoned, cluster))
+	}
+	return commands
 }

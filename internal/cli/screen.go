@@ -86,7 +86,7 @@ func (v *invocation) showProgress(progress status.Progress) {
 	const every = 10 * time.Second
 	s := v.screen
 	switch {
-	case len(progress.Nodes) == 0:
+	case len(progress.Nodes) == 0 && progress.Roll == nil:
 		s.show(nil)
 	case s.live:
 		columns, rows := s.size()

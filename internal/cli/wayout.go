@@ -27,6 +27,9 @@ func (v *invocation) setNext(result engine.Result) {
 	case failing >= 0:
 		v.doc.Next = append(v.program(), "explain", string(findings[failing].Rule))
 	case result.Audit != nil || result.Verdict == plan.Unknown:
+	case way == nil && v.offline():
+		v.doc.Next = v.withoutFiles(v.line.command)
+		v.doc.NextIsLive = true
 	case way == nil:
 		// A dry run that passed.
 		v.doc.Next = v.withWrapped(v.rerun(v.line.command))
@@ -74,7 +77,9 @@ func (v *invocation) passingCommand(result engine.Result) []string {
 		more = append(more, "--assume-replacements")
 	case v.offline() && len(more) == 0:
 		// The files may be old, or of another cluster, so the next step is a live plan.
-		return withoutFlags(v.rerun(name), func(name string) bool { return findFlag(fileFlags(), name) != nil })
+		return v.withoutFiles(name)
+	case v.offline() && name == "roll":
+		return append(withoutFlags(v.rerun(name), replaced), append(more, "--dry-run")...)
 	case v.offline() || name != "plan":
 	case way.Mode.IsExternal():
 		name = "fix"
@@ -83,6 +88,15 @@ func (v *invocation) passingCommand(result engine.Result) []string {
 		name = "drain"
 	}
 	return v.withWrapped(append(withoutFlags(v.rerun(name), replaced), more...))
+}
+
+// withoutFiles plans the same on the live cluster.
+func (v *invocation) withoutFiles(name string) []string {
+	words := withoutFlags(v.rerun(name), func(name string) bool { return findFlag(fileFlags(), name) != nil })
+	if name == "roll" {
+		return append(words, "--dry-run")
+	}
+	return words
 }
 
 func commandFor(m mode.Mode) string {
@@ -108,7 +122,7 @@ func (v *invocation) aroundApply(m mode.Mode, words []string) []string {
 
 // withWrapped does not repeat the wrapped command, as it may contain credentials.
 func (v *invocation) withWrapped(words []string) []string {
-	if v.line.wrapped != nil {
+	if v.line.wrapped != nil || v.line.command == "roll" {
 		return append(words, "--", "COMMAND")
 	}
 	return words

@@ -22,7 +22,15 @@ import (
 // Drain plans, fixes, cordons, evicts, verifies, and puts the fixes back.
 func (e *Engine) Drain(ctx context.Context, options DrainOptions) Result {
 	return e.do(ctx, options.Validate(), func(ctx context.Context, c *call) error {
-		return c.newDrain("drain", options).execute(ctx, nil)
+		r := c.newDrain("drain", options)
+		r.work = func(ctx context.Context) error {
+			if err := r.evict(ctx); err != nil {
+				return err
+			}
+			// The wait must not be what fails a drain that has finished in time.
+			return r.leaveBalancers(ctx, r.untimed)
+		}
+		return r.execute(ctx, nil)
 	})
 }
 

@@ -145,7 +145,7 @@ func (r *run) settle(failure error, wrote bool) {
 	switch {
 	case r.undoFailed():
 		r.result.fail(ChangesLeft, failure)
-	case isCommandError(failure):
+	case isCommandError(failure) && r.ranCommand:
 		r.result.fail(CommandFailed, failure)
 	case failure != nil && !wrote && len(r.result.Run.Remaining) == 0:
 		r.result.fail(Undecided, failure)

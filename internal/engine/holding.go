@@ -69,6 +69,10 @@ func (c *call) newHolder(name string, options WriteOptions, inUse func(context.C
 }
 
 func (h *holding) nodeInUse(ctx context.Context, node string) (bool, error) {
+	if h.chosen.Plan == nil {
+		// A roll that is being resumed has no plan yet, and no other run drops the record of a roll's node.
+		return true, nil
+	}
 	drain := evict.Drain{Client: h.client, Clock: h.Clock, Plan: h.chosen.Plan}
 	pods, err := drain.PodsToMove(ctx, []string{node})
 	return len(pods) > 0, err

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/drainguard/drainguard/internal/ecosystem/leftover"
@@ -13,6 +14,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/model"
 	"github.com/drainguard/drainguard/internal/plan/sim/order"
 	"github.com/drainguard/drainguard/internal/plan/sim/pool"
+	"github.com/drainguard/drainguard/internal/roll"
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/status"
 	"github.com/drainguard/drainguard/internal/terraform"
@@ -23,6 +25,9 @@ const (
 	DefaultTimeout         = 30 * time.Minute
 	DefaultStallTimeout    = 30 * time.Second
 	DefaultUnreachableWait = 30 * time.Second
+	DefaultBalancerWait    = 30 * time.Second
+	DefaultNodeTimeout     = 30 * time.Minute
+	DefaultMaxUnavailable  = "25%"
 	DefaultMaxHold         = 2 * time.Hour
 )
 
@@ -154,12 +159,35 @@ type DrainOptions struct {
 	KeepFixes bool
 	// KeepCordon leaves the cordons after a failure.
 	KeepCordon bool
+	// BalancerWait is how long the load balancers get to drop the emptied nodes. Zero leaves the nodes in them.
+	// The default is DefaultBalancerWait. A teardown has none.
+	BalancerWait *time.Duration
 	// Observe reads the nodes and pods once more after the evictions, so that the result's Layout is the real one.
 	Observe bool
 	// Progress, if set, is called a few times a second while pods are evicted, and
 	// with no nodes once that is over. The drain waits for it.
 	Progress func(status.Progress)
 }
+
+// RollOptions are those of Roll. Pacing's Soak is the pause between batches, and Returning stands for an Expect of a reboot.
+type RollOptions struct {
+	DrainOptions
+	// MaxUnavailable is the most nodes that are out at once. The default is DefaultMaxUnavailable, and at least one.
+	MaxUnavailable *intstr.IntOrString
+	Expect         Expect
+	// Command is run for each node once that is empty, for all of a batch at once. A dry run needs none.
+	Command func(context.Context, RolledNode) error
+	// Check, if set, has to pass before each batch and after the last.
+	Check func(context.Context) error
+	// NodeTimeout bounds each batch. The default is DefaultNodeTimeout.
+	NodeTimeout *time.Duration
+}
+
+// Expect says how a roll knows that a node is done.
+type Expect = roll.Expect
+
+// RolledNode is what a roll's command is told.
+type RolledNode = roll.Node
 
 // TeardownOptions are those of Teardown.
 type TeardownOptions struct {

@@ -39,9 +39,9 @@ func (r *run) evictPermissions() []kube.Permission {
 		kube.Permissions("poddisruptionbudgets.policy", "", "watch"),
 		kube.Permissions("volumeattachments.storage.k8s.io", "", "list", "watch"),
 	)
-	for _, item := range r.chosen.Plan.Items {
-		if item.MustLeave() {
-			permissions = append(permissions, removal(r.drain, item.Pod.Namespace))
+	for _, pod := range r.result.Pods {
+		if pod.Outcome != plan.OutcomeSkip {
+			permissions = append(permissions, removal(r.drain, pod.Namespace))
 		}
 	}
 	return permissions

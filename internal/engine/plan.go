@@ -95,6 +95,17 @@ func (c *call) newPlanning(options PlanOptions) *planning {
 
 // loadTargets reads the cluster and resolves the targets. It returns no snapshot if the result is settled without a plan.
 func (p *planning) loadTargets(ctx context.Context) (*snapshot.Snapshot, error) {
+	snap, err := p.readCluster(ctx)
+	if snap == nil {
+		return nil, err
+	}
+	if goOn, err := p.resolveTargets(ctx, snap); !goOn {
+		return nil, err
+	}
+	return snap, nil
+}
+
+func (p *planning) readCluster(ctx context.Context) (*snapshot.Snapshot, error) {
 	if p.Terraform != nil {
 		if goOn, err := p.chooseApply(); !goOn {
 			return nil, err
@@ -120,18 +131,24 @@ func (p *planning) loadTargets(ctx context.Context) (*snapshot.Snapshot, error) 
 			return nil, err
 		}
 	}
+	return snap, nil
+}
+
+// resolveTargets reports whether there is a drain to plan.
+func (p *planning) resolveTargets(ctx context.Context, snap *snapshot.Snapshot) (goOn bool, err error) {
 	if !snap.Knows(snapshot.KindNode) {
 		// The plan reports the missing permission. An unread list is not a missing target.
-		return snap, nil
+		return true, nil
 	}
 	resolve := p.targetNodes
 	if p.Terraform != nil {
 		resolve = func(snap *snapshot.Snapshot) (bool, error) { return p.targetApply(ctx, snap) }
 	}
 	if goOn, err := resolve(snap); !goOn {
-		return nil, err
+		return false, err
 	}
-	return snap, p.drain.DrainRules.Cover(p.drain.Targets)
+	err = p.drain.DrainRules.Cover(p.drain.Targets)
+	return err == nil, err
 }
 
 // targetNodes resolves the targets that the user gave. It reports whether there is a drain to plan.

@@ -36,7 +36,7 @@ func (e *Engine) Restore(ctx context.Context, options RestoreOptions) Result {
 			return c.excuseIfGone(fmt.Errorf("look for pods that are out of their ReplicaSets: %w. Nothing was changed", err))
 		}
 		// A misspelt namespace must not read as nothing to restore.
-		if len(state.Records)+len(state.Runs)+len(pods)+len(unknown) == 0 && holder.NamespaceIsGone(ctx, c.StateNamespace) {
+		if len(state.Records)+len(state.Runs)+len(state.Rolls)+len(pods)+len(unknown) == 0 && holder.NamespaceIsGone(ctx, c.StateNamespace) {
 			return fmt.Errorf("there is no namespace %q in %s; check %s and the context",
 				c.StateNamespace, c.client.Context, option.StateNamespace)
 		}
@@ -45,14 +45,15 @@ func (e *Engine) Restore(ctx context.Context, options RestoreOptions) Result {
 		}
 
 		records := undo.RecordsOf(state, options.Run)
+		rolls := c.listRolls(undo.RollsOf(state, options.Run))
 		c.result.Verdict = plan.Drainable
 		if !options.Undoes() {
-			c.result.Records = slices.Concat(listRecords(records, c.liveness(ctx, holder, records)), pods.Results(), unknown)
+			c.result.Records = slices.Concat(rolls, listRecords(records, c.liveness(ctx, holder, records)), pods.Results(), unknown)
 			return nil
 		}
-		c.result.Records = append(listRecords(records, nil), pods.Results()...)
+		c.result.Records = slices.Concat(rolls, listRecords(records, nil), pods.Results())
 		// All also removes the heartbeats of dead runs.
-		writes := len(records)+len(pods) > 0 || (options.All && len(state.Runs) > 0)
+		writes := len(c.result.Records) > 0 || (options.All && len(state.Runs) > 0)
 		if writes {
 			if allowed, err := c.mayRestore(ctx, options, records); !allowed {
 				return err
@@ -66,7 +67,7 @@ func (e *Engine) Restore(ctx context.Context, options RestoreOptions) Result {
 		holder.SetRetryTimeout(c.restoreRetryTimeout(ctx))
 		results, err := holder.Restore(ctx, state, pods, options.Run)
 		if err != nil {
-			return fmt.Errorf("tell live runs from dead ones: %w. Nothing was changed", err)
+			return fmt.Errorf("%w. Nothing was put back", err)
 		}
 		c.setRestored(append(results, unknown...))
 		return nil
@@ -160,6 +161,19 @@ func listRecords(records []*record.Record, alive map[string]bool) []record.Resul
 		}
 		result.Detail = strings.Join(holds, "; ")
 		results = append(results, result)
+	}
+	return results
+}
+
+func (c *call) listRolls(rolls []*record.Roll) (results []record.Result) {
+	for _, roll := range rolls {
+		results = append(results, record.Result{
+			Object: roll.Ref(c.StateNamespace),
+			Change: roll.Summary(),
+			Status: record.Recorded,
+			Runs:   []string{roll.Run},
+			Detail: "its own command resumes it, and restore abandons it",
+		})
 	}
 	return results
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/rules"
 	"github.com/drainguard/drainguard/internal/plan/sim/pool"
+	"github.com/drainguard/drainguard/internal/roll"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -69,7 +70,11 @@ func (r Rules) validate() error {
 	return nil
 }
 
-var podShare = regexp.MustCompile(`^(100|\d?\d)%$`)
+var share = regexp.MustCompile(`^(100|\d?\d)%$`)
+
+func isCountOrShare(n *intstr.IntOrString) bool {
+	return n.IntVal >= 0 && (n.Type == intstr.Int || share.MatchString(n.StrVal))
+}
 
 // validateFixes takes whether the drain is another tool's.
 func validateFixes(f Fixes, external bool) error {
@@ -78,7 +83,7 @@ func validateFixes(f Fixes, external bool) error {
 			return fmt.Errorf("%s %q lacks a part; write it as NAMESPACE/NAME", option.FixPDB, strings.TrimSuffix(pdb.Path(), "/"))
 		}
 	}
-	if n := f.MaxSurge; n != nil && (n.IntVal < 0 || (n.Type == intstr.String && !podShare.MatchString(n.StrVal))) {
+	if n := f.MaxSurge; n != nil && !isCountOrShare(n) {
 		return fmt.Errorf("%s %q is no count of pods; give a whole number such as 2, or a share from 0%% to 100%%", option.MaxSurge, n)
 	}
 	const format = "%s is for a drain that drainguard runs, and this plan is of another tool's; use %s"
@@ -141,7 +146,25 @@ func (o DrainOptions) Validate() error {
 	case o.External || o.AllPDBs:
 		return fmt.Errorf("%s and %s are for another tool's drain; leave them out, or use fix", option.External, option.AllPDBs)
 	}
-	return cmp.Or(o.WriteOptions.validate(), o.PlanOptions.validate(false))
+	return cmp.Or(o.WriteOptions.validate(), o.PlanOptions.validate(false), notNegative(option.BalancerWait, o.BalancerWait))
+}
+
+// Validate checks the options of Roll.
+func (o RollOptions) Validate() error {
+	known := []Expect{roll.ExpectEither, roll.ExpectReboot, roll.ExpectReplace, roll.ExpectNothing}
+	switch n := o.MaxUnavailable; {
+	case n != nil && (!isCountOrShare(n) || n.String() == "0" || n.String() == "0%"):
+		return fmt.Errorf("%s %q is no count of nodes; give a whole number from 1, or a share from 1%% to 100%%", option.MaxUnavailable, n)
+	case !slices.Contains(known, o.Expect):
+		return fmt.Errorf("%s is %q; use reboot, replace or nothing, or leave it out to accept either of the first two", option.Expect, o.Expect)
+	case o.Returning && o.Expect == roll.ExpectReplace:
+		return fmt.Errorf("%s says that the nodes come back, and %s that they are replaced; give one of them", option.Returning, option.Expect)
+	case o.Terraform != nil || o.AssumeReplacements:
+		return fmt.Errorf("%s and %s are for nodes that another tool replaces; leave them out", option.TerraformPlan, option.AssumeReplacements)
+	case o.Command == nil && o.DryRun == NoDryRun:
+		return fmt.Errorf("a roll needs the command that patches, reboots or replaces a node; give it last, or only plan with %s", option.DryRun)
+	}
+	return cmp.Or(o.DrainOptions.Validate(), positive(option.NodeTimeout, o.NodeTimeout))
 }
 
 // Validate checks the options of Fix.

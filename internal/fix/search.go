@@ -98,6 +98,17 @@ type Outcome struct {
 
 // Choose plans the drain, and with it the changes that the policy allows. It fails if the search was stopped.
 func (s *Search) Choose(options model.Options, policy Policy) (Outcome, error) {
+	chosen := s.chooseFully(options, policy)
+	if err := s.meter.Err(); err != nil {
+		return Outcome{}, err
+	}
+	return chosen, nil
+}
+
+func (s *Search) chooseFully(options model.Options, policy Policy) Outcome {
+	if options.Roll != nil {
+		return s.chooseRoll(options, policy)
+	}
 	c := s.sizeAndChoose(options, policy)
 	verdict := c.outcome.Plan.Verdict
 	if options.Depth != model.Quick && verdict != plan.Unknown && options.Mode == mode.Drain && policy.handsOverByDefault() {
@@ -107,8 +118,5 @@ func (s *Search) Choose(options model.Options, policy Policy) (Outcome, error) {
 		c.tryWorkarounds()
 	}
 	c.reportGuesses()
-	if err := s.meter.Err(); err != nil {
-		return Outcome{}, err
-	}
-	return c.outcome, nil
+	return c.outcome
 }

@@ -65,8 +65,8 @@ func (a attempt) addNodes(way *WayOut) *WayOut {
 	if a.options.Selection.All && !given {
 		return way
 	}
-	// Nobody adds nodes in order to shrink a pool, or to destroy a cluster.
-	if a.options.CloudPicks() || a.options.Mode == mode.ExternalDestroy {
+	// Nobody adds nodes in order to shrink a pool, or to destroy a cluster. The size of a pool is not looked for batch by batch.
+	if a.options.CloudPicks() || a.options.Mode == mode.ExternalDestroy || a.options.Roll != nil {
 		return way
 	}
 	try := func(withNodes attempt) {
@@ -189,6 +189,9 @@ func (a attempt) uses(outcome Outcome, setting finding.Setting) bool {
 func (a attempt) with(settings []finding.Setting) Outcome {
 	for _, setting := range settings {
 		a.set(setting)
+	}
+	if a.options.Roll != nil {
+		return a.search.chooseRoll(a.options, a.policy)
 	}
 	return a.search.sizeAndChoose(a.options, a.policy).settled()
 }

@@ -53,6 +53,11 @@ const (
 	StallTimeout     Name = "stall-timeout"
 	UnreachableWait  Name = "unreachable-wait"
 
+	BalancerWait     Name = "balancer-wait"
+	MaxUnavailable   Name = "max-unavailable"
+	Expect           Name = "expect"
+	Check            Name = "check"
+	NodeTimeout      Name = "node-timeout"
 	WholeCluster     Name = "whole-cluster"
 	SkipDrain        Name = "skip-drain"
 	DeleteBalancers  Name = "delete-load-balancers"

@@ -43,6 +43,8 @@ type Plan struct {
 	*model.Drain
 	Verdict  Verdict
 	Findings []finding.Finding
+	// Roll is set if those two are of a whole roll. Drain is then its first batch.
+	Roll *Roll
 }
 
 // Make simulates a drain, and judges it.
@@ -81,10 +83,15 @@ type Summary struct {
 	Layout    Layout
 	// NewPools are the nodes that the verdict counts on, although they do not exist.
 	NewPools []pool.Pool
+	// Batches are those of a roll.
+	Batches []Batch
 }
 
 // Summary takes a pass over all pods, so it is only for a plan that is shown.
 func (p *Plan) Summary() Summary {
+	if p.Roll != nil {
+		return p.Roll.summary(p)
+	}
 	summary := Summary{
 		Verdict:  p.Verdict,
 		Nodes:    p.Targets,

@@ -34,15 +34,22 @@ const (
 	FieldArgoIgnore  = "spec.ignoreDifferences"
 	FieldArgoOptions = "spec.syncPolicy.syncOptions"
 	FieldFluxIgnore  = "spec.ignore"
+	FieldTaints      = "spec.taints"
+
+	FieldOutOfBalancers = label + corev1.LabelNodeExcludeBalancers
+	// These two keep cluster-autoscaler and Karpenter from removing a node.
+	FieldNoScaleDown  = annotation + "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	FieldDoNotDisrupt = annotation + snapshot.KarpenterDoNotDisrupt
 
 	annotation = "annotation:"
+	label      = "label:"
 )
 
 // writable lists the fields that a record may name, by kind.
 var writable = map[string][]string{
 	snapshot.KindBudget:                     {FieldSelector, FieldBudget, FieldUnhealthy, FieldFluxReconcile, FieldFluxDrift},
 	snapshot.KindPod:                        {FieldDeletionCost},
-	snapshot.KindNode:                       {FieldUnschedulable},
+	snapshot.KindNode:                       {FieldUnschedulable, FieldTaints, FieldOutOfBalancers, FieldNoScaleDown, FieldDoNotDisrupt},
 	snapshot.KindDeployment:                 {FieldReplicas, FieldFluxReconcile, FieldFluxDrift},
 	snapshot.KindAutoscaler:                 {FieldMinReplicas, FieldMaxReplicas, FieldFluxReconcile, FieldFluxDrift},
 	snapshot.KindClusterPolicy:              {FieldRuleSync, FieldFluxReconcile, FieldFluxDrift},
@@ -55,7 +62,7 @@ var writable = map[string][]string{
 
 // IsList reports whether a field is a list that drainguard adds items to.
 func IsList(field string) bool {
-	return field == FieldArgoIgnore || field == FieldArgoOptions || field == FieldFluxIgnore
+	return field == FieldArgoIgnore || field == FieldArgoOptions || field == FieldFluxIgnore || field == FieldTaints
 }
 
 // isInList reports whether our change is a part of a list, which a manager can only own as a whole.
@@ -113,6 +120,9 @@ func validOriginal(field string, original any) bool {
 func pathOf(field string) []string {
 	if key, ok := strings.CutPrefix(field, annotation); ok {
 		return []string{"metadata", "annotations", key}
+	}
+	if key, ok := strings.CutPrefix(field, label); ok {
+		return []string{"metadata", "labels", key}
 	}
 	return strings.Split(field, ".")
 }

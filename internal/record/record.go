@@ -21,13 +21,14 @@ import (
 )
 
 // FormatVersion is the format that this release writes. It reads the earlier ones too.
-const FormatVersion = 5
+const FormatVersion = 6
 
 // The values of snapshot.StateLabel.
 const (
 	StateRecord = "record"
 	StateRun    = "run"
 	StateFence  = "fence"
+	StateRoll   = "roll"
 )
 
 // ErrNewerFormat marks a record that a later release wrote.
@@ -65,7 +66,12 @@ type Hold struct {
 	Since time.Time `json:"since"`
 	// Kept is set when the run left the change on purpose.
 	Kept bool `json:"kept,omitempty"`
+	// Resumable is set on a roll's hold of a node. It outlasts the process, until the roll is resumed or restored.
+	Resumable bool `json:"resumable,omitempty"`
 }
+
+// Lasts reports whether no other run may end the hold, even if its own has ended.
+func (h Hold) Lasts() bool { return h.Kept || h.Resumable }
 
 // Name is the name of an object's record, and of a fence of its own. It is derived from the
 // object, so that two runs share one record, and no record can name another's fence.
@@ -113,42 +119,45 @@ func (e *UnreadableError) Error() string {
 	if errors.Is(e.Cause, ErrNewerFormat) {
 		return fmt.Sprintf("record %s is refused: %v", e.ConfigMap.Path(), e.Cause)
 	}
+	if IsRollName(e.ConfigMap.Name) {
+		const format = "the progress of a roll, ConfigMap %s, is damaged (%v); delete it, and run 'drainguard restore' for its nodes"
+		return fmt.Sprintf(format, e.ConfigMap.Path(), e.Cause)
+	}
 	return fmt.Sprintf("record %s is damaged (%v); read that ConfigMap, put its object back by hand, "+
 		"then delete it and any ValidatingAdmissionPolicy and binding of the same name", e.ConfigMap.Path(), e.Cause)
 }
 
 func (e *UnreadableError) Unwrap() error { return e.Cause }
 
+func unreadable(configMap *corev1.ConfigMap, cause error) error {
+	return &UnreadableError{ConfigMap: snapshot.RefOf(snapshot.KindConfigMap, configMap), Cause: cause}
+}
+
 // Decode reads and checks a record.
 func Decode(configMap *corev1.ConfigMap) (*Record, error) {
-	r, err := decode(configMap)
+	r := &Record{}
+	err := decodeVersioned([]byte(configMap.Data[snapshot.RecordKey]), FormatVersion, r)
+	if err == nil {
+		err = r.validate(configMap.Name)
+	}
 	if err != nil {
-		ref := snapshot.Ref{Kind: snapshot.KindConfigMap, Namespace: configMap.Namespace, Name: configMap.Name}
-		return nil, &UnreadableError{ConfigMap: ref, Cause: err}
+		return nil, unreadable(configMap, err)
 	}
 	return r, nil
 }
 
-func decode(configMap *corev1.ConfigMap) (*Record, error) {
-	data := []byte(configMap.Data[snapshot.RecordKey])
+// decodeVersioned looks at the version first, as a newer format may give any other field another type.
+func decodeVersioned(data []byte, newest int, into any) error {
 	var header struct {
 		FormatVersion int `json:"formatVersion"`
 	}
 	if err := json.Unmarshal(data, &header); err != nil {
-		return nil, fmt.Errorf("%s is not a record: %w", snapshot.RecordKey, err)
+		return fmt.Errorf("its data is not a record: %w", err)
 	}
-	if header.FormatVersion > FormatVersion {
-		return nil, fmt.Errorf("its format version is %d and this release reads up to %d: %w",
-			header.FormatVersion, FormatVersion, ErrNewerFormat)
+	if header.FormatVersion > newest {
+		return fmt.Errorf("its format version is %d and this release reads up to %d: %w", header.FormatVersion, newest, ErrNewerFormat)
 	}
-	r := &Record{}
-	if err := json.Unmarshal(data, r); err != nil {
-		return nil, err
-	}
-	if err := r.validate(configMap.Name); err != nil {
-		return nil, err
-	}
-	return r, nil
+	return json.Unmarshal(data, into)
 }
 
 func (r *Record) validate(configMapName string) error {
@@ -225,6 +234,12 @@ func (r *Record) describeChange() string {
 	case snapshot.KindBudget:
 		return "relaxed"
 	case snapshot.KindNode:
+		if _, cordons := r.Fields[FieldUnschedulable]; !cordons && slices.ContainsFunc(r.Holds, func(h Hold) bool { return h.Resumable }) {
+			return "marked for a roll"
+		}
+		if _, labels := r.Fields[FieldOutOfBalancers]; labels {
+			return "cordoned, and out of the load balancers"
+		}
 		return "cordoned"
 	case snapshot.KindDeployment:
 		return "scaled up"
@@ -244,26 +259,39 @@ func (r *Record) suspends() bool { return r.Fields[FieldSelector].Ours(nil) }
 type State struct {
 	Records    []*Record
 	Runs       map[string]Run
+	Rolls      []*Roll
 	Unreadable []*UnreadableError
 }
 
-// ReadState decodes the records and heartbeats among these ConfigMaps.
+// ReadState decodes the records, heartbeats and rolls among these ConfigMaps.
 func ReadState(configMaps []*corev1.ConfigMap) State {
 	state := State{Runs: map[string]Run{}}
 	for _, configMap := range configMaps {
-		switch configMap.Labels[snapshot.StateLabel] {
-		case StateRun:
-			run := DecodeRun(configMap)
-			state.Runs[run.ID] = run
-		case StateRecord:
-			r, err := Decode(configMap)
-			if unreadable, failed := errors.AsType[*UnreadableError](err); failed {
-				state.Unreadable = append(state.Unreadable, unreadable)
-			} else {
-				state.Records = append(state.Records, r)
-			}
+		if unreadable, failed := errors.AsType[*UnreadableError](state.add(configMap)); failed {
+			state.Unreadable = append(state.Unreadable, unreadable)
 		}
 	}
 	slices.SortFunc(state.Records, func(a, b *Record) int { return a.Object.Compare(b.Object) })
 	return state
+}
+
+func (s *State) add(configMap *corev1.ConfigMap) error {
+	switch configMap.Labels[snapshot.StateLabel] {
+	case StateRun:
+		run := DecodeRun(configMap)
+		s.Runs[run.ID] = run
+	case StateRecord:
+		r, err := Decode(configMap)
+		if err != nil {
+			return err
+		}
+		s.Records = append(s.Records, r)
+	case StateRoll:
+		roll, err := DecodeRoll(configMap)
+		if err != nil {
+			return err
+		}
+		s.Rolls = append(s.Rolls, roll)
+	}
+	return nil
 }

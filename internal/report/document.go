@@ -31,8 +31,8 @@ type Document struct {
 	// Next is the command to paste, and Restore the one that undoes Run.
 	Next    []string
 	Restore []string
-	// Reopen uncordons the nodes that are to come back.
-	Reopen []string
+	// Reopen has the commands that open the nodes again, if they come back.
+	Reopen [][]string
 	// NextPasses is set if Next has the flags of WayOut. Variables, if set, stand for those flags in a report for people.
 	NextPasses bool
 	Variables  []string

@@ -28,7 +28,10 @@ func header(p page, d *Document, l limits) {
 		p.line(0, "Context", d.Context)
 	}
 	newPools(p, d.NewPools)
-	if e := d.Estimate; d.hasEstimate() {
+	if e := d.Estimate; d.hasEstimate() && len(d.Batches) > 0 {
+		p.line(0, "Time", fmt.Sprintf("about %s, or up to %s if pods use their whole grace period, and the command's time for %s",
+			e.Likely.Round(time.Second), e.Longest.Round(time.Second), countBatches(len(d.Batches))))
+	} else if d.hasEstimate() {
 		p.line(0, "Time", fmt.Sprintf("about %s, set by %s (%s); up to %s if pods use their whole grace period",
 			e.Likely.Round(time.Second), e.SetBy, plaintext.Plural(e.Waves, "round"), e.Longest.Round(time.Second)))
 	}
@@ -38,6 +41,7 @@ func header(p page, d *Document, l limits) {
 	if d.judgesApply() {
 		applyResults(p, d.Terraform, l.rows+1)
 	}
+	batchTable(p, d, l)
 	availabilityTable(p, d, harmed, l)
 }
 
@@ -57,10 +61,7 @@ func planHeadline(d *Document) (word, rest string) {
 		outcomes[pod.Outcome]++
 	}
 	targets := cmp.Or(wording.Targets(d.Layout), "the targets")
-	done := "drained"
-	if d.Command == "teardown" {
-		done = "torn down"
-	}
+	done := cmp.Or(map[string]string{"teardown": "torn down", "roll": "rolled"}[d.Command], "drained")
 	word = strings.ToUpper(string(d.Verdict))
 	switch {
 	case d.Verdict == plan.Unknown:

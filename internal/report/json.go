@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/drainguard/drainguard/internal/ecosystem/leftover"
@@ -29,6 +30,7 @@ type jsonDocument struct {
 	Changes       []jsonChange          `json:"changes"`
 	Cleared       []jsonFinding         `json:"cleared"`
 	Estimate      *jsonEstimate         `json:"estimate,omitempty"`
+	Batches       []jsonBatch           `json:"batches,omitempty"`
 	NewPools      []jsonPool            `json:"newPools,omitempty"`
 	Releases      []snapshot.Ref        `json:"releases,omitempty"`
 	Terraform     []jsonResource        `json:"terraform,omitzero"`
@@ -49,6 +51,10 @@ type jsonEstimate struct {
 	SetBy          snapshot.Ref `json:"setBy"`
 }
 
+func jsonEstimateOf(e model.Estimate) jsonEstimate {
+	return jsonEstimate{Seconds: e.Likely.Seconds(), LongestSeconds: e.Longest.Seconds(), SetBy: e.SetBy}
+}
+
 type jsonResult struct {
 	Status        status.Phase         `json:"status"`
 	Run           string               `json:"run"`
@@ -65,6 +71,7 @@ type jsonResult struct {
 	Cordoned      []string             `json:"cordoned"`
 	Deleted       []snapshot.Ref       `json:"deleted"`
 	LeftBehind    []leftover.Item      `json:"leftBehind"`
+	Roll          *jsonRoll            `json:"roll,omitempty"`
 }
 
 type jsonPod struct {
@@ -88,6 +95,7 @@ func JSON(w io.Writer, d *Document) error {
 		Findings:      mapped(d.findings(), jsonFindingOf),
 		Changes:       mapped(d.Changes, jsonChangeOf),
 		Cleared:       mapped(d.Words.All(d.Cleared), jsonFindingOf),
+		Batches:       mapped(d.Batches, jsonBatchOf),
 		NewPools:      mapped(d.NewPools, jsonPoolOf),
 		Releases:      mapped(d.Releases, func(r leftover.Resource) snapshot.Ref { return r.Object }),
 		Result:        jsonResultOf(d),
@@ -102,11 +110,7 @@ func JSON(w io.Writer, d *Document) error {
 		out.Caveats = SyncCaveats(d)
 	}
 	if d.hasEstimate() {
-		out.Estimate = &jsonEstimate{
-			Seconds:        d.Estimate.Likely.Seconds(),
-			LongestSeconds: d.Estimate.Longest.Seconds(),
-			SetBy:          d.Estimate.SetBy,
-		}
+		out.Estimate = new(jsonEstimateOf(d.Estimate))
 	}
 	if d.NextPasses {
 		out.NextHarms = harms(d)
@@ -143,13 +147,14 @@ func jsonResultOf(d *Document) *jsonResult {
 		Cause:         d.Cause,
 		Caveats:       list(caveats(d)),
 		Workloads:     list(run.Workloads),
-		Reopen:        Shell(d.Reopen),
+		Reopen:        strings.Join(mapped(d.Reopen, Shell), " && "),
 		Remaining:     mapped(run.Remaining, jsonPodOf),
 		Unconfirmed:   mapped(run.Unconfirmed, jsonPodOf),
 		Kept:          mapped(run.Kept, jsonPodOf),
 		Cordoned:      list(run.Cordoned),
 		Deleted:       list(run.Deleted),
 		LeftBehind:    list(run.LeftBehind),
+		Roll:          jsonRollOf(run.Roll),
 	}
 }
 

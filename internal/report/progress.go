@@ -9,8 +9,19 @@ import (
 	"github.com/drainguard/drainguard/internal/status"
 )
 
-// Live renders a running drain in at most so many lines.
+// Live renders a running drain or roll in at most so many lines.
 func Live(progress status.Progress, rows int) []string {
+	switch roll := progress.Roll; {
+	case roll == nil:
+		return liveDrain(progress, rows)
+	case len(progress.Nodes) == 0:
+		return first(rows, append([]string{rollLine(roll)}, rollWaits(roll)...))
+	default:
+		return append([]string{rollLine(roll)}, liveDrain(progress, rows-1)...)
+	}
+}
+
+func liveDrain(progress status.Progress, rows int) []string {
 	nodes := progress.Nodes
 	lines := append([]string{totals(progress)}, outlook(progress)...)
 	// With rows to spare, nodes that are done stay on the screen.
@@ -41,8 +52,19 @@ func bar(n status.Node) string {
 	return strings.Repeat("#", filled) + strings.Repeat("-", width-filled)
 }
 
-// ProgressLine is a running drain in one line, with the first thing that it waits for.
+// ProgressLine is a running drain or roll in one line, with the first thing that it waits for.
 func ProgressLine(progress status.Progress) string {
+	switch roll := progress.Roll; {
+	case roll == nil:
+		return drainLine(progress)
+	case len(progress.Nodes) == 0:
+		return strings.Join(append([]string{rollLine(roll)}, first(1, rollWaits(roll))...), "; ")
+	default:
+		return rollLine(roll) + "; " + drainLine(progress)
+	}
+}
+
+func drainLine(progress status.Progress) string {
 	line := strings.Join(append([]string{totals(progress)}, outlook(progress)...), "; ")
 	for _, n := range progress.Nodes {
 		if len(n.Pods) > 0 {
@@ -64,6 +86,9 @@ func totals(progress status.Progress) string {
 	timeLeft := "no time limit"
 	if progress.TimeLeft != nil {
 		timeLeft = progress.TimeLeft.Round(time.Second).String() + " left"
+	}
+	if progress.Roll != nil && progress.TimeLeft != nil {
+		timeLeft = "the batch times out in " + progress.TimeLeft.Round(time.Second).String()
 	}
 	nodes := plaintext.Plural(len(progress.Nodes), "node")
 	return fmt.Sprintf("%d of %s empty, %s to go, %s", done, nodes, plaintext.Plural(left, "pod"), timeLeft)

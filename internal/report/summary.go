@@ -2,9 +2,11 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/drainguard/drainguard/internal/plaintext"
+	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/status"
 )
@@ -22,6 +24,9 @@ var phaseWords = map[status.Phase]string{
 // Headline says in one sentence how a run ended.
 func Headline(d *Document) string {
 	run := d.Run
+	if run.Roll != nil {
+		return rollHeadline(d, run.Roll)
+	}
 	took := run.Took.Round(100 * time.Millisecond)
 	pods := plaintext.Plural(run.Evicted, "pod")
 	evicted := fmt.Sprintf("evicted %s from %s in %s.", pods, plaintext.Plural(len(d.Nodes), "node"), took)
@@ -78,23 +83,35 @@ func summary(p page, d *Document, style Style) {
 	cappedLines(p, "Still there", mapped(run.Remaining, describePod), limit)
 	cappedLines(p, "Not confirmed stopped", mapped(run.Unconfirmed, describePod), limit)
 	cappedLines(p, "Kept on purpose", mapped(run.Kept, describePod), limit)
-	if len(run.Cordoned) > 0 {
+	if out := stillOut(d); len(out) > 0 && run.Phase == status.Failed {
+		cappedLines(p, "Stays cordoned", out, limit)
+	} else if len(run.Cordoned) > 0 {
 		p.line(1, "Cordoned", plaintext.List(run.Cordoned))
 	}
-	records(p, d.Records, limit)
+	isOut := func(r record.Result) bool {
+		return run.Roll != nil && r.Status == record.Kept && r.Object.Kind == snapshot.KindNode
+	}
+	records(p, slices.DeleteFunc(slices.Clone(d.Records), isOut), limit)
 	if len(run.Deleted) > 0 {
 		p.line(1, "Deleted, with no undo", listUpTo(mapped(run.Deleted, snapshot.Ref.String), limit))
 	}
 	leftBehind(p, d, style)
-	if d.Command == "teardown" && run.Phase == status.Done && d.Next != nil {
+	switch {
+	case d.Command == "teardown" && run.Phase == status.Done && d.Next != nil:
 		p.paragraph("The changes stay for the destroy. Only if you call that off, undo them with:")
 		p.command(1, d.Next)
-	} else {
+	case run.Roll != nil && run.Phase == status.Failed && len(run.Roll.Done)+len(run.Roll.Out) > 0:
+		howToGoOn(p, d)
+	default:
 		next(p, d)
 	}
-	if d.Reopen != nil {
+	if len(d.Reopen) > 1 {
+		p.heading("If the nodes come back, an uncordon alone leaves them out of the load balancers:")
+	} else if d.Reopen != nil {
 		p.heading("When the nodes are back:")
-		p.command(1, d.Reopen)
+	}
+	for _, command := range d.Reopen {
+		p.command(1, command)
 	}
 }
 
@@ -127,6 +144,7 @@ func Failure(d *Document, err error) []string {
 	run := d.Run
 	lines := []string{plaintext.Clip(err.Error(), 1000)}
 	lines = append(lines, BlockerDigest(d, run.Blockers)...)
+	lines = append(lines, first(few, stillOut(d))...)
 	for _, wait := range first(few, run.Waits) {
 		lines = append(lines, wait.Message)
 	}

@@ -107,6 +107,22 @@ type Targets struct {
 	PoolLabel string
 }
 
+// String is the same for two that choose nodes in the same way.
+func (t Targets) String() string {
+	sorted := func(names []string) string {
+		return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
+	}
+	switch {
+	case t.All:
+		return "all nodes"
+	case t.Selector != nil:
+		return "the nodes with " + t.Selector.String()
+	case len(t.Pools) > 0:
+		return "pool " + sorted(t.Pools)
+	}
+	return "node " + sorted(t.Names)
+}
+
 // PoolsOf lists the names by which these targets know a node's pool.
 func (t Targets) PoolsOf(node *corev1.Node) []string {
 	if t.PoolLabel != "" {

@@ -251,6 +251,7 @@ func trimOther(object Object) {
 func trimNode(node *corev1.Node) {
 	node.Spec = corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints, ProviderID: node.Spec.ProviderID}
 	status := corev1.NodeStatus{Allocatable: node.Status.Allocatable, Addresses: node.Status.Addresses}
+	status.NodeInfo.BootID = node.Status.NodeInfo.BootID
 	if status.Allocatable == nil {
 		status.Allocatable = node.Status.Capacity
 	} else {

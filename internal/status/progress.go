@@ -14,6 +14,8 @@ type Progress struct {
 	Down, Short int
 	// TimeLeft is nil if the run has no time limit.
 	TimeLeft *time.Duration
+	// Roll is set during a roll. The rest is then set only while a batch is drained.
+	Roll *Roll
 }
 
 // Node is one target of a running drain.
@@ -96,4 +98,6 @@ const (
 	VolumeDetach
 	// ReplacementsReady is a node whose pods' replacements are not Ready yet.
 	ReplacementsReady
+	// NodeBack is a node that a roll has taken out, and that is not back.
+	NodeBack
 )

@@ -37,6 +37,10 @@ type Run struct {
 	Took      time.Duration
 	// Cordoned are the targets that stay cordoned.
 	Cordoned []string
+	// OutOfBalancers are those of them that drainguard has taken out of the load balancers.
+	OutOfBalancers []string
+	// Roll is set for a roll.
+	Roll *Roll
 
 	// Deleted are the objects that a teardown released, and LeftBehind is what it leaves in the cloud or stuck.
 	Deleted    []snapshot.Ref

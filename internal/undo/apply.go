@@ -26,15 +26,6 @@ var applyOrder = [][]string{
 	{snapshot.KindDeployment},
 }
 
-// Cordons returns the edits that cordon these nodes.
-func Cordons(nodes ...string) []fix.Edit {
-	edits := make([]fix.Edit, len(nodes))
-	for i, name := range nodes {
-		edits[i] = fix.Edit{Object: snapshot.NodeRef(name), Fields: map[string]any{record.FieldUnschedulable: true}}
-	}
-	return edits
-}
-
 // Apply makes the edits, each after its record and its fence.
 func (h *Holder) Apply(ctx context.Context, edits []fix.Edit) error {
 	if len(edits) == 0 {

@@ -121,7 +121,8 @@ func (h *Holder) AdoptHandovers(ctx context.Context, pods []*snapshot.Pod) error
 		return fmt.Errorf("look for dead runs: %w", err)
 	}
 	for _, pod := range pods {
-		if h.isDead(pod.Handover.Run) {
+		// One under this run's own ID is from an earlier attempt at a roll.
+		if h.isDead(pod.Handover.Run) || pod.Handover.Run == h.ID {
 			h.lock.Lock()
 			h.out[pod.Ref()] = true
 			h.lock.Unlock()

@@ -122,7 +122,8 @@ func (h *Holder) addHold(r *record.Record) {
 	h.heldOff[r.Object] = r.HeldOff()
 	if !r.HeldBy(h.ID) {
 		since := h.Clock.Now().UTC().Truncate(time.Second)
-		r.Holds = append(r.Holds, record.Hold{Run: h.ID, Command: h.Command, By: h.By, Since: since})
+		resumable := h.Command == record.CommandRoll && r.Object.Kind == snapshot.KindNode
+		r.Holds = append(r.Holds, record.Hold{Run: h.ID, Command: h.Command, By: h.By, Since: since, Resumable: resumable})
 	}
 }
 

@@ -39,7 +39,7 @@ func (h *Holder) isDead(run string) bool {
 	return h.dead[run]
 }
 
-func (h *Holder) lapsed(hold record.Hold) bool { return !hold.Kept && h.isDead(hold.Run) }
+func (h *Holder) lapsed(hold record.Hold) bool { return !hold.Lasts() && h.isDead(hold.Run) }
 
 // findDead settles which of these runs are dead.
 func (h *Holder) findDead(ctx context.Context, runs []string) error {

@@ -3,6 +3,7 @@ package undo
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -17,6 +18,8 @@ type Ending struct {
 	Fixes record.Status
 	// Cordons is Restored, Kept or Dropped.
 	Cordons record.Status
+	// KeptNodes stay as they are, whatever Cordons says.
+	KeptNodes []string
 }
 
 // Release ends the run. The last holder of an object puts it back.
@@ -78,6 +81,8 @@ func (p *pass) confirmKept(ctx context.Context) {
 
 func (h *Holder) statusAfter(ending Ending, ref snapshot.Ref) record.Status {
 	switch {
+	case ref.Kind == snapshot.KindNode && slices.Contains(ending.KeptNodes, ref.Name):
+		return record.Kept
 	case ref.Kind == snapshot.KindNode:
 		return ending.Cordons
 	case h.isAdopted(ref):
@@ -90,14 +95,18 @@ func (h *Holder) statusAfter(ending Ending, ref snapshot.Ref) record.Status {
 func (h *Holder) Restore(ctx context.Context, state record.State, pods Handovers, run string) ([]record.Result, error) {
 	h.distrustsLateRenewals = true
 	records := RecordsOf(state, run)
-	if err := h.findDead(ctx, append(runsIn(state, records), pods.runs()...)); err != nil {
-		return nil, err
+	rolls := RollsOf(state, run)
+	if err := h.findDead(ctx, slices.Concat(runsIn(state, records), pods.runs(), runsOf(rolls))); err != nil {
+		return nil, fmt.Errorf("tell live runs from dead ones: %w", err)
 	}
 	p := h.newPass(func(hold record.Hold) bool {
 		asked := run == "" || hold.Run == run
 		ended := hold.Kept || h.isDead(hold.Run)
 		return hold.Run == h.ID || (asked && ended)
 	})
+	if err := p.abandonRolls(ctx, rolls); err != nil {
+		return nil, err
+	}
 	var refs []snapshot.Ref
 	for _, r := range records {
 		refs = append(refs, r.Object)
@@ -162,12 +171,18 @@ func (p *pass) leaveInPlace(ctx context.Context, ref snapshot.Ref, status record
 	p.set(s.Record, status, "")
 	if status == record.Kept {
 		own := slices.IndexFunc(s.Holds, p.releases)
-		s.Holds[own].Kept = true
+		// The next attempt at a roll has the same hold, which a restore then has to spare.
+		s.Holds[own].Kept = !s.Holds[own].Resumable
 		return p.save(ctx, s)
 	}
 	// The node is empty and may be destroyed, so no other run's failure may uncordon it.
-	s.Holds = filter(s.Holds, func(hold record.Hold) bool { return hold.Kept })
-	if len(s.Holds) > 0 {
+	s.Holds = filter(s.Holds, record.Hold.Lasts)
+	if !slices.ContainsFunc(s.Holds, func(hold record.Hold) bool { return hold.Kept }) {
+		// Nor may a roll, which only has its own marks left to put back.
+		delete(s.Fields, record.FieldUnschedulable)
+		delete(s.Fields, record.FieldOutOfBalancers)
+	}
+	if len(s.Holds) > 0 && len(s.Fields) > 0 {
 		return p.save(ctx, s)
 	}
 	return p.discard(ctx, s)

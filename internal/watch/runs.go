@@ -31,8 +31,13 @@ func (o *otherRuns) observe(snap *snapshot.Snapshot, now time.Time) {
 	o.beats = beats
 }
 
-// on names a live run that works on a node, if there is one.
+// on names a live run that works on a node, or a roll that has it out, if there is one.
 func (o *otherRuns) on(node string, now time.Time) string {
+	for _, roll := range o.state.Rolls {
+		if slices.Contains(roll.OutNames(), node) {
+			return roll.Run
+		}
+	}
 	for id, run := range o.state.Runs {
 		// A node may have joined the run's targets after it began.
 		holdsCordon := func(r *record.Record) bool { return r.Object == snapshot.NodeRef(node) && r.HeldBy(id) }

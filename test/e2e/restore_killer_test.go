@@ -33,6 +33,11 @@ func restoreIsWrite(r *http.Request) bool {
 // it hears so. With fewer than n writes returned, it ran to its end.
 func restoreKill(t *testing.T, c *lab.Cluster, n int, line string) (got lab.Result, writes []string) {
 	t.Helper()
+	return killAfterWrite(t, c, n, strings.Fields(line))
+}
+
+func killAfterWrite(t *testing.T, c *lab.Cluster, n int, args []string) (got lab.Result, writes []string) {
+	t.Helper()
 	r := &drainRig{Cluster: c, t: t, user: c.DrainguardIdentity()}
 	proxy := r.proxy()
 	defer proxy.die()
@@ -65,7 +70,7 @@ func restoreKill(t *testing.T, c *lab.Cluster, n int, line string) (got lab.Resu
 		_, _ = answer.Body.WriteTo(w)
 	})
 	turn.Lock()
-	victim = r.launch(line)
+	victim = r.launch("", args...)
 	turn.Unlock()
 	got = victim.Wait()
 	turn.Lock()

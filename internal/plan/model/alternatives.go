@@ -52,7 +52,7 @@ func (s *Simulation) IsLarge() bool {
 	for _, added := range s.NewPools {
 		newNodes += added.Count()
 	}
-	return len(s.Items) > maxPods || newNodes > maxNewNodes
+	return len(s.Items) > maxPods || newNodes > maxNewNodes || s.InLargeRoll
 }
 
 // OtherStrategies are those to try beside Likely. Each costs a whole simulation.

@@ -140,3 +140,30 @@ func lastWorkingPods(d *model.Drain) (found []finding.Finding) {
 	}
 	return found
 }
+
+// StaysShort is a workload that lacks pods even when a roll's batch is back, so that the roll would wait for it in vain.
+type StaysShort struct {
+	*NotRunning
+	Lacks int
+}
+
+// NeverWhole takes the replacements that do not run by then. It leaves out the workloads whose loss has stopped the plan already.
+func NeverWhole(d *model.Drain, known []finding.Finding, lacking map[snapshot.Ref][]*sim.Replacement) (found []finding.Finding) {
+	for _, row := range d.Table.Rows {
+		explains := func(f finding.Finding) bool {
+			isLoss := f.Rule == Outage || f.Rule == Degraded || f.Rule == VolumeStranded
+			return f.Subject == row.Ref && (f.Blocks() || (f.Accepted && isLoss))
+		}
+		if len(lacking[row.Ref]) == 0 || row.Displaced || operator.TiedToNode(row.Pods[0]) || slices.ContainsFunc(known, explains) {
+			continue
+		}
+		f := onPods(Degraded, finding.Blocker, nil, row.Pods)
+		fact := StaysShort{NotRunning: notRunning(d, &f, lacking[row.Ref]), Lacks: len(lacking[row.Ref])}
+		// No node is a target by then.
+		fact.IsTarget = nil
+		fact.NoNodeStays = false
+		f.Fact = fact
+		found = append(found, f)
+	}
+	return found
+}

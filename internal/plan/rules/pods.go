@@ -175,14 +175,19 @@ func outlastsTimeout(d *model.Drain) []finding.Finding {
 	if d.Timeout <= 0 {
 		return nil
 	}
-	estimate := d.EstimateTime()
-	if estimate.Likely <= d.Timeout {
+	pauses := 0
+	if d.Pauses() >= d.Timeout {
+		pauses = d.Batches() - 1
+	}
+	return OutlastsTimeout(d.EstimateTime(), TakesTooLong{Timeout: d.Timeout, Soak: d.Soak, Pauses: pauses})
+}
+
+// OutlastsTimeout reports an estimate that is above the fact's timeout, if there is one.
+func OutlastsTimeout(estimate model.Estimate, fact TakesTooLong) []finding.Finding {
+	if fact.Timeout <= 0 || estimate.Likely <= fact.Timeout {
 		return nil
 	}
-	fact := TakesTooLong{Likely: estimate.Likely, Timeout: d.Timeout, Soak: d.Soak}
-	if d.Pauses() >= d.Timeout {
-		fact.Pauses = d.Batches() - 1
-	}
+	fact.Likely = estimate.Likely
 	enough := finding.Setting{Option: option.Timeout, Timeout: estimate.Longest.Truncate(time.Minute) + time.Minute}
 	remedies := remedy(GivesTime{}, enough)
 	return only(finding.Finding{Rule: TimeoutTooShort, Severity: blockerIf(fact.Pauses > 0), Fact: fact, Remedies: remedies})

@@ -20,10 +20,12 @@ var traceRules = subject{
 	rules: []Rule{{ID: LeftOver}},
 	drain: []check{
 		checking(func(d *model.Drain) []finding.Finding { return unrestoredRuns(d.Cluster, d.RunID) }, thorough),
+		checking(func(d *model.Drain) []finding.Finding { return outOfBalancers(d.Cluster) }, thorough),
 		checking(handedOverPods, isExternal, clusterStays),
 	},
 	audit: []func(*Audit) []finding.Finding{
 		func(a *Audit) []finding.Finding { return unrestoredRuns(a.Cluster, "") },
+		func(a *Audit) []finding.Finding { return outOfBalancers(a.Cluster) },
 		auditManagers,
 	},
 }
@@ -34,6 +36,8 @@ type UnrestoredRun struct {
 	Kept bool
 	// SeemsAlive goes by clocks, which differ between machines. A restore makes its own check.
 	SeemsAlive bool
+	// Roll is set if it is an unfinished roll.
+	Roll *record.Roll
 }
 
 // UnreadableRecord is a record that cannot be trusted.
@@ -51,10 +55,16 @@ func unrestoredRuns(c *model.Cluster, ownRun string) (found []finding.Finding) {
 	for _, pod := range c.Snap.HandedOver() {
 		changed[pod.Handover.Run] = append(changed[pod.Handover.Run], pod.Ref())
 	}
+	rolls := map[string]*record.Roll{}
+	for _, roll := range c.State.Rolls {
+		rolls[roll.Run] = roll
+		changed[roll.Run] = slices.Clip(changed[roll.Run])
+	}
 	delete(changed, ownRun)
 	for _, id := range slices.Sorted(maps.Keys(changed)) {
 		run, beats := c.State.Runs[id]
 		fact := UnrestoredRun{ID: id, Kept: kept[id], SeemsAlive: beats && c.Snap.TakenAt.Sub(run.Renewed) < run.Lapse()+time.Second}
+		fact.Roll = rolls[id]
 		found = append(found, finding.Finding{Rule: LeftOver, Severity: finding.Warning, About: id, Objects: changed[id], Fact: fact})
 	}
 	for _, err := range c.State.Unreadable {
@@ -62,6 +72,26 @@ func unrestoredRuns(c *model.Cluster, ownRun string) (found []finding.Finding) {
 		found = append(found, finding.Finding{Rule: LeftOver, Severity: finding.Warning, Subject: err.ConfigMap, Fact: fact})
 	}
 	return found
+}
+
+// OutOfBalancers is a node that a drain took out of the load balancers, and that has been uncordoned since.
+type OutOfBalancers struct{}
+
+func outOfBalancers(c *model.Cluster) (found []finding.Finding) {
+	for _, name := range LeftOutOfBalancers(c.Snap, c.State) {
+		found = append(found, finding.Finding{Rule: LeftOver, Severity: finding.Warning, Subject: snapshot.NodeRef(name), Fact: OutOfBalancers{}})
+	}
+	return found
+}
+
+// LeftOutOfBalancers names such nodes, but for those whose label a run still holds.
+func LeftOutOfBalancers(s *snapshot.Snapshot, state record.State) []string {
+	return slices.DeleteFunc(s.ReopenedOutOfBalancers(), func(name string) bool {
+		return slices.ContainsFunc(state.Records, func(r *record.Record) bool {
+			_, holdsLabel := r.Fields[record.FieldOutOfBalancers]
+			return holdsLabel && r.Object == snapshot.NodeRef(name)
+		})
+	})
 }
 
 // OutOfReplicaSet is a handed-over pod, which another tool would refuse or take for a bare pod.

@@ -107,6 +107,8 @@ func (s *sim) requestPodLike(original *snapshot.Pod) *Replacement {
 		Workload:    original.Workload,
 		Phase:       corev1.PodPending,
 		Created:     s.Snap.TakenAt,
+		Started:     s.Snap.TakenAt,
+		Startup:     original.Startup,
 	}
 	if set := replace.Labels(s.Snap, original, mutated); !maps.Equal(set, original.Labels) {
 		pod.LabelSet = s.cluster.LabelSet(original.Namespace, set)

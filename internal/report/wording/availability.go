@@ -82,6 +82,10 @@ func writeAvailability(w *writer, fact finding.Fact) {
 	switch f := fact.(type) {
 	case rules.StaysDown:
 		writeStaysDown(w, f)
+	case rules.StaysShort:
+		w.say("It stays %s short when the nodes are back, and the roll waits until it is whole: ", plaintext.Plural(f.Lacks, "pod"))
+		writeNotRunning(w, f.NotRunning)
+		w.adviseException("If the roll may go on without them, pass %s.")
 	case rules.Displaced:
 		writeDisplaced(w, f)
 	case rules.Dip:

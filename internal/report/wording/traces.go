@@ -1,6 +1,8 @@
 package wording
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/drainguard/drainguard/internal/plaintext"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/rules"
@@ -13,7 +15,8 @@ var traceManual = []Entry{
 		Summary: "An earlier run was not restored",
 		Why: "The cluster has undo records: held by a live run such as watch, kept on purpose, " +
 			"left by a killed run, or unreadable. " +
-			"Or it has a fence whose record is lost, or an object that still has drainguard among its field managers.",
+			"Or it has an unfinished roll, a node that was uncordoned and is still out of the load balancers, " +
+			"a fence whose record is lost, or an object that still has drainguard among its field managers.",
 		Example: "Terraform was interrupted during a destroy.",
 		Fix:     "Run drainguard restore --all, or for a field manager drainguard restore --field-managers.",
 	},
@@ -21,7 +24,14 @@ var traceManual = []Entry{
 
 func writeTrace(w *writer, fact finding.Fact) {
 	switch f := fact.(type) {
+	case rules.OutOfBalancers:
+		w.say("A drain took it out of the load balancers. It has been uncordoned since, and still gets no traffic from them.")
+		w.runNow("Put it back in:", "kubectl", "label", "node", w.Subject.Name, corev1.LabelNodeExcludeBalancers+"-")
 	case rules.UnrestoredRun:
+		if f.Roll != nil {
+			writeUnfinishedRoll(w, f)
+			return
+		}
 		state, advice := "ended without restoring", "Put them back:"
 		if f.Kept {
 			state = "kept"
@@ -55,4 +65,13 @@ func writeTrace(w *writer, fact finding.Fact) {
 			"A server-side apply that changes those fields, as Helm 4 makes, fails on a conflict with it.", w.Subject)
 		w.runNow("Give the fields back:", "drainguard", "restore", "--field-managers")
 	}
+}
+
+func writeUnfinishedRoll(w *writer, f rules.UnrestoredRun) {
+	if f.SeemsAlive {
+		w.say("Run %s was alive a moment ago, and is %s.", f.ID, f.Roll.Summary())
+		return
+	}
+	w.say("Run %s, %s, has stopped.", f.ID, f.Roll.Summary())
+	w.runNow("Its own command resumes it. To abandon it, and reopen its nodes:", "drainguard", "restore", f.ID)
 }

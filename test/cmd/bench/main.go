@@ -20,13 +20,14 @@ import (
 func main() {
 	b := &bench{}
 	flag.IntVar(&b.runs, "runs", 3, "drains of each workload by each tool; the table has the medians")
-	only := flag.String("workload", "", "run only this workload: chain, pool, slow-pool, waiting-drain, waiting-fix or 300-pdbs")
+	only := flag.String("workload", "", "run only this workload: chain, pool, slow-pool, reboot, waiting-drain, waiting-fix or 300-pdbs")
 	flag.IntVar(&b.pods, "plan", 0, "instead, time plan against kubectl get pods in a cluster of this many pods")
 	flag.IntVar(&b.watched, "watch", 0, "instead, measure watch in a cluster of this many pods")
 	flag.Parse()
 	b.workloads = slices.DeleteFunc(workloads(), func(w workload) bool { return *only != "" && w.name != *only })
 	b.loads = slices.DeleteFunc(loads(), func(l load) bool { return *only != "" && l.name != *only })
-	if b.runs < 1 || len(b.workloads)+len(b.loads) == 0 || flag.NArg() > 0 {
+	b.rolls = *only == "" || *only == rebootWorkload
+	if b.runs < 1 || (len(b.workloads)+len(b.loads) == 0 && !b.rolls) || flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -37,6 +38,7 @@ type bench struct {
 	runs, pods, watched int
 	workloads           []workload
 	loads               []load
+	rolls               bool
 }
 
 // Run is called by lab.Main, which stops the control plane afterwards.
@@ -48,14 +50,17 @@ func (b *bench) Run() int {
 		return b.measureWatch()
 	}
 	drains, ok := b.timeDrains()
-	var costs []string
+	var rolls, costs []string
+	if ok && b.rolls {
+		rolls, ok = b.timeRolls()
+	}
 	if ok {
 		costs, ok = b.measureLoads()
 	}
 	if !ok {
 		return 1
 	}
-	if err := errors.Join(printTable(os.Stdout, drains), printTable(os.Stdout, costs)); err != nil {
+	if err := errors.Join(printTable(os.Stdout, drains), printTable(os.Stdout, rolls), printTable(os.Stdout, costs)); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		return 1
 	}
@@ -123,6 +128,7 @@ func medians(samples []sample) sample {
 		seconds:    median(func(s sample) float64 { return s.seconds }),
 		requests:   median(func(s sample) float64 { return s.requests }),
 		evictions:  median(func(s sample) float64 { return s.evictions }),
+		moves:      median(func(s sample) float64 { return s.moves }),
 		lists:      median(func(s sample) float64 { return s.lists }),
 		watches:    median(func(s sample) float64 { return s.watches }),
 		serverCPU:  median(func(s sample) float64 { return s.serverCPU }),

@@ -42,7 +42,7 @@ var tools = []tool{
 	{name: "--max-surge 100%", user: lab.DrainguardUser, flags: []string{"--surge-first", "--max-surge=100%", "--yes"}},
 }
 
-type sample struct{ seconds, requests, evictions, leastReady, lists, watches, serverCPU float64 }
+type sample struct{ seconds, requests, evictions, moves, leastReady, lists, watches, serverCPU float64 }
 
 func (w workload) build(c *lab.Cluster) (targets, apps []string) {
 	for i := range w.nodes {

@@ -139,7 +139,10 @@ func (c *Cluster) candidate(d *demand, i int) *node {
 	return c.current(d.candidates.nodes[i])
 }
 
-// highestScoring prefers empty nodes and the pod's preferred node affinity. With pack, it prefers full nodes.
+// softTaintCost outweighs a node's emptiness and a preferred term, as the scheduler's weight for taints does.
+const softTaintCost = 1000
+
+// highestScoring prefers nodes without soft taints, the pod's preferred node affinity, and empty nodes. With pack, it prefers full nodes.
 func (d *demand) highestScoring(feasible []*node, pack bool) *node {
 	preference := d.preference()
 	var best *node
@@ -149,7 +152,7 @@ func (d *demand) highestScoring(feasible []*node, pack bool) *node {
 		if pack {
 			score = -score
 		} else {
-			score += preference(n)
+			score += preference(n) - softTaintCost*d.avoidedTaints(n)
 		}
 		if best == nil || score > bestScore || (score == bestScore && n.Name < best.Name) {
 			best = n

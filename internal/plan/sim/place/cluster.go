@@ -224,6 +224,15 @@ func (c *Cluster) putBack(pod *snapshot.Pod) {
 	c.editable(pod.Node).addPod(pod)
 }
 
+// Pods lists every pod that is in the cluster now, in no fixed order.
+func (c *Cluster) Pods() []*snapshot.Pod {
+	pods := slices.Clone(c.snap.Pods)
+	for _, added := range c.added {
+		pods = append(pods, added...)
+	}
+	return slices.DeleteFunc(pods, c.Removed)
+}
+
 // Removed reports whether a pod has been taken out.
 func (c *Cluster) Removed(pod *snapshot.Pod) bool { return c.removed[pod] }
 

@@ -118,7 +118,7 @@ var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev
 
 // transientTaints come from a node's present state, not from its pool: it is unwell, being removed, or still joining.
 var transientTaints = regexp.MustCompile(`^node\.kubernetes\.io/|^karpenter\.sh/(disrupt|unregistered$)|ClusterAutoscaler$|` +
-	`^(startup|ignore|status)-taint\.cluster-autoscaler\.|/uninitialized$|/agent-not-ready$`)
+	`^(startup|ignore|status)-taint\.cluster-autoscaler\.|/uninitialized$|/agent-not-ready$|^drainguard\.io/`)
 
 func isTransientTaint(taint corev1.Taint) bool { return transientTaints.MatchString(taint.Key) }
 

@@ -1,0 +1,13 @@
+//go:build !unix
+
+package cli
+
+import "os/exec"
+
+// inForeground is always true on Windows, whose console sends Ctrl-C to every process on it.
+func inForeground() bool { return true }
+
+func inShell(command string) []string { return []string{"cmd", "/C", command} }
+
+// detach has nothing to do where there are no sessions.
+func detach(*exec.Cmd) {}
