@@ -170,6 +170,7 @@ func (r *rollRun) nextBatches(nextOnly bool) model.Options {
 	options := r.drain
 	options.Targets = model.SortedSet(state.Unfinished())
 	options.MaxParallelNodes = ptr.Deref(r.Pacing.MaxParallelNodes, 0)
+	options.Replaced = r.rollOptions.Expect == roll.ExpectReplace
 	options.Roll = &model.Roll{
 		MaxUnavailable: max(1, limit),
 		Canary:         !state.Proven,

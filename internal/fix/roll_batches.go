@@ -30,6 +30,7 @@ func newBatcher(s *Search, options model.Options, policy Policy) *batcher {
 	b := &batcher{Roll: *options.Roll, options: options, policy: policy, todo: slices.Clone(options.Targets), search: s}
 	b.lastSize = b.MaxUnavailable
 	b.options.Roll = nil
+	b.options.InRoll = true
 	// These two are for the whole roll.
 	b.options.Timeout = 0
 	b.options.Soak = 0

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/drainguard/drainguard/test/lab"
 )
 
@@ -23,6 +25,13 @@ func TestRollThatIsPlannedAsPassingFinishes(t *testing.T) {
 	})
 	eachSeed(t, 4, tally, func(t *testing.T, seed uint64) {
 		w := diffBuild(lab.New(t), seed)
+		// Few of these clusters could lose any node as they are.
+		for i := range diffPick(w, 1, 2, 3) {
+			name := fmt.Sprint("spare", i)
+			w.Add(lab.Node(name).Zone(w.zones[i%len(w.zones)]).Label(corev1.LabelTopologyRegion, "r1").Label("disk", "ssd").Label("gen", "2").
+				Has("cpu", "4").Has("memory", "8Gi").Has("ephemeral-storage", "20Gi").Has(diffGPU, "2"))
+			w.nodes = append(w.nodes, name)
+		}
 		spec := lab.MachineSpec{Takes: 300 * time.Millisecond, DaemonsTake: 100 * time.Millisecond}
 		r := newRollRig(t, w.Cluster, spec)
 		flags := fmt.Sprint(" --force --delete-emptydir-data --allow=job-interrupted --surge --yes --node-timeout=80s -o json",
@@ -37,6 +46,9 @@ func TestRollThatIsPlannedAsPassingFinishes(t *testing.T) {
 			line := strings.Join(targets, " ") + flags
 			planned := w.Drainguard(strings.Fields("roll --dry-run " + line)...)
 			if planned.Code != 0 {
+				for _, f := range planned.Report(t).Find("", "blocker") {
+					tally.add("blockers: " + f.Rule)
+				}
 				stopping := firstBlockedBatch(t, planned)
 				targets = slices.DeleteFunc(targets, func(name string) bool { return name == stopping })
 				continue

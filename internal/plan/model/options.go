@@ -23,9 +23,11 @@ type Options struct {
 	AssumeReplacements bool
 	// Returning says that the targets will come back, as after a reboot.
 	Returning bool
-	// Roll, if set, has the targets go in batches. InLargeRoll is set for one of the batches of a roll with many pods.
-	Roll        *Roll
-	InLargeRoll bool
+	// Replaced says that they will not, and that new nodes take their places.
+	Replaced bool
+	// Roll, if set, has the targets go in batches. InRoll is set for one such batch, and InLargeRoll too if the roll has many pods.
+	Roll                *Roll
+	InRoll, InLargeRoll bool
 	// NewPools join the cluster before the drain.
 	NewPools []pool.Pool
 	// Removals, LatePools and Given come from a Terraform plan. Given are the findings that need no simulation.

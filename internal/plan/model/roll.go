@@ -83,8 +83,8 @@ func (d *Drain) asItComesBack(node *corev1.Node) *corev1.Node {
 	back := *node
 	back.Spec.Taints = place.FreshCopy(node.Name, node).Spec.Taints
 	back.Status.Conditions = nil
-	// Someone else's cordon stays.
-	back.Spec.Unschedulable = node.Spec.Unschedulable && d.Returning && !d.State.RollHasOut(node.Name)
+	// Someone else's cordon outlasts a reboot.
+	back.Spec.Unschedulable = node.Spec.Unschedulable && !d.Replaced && !d.State.RollHasOut(node.Name)
 	if !d.Returning {
 		back.Labels = maps.Clone(node.Labels)
 		place.RenameInLabels(back.Labels, node.Name, node.Name+"-successor")

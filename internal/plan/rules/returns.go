@@ -31,7 +31,10 @@ func returning(d *model.Drain) (found []finding.Finding) {
 		}
 	}
 	for workload, pods := range grouped.All() {
-		blocks := worst[workload].Outlook == place.ComesBack && d.Mode.ClusterStays() && !d.Mode.IsExternal()
+		outlook := worst[workload].Outlook
+		// A roll fills the nodes that it has done, so the scheduler comes to like an emptied one best.
+		isLikely := outlook == place.ComesBack || (d.InRoll && outlook == place.MayComeBack)
+		blocks := isLikely && d.Mode.ClusterStays() && !d.Mode.IsExternal()
 		found = append(found, onPods(Returns, blockerIf(blocks), worst[workload], pods))
 	}
 	return found
