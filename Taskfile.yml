@@ -41,6 +41,11 @@ tasks:
     env: { LAB_SEEDS: "1-40" }
     cmd: go test -C test -timeout 30m -v ./e2e -run PoolSizes
 
+  test:roll:
+    desc: Roll many random clusters, and kill a roll after each of its writes
+    env: { LAB_SEEDS: "1-150", LAB_SCALE: "1", LAB_PARALLEL: "4" }
+    cmd: go test -C test -timeout 90m -v ./e2e -run 'RollThatIsPlanned|RollSurvives'
+
   test:faults:
     desc: Run drain, teardown and restore under many random mixes of faults
     env: { LAB_SEEDS: "1-250", LAB_PARALLEL: "5" }
@@ -95,7 +100,7 @@ tasks:
     cmd: go run -C test ./cmd/lab up
 
   bench:
-    desc: Time drains against kubectl, and measure the load on the API server and the planner's growth
+    desc: Time drains and rolls against kubectl, and measure the load on the API server and the planner's growth
     cmds:
       - go run -C test ./cmd/bench
       - go test ./internal/plan -run '^$' -bench OnePDB -count 3

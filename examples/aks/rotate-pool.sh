@@ -30,14 +30,86 @@ stop() {
   exit "$1"
 }
 
-if ! exists "$new"; then
-  # The new pool will have other labels, so this finds every blocker but those of placement.
-  drainguard plan "${target[@]}" --assume-replacements || stop $? "$new was not added, and $old was not deleted"
-  say "adding $new"
+# copy_pool sets mode, count, size, max_pods, labels, taints and zones to those of the old pool.
+copy_pool() {
+  local keys key value
   mode=$(pool_field "$old" mode)
   count=$(pool_field "$old" count)
+  size=$(pool_field "$old" vmSize)
+  max_pods=$(pool_field "$old" maxPods)
+  zones=$(pool_field "$old" availabilityZones)
+  taints=$(pool_field "$old" nodeTaints)
+  # shellcheck disable=SC2016 # That is JMESPath's empty object.
+  keys=$(pool_field "$old" 'keys(nodeLabels || `{}`)')
+  labels=
+  for key in $keys; do
+    value=$(pool_field "$old" "nodeLabels.\"$key\"")
+    labels+=" $key=$value"
+  done
+}
+
+# take_arguments lays the caller's over those. It leaves the ones that the plan has no use for in others.
+take_arguments() {
+  local argument option=
+  others=()
+  for argument; do
+    if [[ $argument == -* ]]; then
+      option=${argument%%=*}
+      case $option in
+      --zones | -z) zones= ;;
+      --labels | --node-taints | --node-count | -c) ;;
+      *) option= ;;
+      esac
+      [[ -z $option || $argument == *=* ]] || continue
+      argument=${argument#"${option:+$option=}"}
+    fi
+    case $option in
+    --zones | -z) zones+=" $argument" ;;
+    --labels) labels+=" $argument" ;;
+    --node-taints) taints+=" ${argument//,/ }" ;;
+    --node-count | -c) count=$argument ;;
+    *) others+=("$argument") ;;
+    esac
+  done
+}
+
+# last_of_each keeps the last label or taint of each key, and none of those that AKS sets itself.
+last_of_each() {
+  tr -s ' \t' '\n' <<<"$1" | awk -F '[=:]' 'NF && $1 !~ /^kubernetes\.azure\.com\// { last[$1] = $0 } END { for (key in last) print last[key] }' |
+    LC_ALL=C sort
+}
+
+join_by() { (IFS=$1 && shift && echo "$*"); }
+
+# shellcheck disable=SC2086,SC2206 # Labels, taints and zones have no spaces and no wildcards.
+add_pool() {
+  local spec=name=$new,like=$old,count=$count region item
+  local settings=(--name "$new" --mode "$mode" --node-count "$count" --node-vm-size "$size" --max-pods "$max_pods")
+  labels=$(last_of_each "$labels")
+  taints=$(last_of_each "$taints")
+  for item in $labels; do spec+=,label=$item; done
+  for item in $taints; do spec+=,taint=$item; done
+  [[ -z $labels ]] || settings+=(--labels $labels)
+  [[ -z $taints ]] || settings+=(--node-taints "$(join_by , $taints)")
+  if [[ -n ${zones// /} ]]; then
+    region=$(az aks show --resource-group "$group" --name "$cluster" --query location --output tsv)
+    local names=($zones)
+    spec+=,zones=$(join_by + "${names[@]/#/$region-}")
+    settings+=(--zones $zones)
+  fi
+  # An empty pool has no pod to place, and no node to copy.
+  if [[ $(pool_field "$old" count) != 0 ]]; then
+    drainguard plan "${target[@]}" --add-pool "$spec" || stop $? "$new was not added, and $old was not deleted"
+  fi
+  say "adding $new"
   # az takes the last of a repeated option, so the caller's win.
-  nodepool add --name "$new" --mode "$mode" --node-count "$count" --output none "$@"
+  nodepool add "${settings[@]}" --output none ${others[@]+"${others[@]}"}
+}
+
+if ! exists "$new"; then
+  copy_pool
+  take_arguments "$@"
+  add_pool
 fi
 state=$(pool_field "$new" provisioningState)
 [[ $state == Succeeded ]] || refuse "pool $new is in state $state; run this again once it has Succeeded"

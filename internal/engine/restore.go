@@ -36,7 +36,8 @@ func (e *Engine) Restore(ctx context.Context, options RestoreOptions) Result {
 			return c.excuseIfGone(fmt.Errorf("look for pods that are out of their ReplicaSets: %w. Nothing was changed", err))
 		}
 		// A misspelt namespace must not read as nothing to restore.
-		if len(state.Records)+len(state.Runs)+len(state.Rolls)+len(pods)+len(unknown) == 0 && holder.NamespaceIsGone(ctx, c.StateNamespace) {
+		found := len(state.Records) + len(state.Runs) + len(state.Rolls) + len(pods) + len(unknown)
+		if found == 0 && holder.NamespaceIsGone(ctx, c.StateNamespace) {
 			return fmt.Errorf("there is no namespace %q in %s; check %s and the context",
 				c.StateNamespace, c.client.Context, option.StateNamespace)
 		}

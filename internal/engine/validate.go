@@ -156,13 +156,13 @@ func (o RollOptions) Validate() error {
 	case n != nil && (!isCountOrShare(n) || n.String() == "0" || n.String() == "0%"):
 		return fmt.Errorf("%s %q is no count of nodes; give a whole number from 1, or a share from 1%% to 100%%", option.MaxUnavailable, n)
 	case !slices.Contains(known, o.Expect):
-		return fmt.Errorf("%s is %q; use reboot, replace or nothing, or leave it out to accept either of the first two", option.Expect, o.Expect)
+		return fmt.Errorf("%s is %q; use reboot, replace or nothing, or leave it out for either of the first two", option.Expect, o.Expect)
 	case o.Returning && o.Expect == roll.ExpectReplace:
-		return fmt.Errorf("%s says that the nodes come back, and %s that they are replaced; give one of them", option.Returning, option.Expect)
+		return fmt.Errorf("%s says that nodes come back, and %s that they are replaced; give only one", option.Returning, option.Expect)
 	case o.Terraform != nil || o.AssumeReplacements:
-		return fmt.Errorf("%s and %s are for nodes that another tool replaces; leave them out", option.TerraformPlan, option.AssumeReplacements)
+		return fmt.Errorf("%s and %s are for what another tool replaces; leave them out", option.TerraformPlan, option.AssumeReplacements)
 	case o.Command == nil && o.DryRun == NoDryRun:
-		return fmt.Errorf("a roll needs the command that patches, reboots or replaces a node; give it last, or only plan with %s", option.DryRun)
+		return fmt.Errorf("a roll needs a command to run for each node; give it last, after two dashes, or plan with %s", option.DryRun)
 	}
 	return cmp.Or(o.DrainOptions.Validate(), positive(option.NodeTimeout, o.NodeTimeout))
 }

@@ -52,6 +52,10 @@ func (b *batcher) advance(done []string, after *model.Cluster) {
 	b.todo = slices.DeleteFunc(b.todo, func(name string) bool { return slices.Contains(done, name) })
 	b.Canary = false
 	b.Out = nil
+	if b.options.InLargeRoll {
+		// The checks that look past a batch would find the same each time.
+		b.options.OnlyTargets = true
+	}
 	b.startFrom(after)
 }
 

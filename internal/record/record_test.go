@@ -17,7 +17,12 @@ import (
 // The samples were written in the lab by the first release of each format. Never regenerate them.
 func samples(t *testing.T, version int) []*corev1.ConfigMap {
 	t.Helper()
-	text, err := os.ReadFile(fmt.Sprintf("testdata/records-v%d.yaml", version))
+	return configMapsIn(t, fmt.Sprintf("testdata/records-v%d.yaml", version))
+}
+
+func configMapsIn(t *testing.T, path string) []*corev1.ConfigMap {
+	t.Helper()
+	text, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +39,7 @@ func samples(t *testing.T, version int) []*corev1.ConfigMap {
 
 func TestRecordsOfEveryFormatOpenWhole(t *testing.T) {
 	var got []string
-	for _, sample := range slices.Concat(samples(t, 1), samples(t, 2), samples(t, 3), samples(t, 4), samples(t, 5)) {
+	for _, sample := range slices.Concat(samples(t, 1), samples(t, 2), samples(t, 3), samples(t, 4), samples(t, 5), samples(t, 6)) {
 		r, err := Decode(sample)
 		if err != nil {
 			t.Fatal(err)
@@ -68,7 +73,12 @@ Application argocd/replace: told to ignore the changes map[spec.ignoreDifference
 		`map[group:apps jsonPointers:[/spec/replicas] kind:Deployment name:lone namespace:replace]]} ` +
 		`spec.syncPolicy.syncOptions:{<nil> [RespectIgnoreDifferences=true]}], 1 holds
 Deployment fluxfenced/lone: scaled up and fenced map[spec.replicas:{1 [2]}], 1 holds
-Deployment csa/lone: scaled up map[spec.replicas:{1 [2]}], 1 holds`
+Deployment csa/lone: scaled up map[spec.replicas:{1 [2]}], 1 holds
+Node app-1: cordoned, and out of the load balancers map[` +
+		`annotation:cluster-autoscaler.kubernetes.io/scale-down-disabled:{<nil> [true]} ` +
+		`annotation:karpenter.sh/do-not-disrupt:{<nil> [true]} ` +
+		`label:node.kubernetes.io/exclude-from-external-load-balancers:{<nil> [drainguard]} ` +
+		`spec.taints:{<nil> [map[effect:PreferNoSchedule key:drainguard.io/roll]]} spec.unschedulable:{<nil> [true]}], 1 holds`
 	if joined := strings.Join(got, "\n"); joined != want {
 		t.Errorf("got:\n%s", joined)
 	}

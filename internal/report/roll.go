@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/drainguard/drainguard/internal/plaintext"
@@ -39,13 +40,18 @@ func batchTable(p page, d *Document, l limits) {
 		return
 	}
 	rows := [][]string{{"BATCH", "ZONE", "PODS", "DRAIN", "NODES"}}
-	limit, namesShown := min(max(l.rows, 6), 20), 6
+	limit := min(max(l.rows, 6), 20)
+	namesShown := 6
 	if _, isPage := p.(*htmlPage); isPage {
-		limit, namesShown = unlimited.rows, unlimited.rows
+		limit = unlimited.rows
+		namesShown = unlimited.rows
 	}
 	for i, batch := range first(limit, d.Batches) {
 		drain := batch.Estimate.Likely.Round(time.Second).String()
-		nodes := listUpTo(batch.Nodes, namesShown)
+		nodes := strings.Join(first(namesShown, batch.Nodes), ", ")
+		if more := len(batch.Nodes) - namesShown; more > 0 {
+			nodes += fmt.Sprintf(" and %d more", more)
+		}
 		rows = append(rows, []string{strconv.Itoa(i + 1), cmp.Or(batch.Zone, "-"), strconv.Itoa(batch.Pods), drain, nodes})
 	}
 	p.table(rows)
@@ -87,7 +93,8 @@ func howToGoOn(p page, d *Document) {
 
 // rollLine is a running roll in one line.
 func rollLine(roll *status.Roll) string {
-	line := fmt.Sprintf("%d of %s done, %d out, %d to come", len(roll.Done), plaintext.Plural(roll.Total(), "node"), len(roll.Out), len(roll.ToCome))
+	nodes := plaintext.Plural(roll.Total(), "node")
+	line := fmt.Sprintf("%d of %s done, %d out, %d to come", len(roll.Done), nodes, len(roll.Out), len(roll.ToCome))
 	left := roll.Left.Round(time.Second)
 	switch {
 	case left == 0:
@@ -118,7 +125,8 @@ type jsonBatch struct {
 }
 
 func jsonBatchOf(batch plan.Batch) jsonBatch {
-	return jsonBatch{Nodes: batch.Nodes, Zone: batch.Zone, Pods: batch.Pods, Verdict: batch.Verdict, Estimate: jsonEstimateOf(batch.Estimate)}
+	estimate := jsonEstimateOf(batch.Estimate)
+	return jsonBatch{Nodes: batch.Nodes, Zone: batch.Zone, Pods: batch.Pods, Verdict: batch.Verdict, Estimate: estimate}
 }
 
 type jsonRoll struct {

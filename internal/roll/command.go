@@ -164,7 +164,7 @@ func (r *Roll) awaitSigns(ctx context.Context) (signed []*record.OutNode, err er
 			if r.Expect.showsSign(now, node) {
 				signed = append(signed, node)
 			} else if node.Command == record.CommandStarted && waited < r.SignTimeout {
-				wait = status.Waiting(status.NodeBack, "waits up to %s for a sign that the command ran for node %s", r.SignTimeout, node.Name)
+				wait = status.Waiting(status.NodeBack, "waits up to %s for a sign of the command on node %s", r.SignTimeout, node.Name)
 			}
 		}
 		return wait

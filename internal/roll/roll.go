@@ -128,7 +128,8 @@ func (r *Roll) between(ctx context.Context) error {
 
 // within gives a step the time of one batch, and says what it still waited for if that ends it.
 func (r *Roll) within(ctx context.Context, step func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, r.NodeTimeout, fmt.Errorf("%w after %s (%s)", errTimedOut, r.NodeTimeout, option.NodeTimeout))
+	timedOut := fmt.Errorf("%w after %s (%s)", errTimedOut, r.NodeTimeout, option.NodeTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, r.NodeTimeout, timedOut)
 	defer cancel()
 	err := step(ctx)
 	if cause := context.Cause(ctx); err != nil && cause != nil && !errors.Is(err, cause) {

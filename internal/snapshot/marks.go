@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -12,15 +13,17 @@ var RollTaint = corev1.Taint{Key: "drainguard.io/roll", Effect: corev1.TaintEffe
 // ExcludedByUs is the value that drainguard gives the label that takes a node out of load balancers.
 const ExcludedByUs = "drainguard"
 
-// IsOutOfBalancers reports whether a node has that label, whoever set it.
+// IsOutOfBalancers reports whether a node has that label, whoever set it. Any value counts but one that reads as false:
+// see nodeIncludedPredicate in controllers/service/controller.go in kubernetes/cloud-provider.
 func IsOutOfBalancers(node *corev1.Node) bool {
-	_, labelled := node.Labels[corev1.LabelNodeExcludeBalancers]
-	return labelled
+	value, labelled := node.Labels[corev1.LabelNodeExcludeBalancers]
+	excluded, err := strconv.ParseBool(value)
+	return labelled && (excluded || err != nil)
 }
 
 // HasLoadBalancer reports whether any Service has one.
 func (s *Snapshot) HasLoadBalancer() bool {
-	return slices.ContainsFunc(s.Services, func(service *corev1.Service) bool { return service.Spec.Type == corev1.ServiceTypeLoadBalancer })
+	return slices.ContainsFunc(s.Services, func(svc *corev1.Service) bool { return svc.Spec.Type == corev1.ServiceTypeLoadBalancer })
 }
 
 // ReopenedOutOfBalancers lists the nodes that a drain took out of the load balancers, and that someone has only uncordoned.

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/drainguard/drainguard/test/lab"
@@ -33,14 +34,17 @@ type recipeAzure struct {
 	// pools holds the fields of each pool that show can be asked for.
 	pools map[string]map[string]string
 	// changes lists the calls that change a pool, such as "delete old".
-	changes []string
-	upgrade func() int
+	changes  []string
+	upgrade  func() int
+	machines *lab.Machines
 }
 
 func newRecipeAzure(t *testing.T) *recipeAzure {
 	t.Helper()
 	a := &recipeAzure{recipeRig: newRecipeRig(t), pools: map[string]map[string]string{
-		"old": {"mode": "User", "count": "1", "enableAutoScaling": "true", "provisioningState": "Succeeded"},
+		"old": {
+			"mode": "User", "count": "1", "vmSize": "small", "maxPods": "30", "enableAutoScaling": "true", "provisioningState": "Succeeded",
+		},
 	}}
 	server, err := url.Parse(a.Config.Host)
 	a.Must(err)
@@ -67,24 +71,35 @@ func (a *recipeAzure) run(script, args string, env ...string) lab.Result {
 
 func (a *recipeAzure) answer(args []string) (string, int) {
 	a.t.Helper()
-	option := func(name string) string {
-		if i := slices.Index(args, name); i >= 0 {
-			return args[i+1]
+	// As in az, the last of a repeated option counts, with all the words up to the next.
+	options := map[string][]string{}
+	current := ""
+	for _, arg := range args {
+		if strings.HasPrefix(arg, "--") {
+			current = arg
+			options[current] = nil
+		} else {
+			options[current] = append(options[current], arg)
 		}
-		return ""
 	}
+	option := func(name string) string { return strings.Join(options[name], " ") }
 	verb, name := args[2], option("--name")
 	switch {
+	case args[0] == "vmss" && option("--subscription")+" "+option("--resource-group")+" "+name == "sub mc_group aks-apps-vmss":
+		a.Must(a.machines.Take(a.Ctx, "app-"+option("--instance-ids")))
+		return "", 0
 	case option("--resource-group") != "my group":
 	case args[1] == "show" && name == "prod":
-		return map[string]string{"privateFqdn": a.host}[option("--query")], 0
+		return map[string]string{"privateFqdn": a.host, "location": "north"}[option("--query")], 0
 	case option("--cluster-name") != "prod":
 	case verb == "list":
 		return strings.Join(slices.Sorted(maps.Keys(a.pools)), "\n"), 0
 	case verb == "show" && a.pools[name] != nil:
 		return a.pools[name][option("--query")], 0
 	case verb == "add" && a.pools[name] == nil:
-		a.changes = append(a.changes, fmt.Sprintf("add %s %s %s", name, option("--mode"), option("--node-vm-size")))
+		added := fmt.Sprintln("add", name, option("--mode"), option("--node-vm-size"),
+			option("--labels"), option("--node-taints"), option("--zones"))
+		a.changes = append(a.changes, strings.Join(strings.Fields(added), " "))
 		a.pools[name] = map[string]string{"provisioningState": "Succeeded"}
 		a.Add(lab.Node(name + "-1").Pool(name).Zone("zone-a"))
 		return "", 0
@@ -141,14 +156,42 @@ func TestRecipeAKSRotationDeletesOnlyADrainedPool(t *testing.T) {
 	a.wantChanges()
 }
 
-func TestRecipeAKSRotationKeepsTheAutoscalerIfThePodsDoNotFit(t *testing.T) {
+func TestRecipeAKSRotationPaysForNoMachineThatThePodsCannotUse(t *testing.T) {
 	t.Parallel()
 	a := newRecipeAzure(t)
-	inPools(shopWeb("old-1").OnlyOn(lab.PoolLabel, "old"))(a.Cluster)
+	maps.Copy(a.pools["old"], map[string]string{
+		"keys(nodeLabels || `{}`)": "example.com/tier\nkubernetes.azure.com/scalesetpriority", `nodeLabels."example.com/tier"`: "web",
+		"nodeTaints": "dedicated=web:NoSchedule", "availabilityZones": "1\n2",
+	})
+	a.Add(lab.Node("old-1").Pool("old").Zone("north-1").Label("example.com/tier", "web").Taint("dedicated", "web"))
+	a.AddVolume("shop/data", corev1.LabelTopologyZone, "north-1")
+	a.Add(lab.Deployment("shop/web", 1).OnlyOn("example.com/tier", "web").Tolerate("dedicated").Claim("data"))
+	a.Settle()
 
-	recipeSays(t, a.run("rotate-pool.sh", "old green").Want(t, 1).Stdout, "workload-outage")
+	for _, args := range []string{"--labels example.com/tier=db", "--node-taints=gpu=yes:NoSchedule", "--zones 2 3 --node-vm-size big"} {
+		recipeSays(t, a.run("rotate-pool.sh", "old green "+args).Want(t, 1).Stdout, "workload-outage")
+		a.wantChanges()
+	}
+	// The stand-in's node has none of the settings, so the plan with the real pool stops the script before it turns the autoscaler off.
+	recipeSays(t, a.run("rotate-pool.sh", "old green --labels a=b c=d --node-vm-size big").Want(t, 1).Stdout, "workload-outage")
+	a.wantChanges("add green User big a=b c=d example.com/tier=web dedicated=web:NoSchedule 1 2")
+}
 
-	a.wantChanges("add green User ")
+func TestRecipeAKSReimagesEachInstance(t *testing.T) {
+	t.Parallel()
+	a := newRecipeAzure(t)
+	nodes := addApps(a.Cluster, 2)
+	const instance = "azure:///subscriptions/sub/resourceGroups/mc_group/providers/Microsoft.Compute" +
+		"/virtualMachineScaleSets/aks-apps-vmss/virtualMachines/"
+	a.Patch("nodes", "app-0", fmt.Sprintf("{spec: {providerID: %q}}", instance+"0"))
+	a.Add(lab.Deployment("shop/web", 2).On(nodes...).EmptyDir())
+	r := newRollRig(t, a.Cluster, quickReboot)
+	a.machines = r.Machines
+
+	recipeSays(t, a.run("reimage-pool.sh", "apps").Want(t, 3).Stderr, "app-1 | it is no instance of a scale set")
+	a.Patch("nodes", "app-1", fmt.Sprintf("{spec: {providerID: %q}}", instance+"1"))
+	a.run("reimage-pool.sh", "apps").Want(t, 0)
+	r.wantRolled(nodes...)
 }
 
 func TestRecipeAKSScriptsRefuseBeforeAnyChange(t *testing.T) {

@@ -19,8 +19,6 @@ import (
 	"github.com/drainguard/drainguard/test/lab"
 )
 
-const recipeHookPrefix = "pre-drain.delete.hook.machine.cluster.x-k8s.io"
-
 func recipeMachine(name, deployment, node string) string {
 	return fmt.Sprintf(`
 apiVersion: cluster.x-k8s.io/v1beta2
@@ -34,6 +32,10 @@ spec: {clusterName: prod}
 status: {phase: Running, nodeRef: {name: %s}}`, name, deployment, node)
 }
 
+func inClusterProd(node *corev1.Node) {
+	node.Annotations = map[string]string{"cluster.x-k8s.io/cluster-namespace": "fleet", "cluster.x-k8s.io/cluster-name": "prod"}
+}
+
 func recipeDrainRule(app, drain string) string {
 	return fmt.Sprintf(`
 apiVersion: cluster.x-k8s.io/v1beta2
@@ -45,17 +47,8 @@ spec:
   pods: [{selector: {matchLabels: {app: %[1]s}}}]`, app, drain)
 }
 
-func recipeHooked(machine *unstructured.Unstructured) bool {
-	for key := range machine.GetAnnotations() {
-		if strings.HasPrefix(key, recipeHookPrefix) {
-			return true
-		}
-	}
-	return false
-}
-
 // recipeMachineController stands in for Cluster API: it replaces a deleted Machine
-// once no hook holds it. It reports how many pods each node had at that moment.
+// and its node. It reports how many pods each node had at that moment.
 func recipeMachineController(management, workload *lab.Cluster) (released func() []string) {
 	machines := management.Dynamic.
 		Resource(schema.GroupVersionResource{Group: "cluster.x-k8s.io", Version: "v1beta2", Resource: "machines"}).
@@ -68,19 +61,26 @@ func recipeMachineController(management, workload *lab.Cluster) (released func()
 			return err
 		}
 		log = append(log, fmt.Sprintf("%s with %d pods", name, len(pods.Items)))
+		err = workload.Try(func(c *lab.Cluster) {
+			c.Delete("nodes", node)
+			c.Add(lab.Node(node + "-next").Pool("old").Zone("zone-a").With(inClusterProd))
+		})
+		if err != nil {
+			return err
+		}
 		if _, err := machines.Patch(ctx, name, types.MergePatchType,
 			[]byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{}); err != nil {
 			return err
 		}
 		var fresh unstructured.Unstructured
-		if err := yaml.Unmarshal([]byte(recipeMachine(name+"-next", "workers", "new-1")), &fresh); err != nil {
+		if err := yaml.Unmarshal([]byte(recipeMachine(name+"-next", "workers", node+"-next")), &fresh); err != nil {
 			return err
 		}
 		if _, err := machines.Create(ctx, &fresh, metav1.CreateOptions{}); err != nil {
 			return err
 		}
 		_, err = machines.Patch(ctx, fresh.GetName(), types.MergePatchType,
-			[]byte(`{"status":{"phase":"Running"}}`), metav1.PatchOptions{}, "status")
+			fmt.Appendf(nil, `{"status":{"phase":"Running","nodeRef":{"name":"%s-next"}}}`, node), metav1.PatchOptions{}, "status")
 		return err
 	}
 	management.Background(50*time.Millisecond, func(ctx context.Context) {
@@ -91,7 +91,7 @@ func recipeMachineController(management, workload *lab.Cluster) (released func()
 		mu.Lock()
 		defer mu.Unlock()
 		for _, machine := range list.Items {
-			if machine.GetDeletionTimestamp() != nil && !recipeHooked(&machine) {
+			if machine.GetDeletionTimestamp() != nil {
 				node, _, _ := unstructured.NestedString(machine.Object, "status", "nodeRef", "name")
 				if err := release(ctx, machine.GetName(), node); err != nil {
 					log = append(log, err.Error())
@@ -110,9 +110,7 @@ func TestRecipeClusterAPIReleasesOnlyDrainedMachines(t *testing.T) {
 	t.Parallel()
 	r := newRecipeRig(t)
 	management := lab.New(t, lab.Dedicated())
-	r.Add(lab.Node("old-2").Pool("old").With(func(node *corev1.Node) {
-		node.Annotations = map[string]string{"cluster.x-k8s.io/cluster-namespace": "fleet", "cluster.x-k8s.io/cluster-name": "prod"}
-	}), lab.Deployment("kube-system/dns", 1).On("old-2").EmptyDir(),
+	r.Add(lab.Node("old-2").Pool("old").With(inClusterProd), lab.Deployment("kube-system/dns", 1).On("old-2").EmptyDir(),
 		lab.Deployment("kube-system/agent", 1).On("old-2"), lab.Deployment("kube-system/last", 1).On("old-2"))
 	lab.DaprKyverno(r.Cluster)
 	before := foundingState(r.Cluster)
@@ -133,31 +131,40 @@ func TestRecipeClusterAPIReleasesOnlyDrainedMachines(t *testing.T) {
 		return r.script("examples/cluster-api/rotate-machines.sh", manager, workload, "fleet", "workers").
 			Env(r.login(), "MACHINE_TIMEOUT_SECONDS=60", "DRAINGUARD_TIMEOUT=200s").Env(env...).Run()
 	}
-	first := func() *unstructured.Unstructured { return management.Get("machines.cluster.x-k8s.io", "fleet/a") }
 	workload := r.kubeconfig("prod")
 
 	recipeSays(t, rotate(manager).Want(t, 2).Stderr, "belongs to Cluster fleet/prod")
 	recipeSays(t, rotate(workload).Want(t, 1).Stdout, "pdb-overlap")
-	if machine := first(); machine.GetDeletionTimestamp() != nil || recipeHooked(machine) {
-		t.Fatalf("a Machine was deleted or hooked although its plan was blocked: %v", machine)
+	if got := released(); len(got) > 0 {
+		t.Fatalf("a Machine was deleted although the plan was blocked: %v", got)
 	}
 
-	relent := r.spoilDrain()
-	recipeSays(t, rotate(workload, "DRAINGUARD_FIX=true", "DRAINGUARD_STALL_TIMEOUT=1s").Want(t, 3).Stderr, "the hook still holds a")
-	if machine := first(); machine.GetDeletionTimestamp() == nil || !recipeHooked(machine) {
-		t.Fatalf("the hook does not hold the Machine whose drain failed: %v", machine)
-	}
-	relent()
-
+	// old-2 has fewer pods, and goes first.
 	mark := r.Mark()
-	rotate(workload, "DRAINGUARD_FIX=true").Want(t, 0)
-	r.PodOn("kube-system/agent", "old-2")
+	running := r.script("examples/cluster-api/rotate-machines.sh", manager, workload, "fleet", "workers").
+		Env(r.login(), "DRAINGUARD_FIX=true", "DRAINGUARD_STALL_TIMEOUT=1s", "DRAINGUARD_SOAK=8s").Start()
+	r.Until("the first Machine to be replaced", func() bool {
+		return strings.Contains(running.Stderr(), "has been replaced by") || running.Exited()
+	})
 	evictions := r.Audit(mark).To("pods/eviction").Succeeded()
+	relent := r.spoilDrain()
+	recipeSays(t, running.Wait().Want(t, 3).Stdout, "1 of 2 nodes done")
 	if last := evictions[len(evictions)-1]; !strings.HasPrefix(last.Name, "last-") {
 		t.Errorf("the pod with the highest order did not go last: %v", evictions)
 	}
-	if got, want := released(), []string{"a with 0 pods", "b with 1 pods"}; !slices.Equal(got, want) {
+	if got, want := released(), []string{"b with 1 pods"}; !slices.Equal(got, want) {
+		t.Fatalf("Cluster API went on with %q, want %q", got, want)
+	}
+	relent()
+
+	rotate(workload, "DRAINGUARD_FIX=true").Want(t, 0)
+	if got, want := released(), []string{"b with 1 pods", "a with 0 pods"}; !slices.Equal(got, want) {
 		t.Errorf("Cluster API went on with %q, want %q", got, want)
+	}
+	for _, node := range r.List("nodes") {
+		if node.GetLabels()["drainguard-rotate"] != "" {
+			t.Errorf("%s is still labelled", node.GetName())
+		}
 	}
 	r.wantState(before)
 }

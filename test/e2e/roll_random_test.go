@@ -28,7 +28,8 @@ func TestRollThatIsPlannedAsPassingFinishes(t *testing.T) {
 		// Few of these clusters could lose any node as they are.
 		for i := range diffPick(w, 1, 2, 3) {
 			name := fmt.Sprint("spare", i)
-			w.Add(lab.Node(name).Zone(w.zones[i%len(w.zones)]).Label(corev1.LabelTopologyRegion, "r1").Label("disk", "ssd").Label("gen", "2").
+			w.Add(lab.Node(name).Zone(w.zones[i%len(w.zones)]).Label(corev1.LabelTopologyRegion, "r1").
+				Label("disk", "ssd").Label("gen", "2").
 				Has("cpu", "4").Has("memory", "8Gi").Has("ephemeral-storage", "20Gi").Has(diffGPU, "2"))
 			w.nodes = append(w.nodes, name)
 		}

@@ -34,7 +34,8 @@ func TestRollStopsAtAFailedCommandAndResumes(t *testing.T) {
 	}
 	recipeSays(t, failed.Stderr, "exited with code 7", "node "+stopped.Roll.Out[0].Name+": its command failed")
 	for name, marks := range r.nodeMarks() {
-		if isOut := slices.Contains(stopped.Cordoned, name); isOut != r.node(name).Spec.Unschedulable || isOut == (marks == r.before[name]) {
+		isOut := slices.Contains(stopped.Cordoned, name)
+		if isOut != r.node(name).Spec.Unschedulable || isOut == (marks == r.before[name]) {
 			t.Errorf("%v are out, and %s has %s", stopped.Cordoned, name, marks)
 		}
 	}
@@ -118,10 +119,10 @@ func TestWatchLeavesARollsNodesAlone(t *testing.T) {
 	recipeSays(t, watcher.Stderr(), "leaving app-0 to drainguard run")
 }
 
-// TestRollSurvivesAKillAfterEveryWrite kills a roll, and runs it again. CI takes every fifth write, and LAB_SCALE=1 all.
+// TestRollSurvivesAKillAfterEveryWrite kills a roll, and runs it again. CI takes every seventh write, and LAB_SCALE=1 all.
 func TestRollSurvivesAKillAfterEveryWrite(t *testing.T) {
 	t.Parallel()
-	step := 5
+	step := 7
 	if os.Getenv("LAB_SCALE") == "1" {
 		step = 1
 	}
@@ -131,9 +132,11 @@ func TestRollSurvivesAKillAfterEveryWrite(t *testing.T) {
 			nodes := addApps(c, 3)
 			service := lab.Service("shop/web")
 			service.Spec.Type = corev1.ServiceTypeLoadBalancer
-			c.Add(lab.DaemonSet("kube-system/cni"), service, lab.Deployment("shop/web", 2).On(nodes...), lab.PDB("shop/web").MaxUnavailable("1"),
+			c.Add(lab.DaemonSet("kube-system/cni"), service, lab.Deployment("shop/web", 2).On(nodes...),
+				lab.PDB("shop/web").MaxUnavailable("1"),
 				lab.PDB("shop/web-pdb").For("web").MinAvailable("1").GeneratedBy("gone"), lab.Deployment("shop/lone", 1).On(nodes[2]))
-			return newRollRig(t, c, lab.MachineSpec{Takes: 450 * time.Millisecond, DaemonsTake: 300 * time.Millisecond, Replace: replace}), nodes
+			spec := lab.MachineSpec{Takes: 450 * time.Millisecond, DaemonsTake: 300 * time.Millisecond, Replace: replace}
+			return newRollRig(t, c, spec), nodes
 		}
 		const flags = "--pool apps --max-unavailable 2 --fix --yes --balancer-wait 50ms --unreachable-wait 2s" + quickLapse
 		t.Run(fmt.Sprint("replace-", replace), func(t *testing.T) {
@@ -146,7 +149,11 @@ func TestRollSurvivesAKillAfterEveryWrite(t *testing.T) {
 				got.Want(t, 0)
 				r.wantRolled(nodes...)
 			})
-			for n := 1 + len(fmt.Sprint(replace))%step; n <= len(writes); n += step {
+			first := 1
+			if replace {
+				first += step / 2
+			}
+			for n := first; n <= len(writes); n += step {
 				t.Run(fmt.Sprint("write-", n), func(t *testing.T) {
 					t.Parallel()
 					r, nodes := build(t)

@@ -72,7 +72,8 @@ func (r *rollRig) nodeMarks() map[string]string {
 		isOurs := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == "drainguard" }
 		taints := slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable })
 		delete(node.Annotations, "node.alpha.kubernetes.io/ttl")
-		marks[node.Name] = fmt.Sprint(node.Spec.Unschedulable, taints, node.Labels, node.Annotations, slices.ContainsFunc(node.ManagedFields, isOurs))
+		managed := slices.ContainsFunc(node.ManagedFields, isOurs)
+		marks[node.Name] = fmt.Sprint(node.Spec.Unschedulable, taints, node.Labels, node.Annotations, managed)
 	}
 	return marks
 }

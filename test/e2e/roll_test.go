@@ -60,7 +60,8 @@ func TestRollReplacesNodes(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t)
 	nodes := addApps(c, 4, "zone-a", "zone-b")
-	c.Add(lab.DaemonSet("kube-system/cni"), lab.Deployment("shop/web", 4).Apart(corev1.LabelHostname), lab.PDB("shop/web").MaxUnavailable("1"))
+	c.Add(lab.DaemonSet("kube-system/cni"), lab.Deployment("shop/web", 4).Apart(corev1.LabelHostname),
+		lab.PDB("shop/web").MaxUnavailable("1"))
 	r := newRollRig(t, c, lab.MachineSpec{Takes: 600 * time.Millisecond, Replace: true})
 	c.ReadyAfter(500 * time.Millisecond)
 
@@ -190,7 +191,7 @@ func TestEmptiedNodesLeaveTheLoadBalancers(t *testing.T) {
 	for _, call := range r.Calls() {
 		// The test sees the label a little late.
 		if call.Node.Labels[corev1.LabelNodeExcludeBalancers] == "" || call.At.Sub(labelled) < 500*time.Millisecond {
-			t.Errorf("the command for %s came %s after the first label, and found %v", call.Node.Name, call.At.Sub(labelled), call.Node.Labels)
+			t.Errorf("the command for %s came %s after the label, and found %v", call.Node.Name, call.At.Sub(labelled), call.Node.Labels)
 		}
 	}
 

@@ -2,7 +2,7 @@
 //
 // Each has an embedded etcd and the released kube-apiserver,
 // kube-controller-manager and kube-scheduler, so budgets, evictions, admission
-// and placement are the real thing. Kubelets, Kyverno, Karpenter, Argo CD, Flux, and the
+// and placement are the real thing. Kubelets, machines, Kyverno, Karpenter, Argo CD, Flux, and the
 // backends of webhooks and aggregated APIs are stand-ins.
 //
 //	func TestMain(m *testing.M) { lab.Main(m) }

@@ -196,7 +196,8 @@ func (m *Machines) reboot(c *Cluster, node *corev1.Node) {
 	if len(daemons) == 0 {
 		m.comeBack()
 	}
-	c.Patch("nodes", name, fmt.Sprintf(`{status: {nodeInfo: {bootID: %q}, conditions: [{type: Ready, status: "True"}]}}`, rand.Text()), "status")
+	booted := fmt.Sprintf(`{status: {nodeInfo: {bootID: %q}, conditions: [{type: Ready, status: "True"}]}}`, rand.Text())
+	c.Patch("nodes", name, booted, "status")
 	if len(daemons) == 0 {
 		return
 	}

@@ -28,6 +28,8 @@ type Options struct {
 	// Roll, if set, has the targets go in batches. InRoll is set for one such batch, and InLargeRoll too if the roll has many pods.
 	Roll                *Roll
 	InRoll, InLargeRoll bool
+	// OnlyTargets leaves out the checks that look at the rest of the cluster.
+	OnlyTargets bool
 	// NewPools join the cluster before the drain.
 	NewPools []pool.Pool
 	// Removals, LatePools and Given come from a Terraform plan. Given are the findings that need no simulation.

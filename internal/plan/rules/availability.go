@@ -48,8 +48,7 @@ func droppedTraffic(d *model.Drain) (found []finding.Finding) {
 	var grouped model.Groups[cause]
 	for _, item := range d.Items {
 		pod := item.Pod
-		_, excluded := d.Snap.Node(pod.Node).Labels[corev1.LabelNodeExcludeBalancers]
-		if excluded || !pod.Serving() || item.Handling == order.Keep {
+		if snapshot.IsOutOfBalancers(d.Snap.Node(pod.Node)) || !pod.Serving() || item.Handling == order.Keep {
 			continue
 		}
 		for _, service := range d.ServicesOver(pod.LabelSet) {

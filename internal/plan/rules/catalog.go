@@ -118,7 +118,7 @@ func destroysNodes(d *model.Drain) bool     { return d.Mode.DestroysNodes() }
 func keepsAvailability(d *model.Drain) bool { return d.Mode.KeepsAvailability() }
 
 // thorough is for the checks that look past the targets, and never block.
-func thorough(d *model.Drain) bool { return d.Depth == model.Thorough }
+func thorough(d *model.Drain) bool { return d.Depth == model.Thorough && !d.OnlyTargets }
 
 // Judge runs the checks that apply to a drain, and weighs what they find.
 func Judge(d *model.Drain) []finding.Finding {

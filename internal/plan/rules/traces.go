@@ -79,7 +79,8 @@ type OutOfBalancers struct{}
 
 func outOfBalancers(c *model.Cluster) (found []finding.Finding) {
 	for _, name := range LeftOutOfBalancers(c.Snap, c.State) {
-		found = append(found, finding.Finding{Rule: LeftOver, Severity: finding.Warning, Subject: snapshot.NodeRef(name), Fact: OutOfBalancers{}})
+		node := snapshot.NodeRef(name)
+		found = append(found, finding.Finding{Rule: LeftOver, Severity: finding.Warning, Subject: node, Fact: OutOfBalancers{}})
 	}
 	return found
 }

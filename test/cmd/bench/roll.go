@@ -89,7 +89,8 @@ func (r roller) measure(t lab.T) sample {
 	took := time.Since(start)
 
 	if faults := machines.Faults(); len(faults) > 0 || len(machines.Calls()) != len(nodes) || !history.Unbroken() {
-		t.Fatalf("%s rebooted %d nodes, with the faults %q; the pods' history is whole: %t", r.name, len(machines.Calls()), faults, history.Unbroken())
+		const format = "%s rebooted %d nodes, with the faults %q; the pods' history is whole: %t"
+		t.Fatalf(format, r.name, len(machines.Calls()), faults, history.Unbroken())
 	}
 	least := rebootReplicas
 	for _, app := range apps {

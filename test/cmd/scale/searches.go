@@ -22,10 +22,18 @@ func replaceEach(nodes int) []string { return replaceAll(fmt.Sprint(nodes)) }
 
 func audit(int) []string { return []string{"audit"} }
 
+func roll(maxUnavailable string) func(int) []string {
+	return func(int) []string {
+		return []string{"roll", "--all-nodes", "--dry-run", "--max-unavailable", maxUnavailable}
+	}
+}
+
 var slowPaths = []slowPath{
 	{name: "plan of all nodes", args: replaceEach, verdict: "drainable"},
 	{name: "the same from YAML", cluster: cluster{yaml: true}, args: replaceEach, verdict: "drainable"},
 	{name: "the same with count=auto", args: func(int) []string { return replaceAll("auto") }, verdict: "drainable"},
+	{name: "roll of all nodes", args: roll("25%"), verdict: "drainable"},
+	{name: "the same, one node at a time", args: roll("1"), verdict: "drainable"},
 	{name: "audit of wide spreads", cluster: cluster{wide: true}, args: audit, verdict: "blocked"},
 }
 

@@ -224,7 +224,7 @@ func (c *Cluster) putBack(pod *snapshot.Pod) {
 	c.editable(pod.Node).addPod(pod)
 }
 
-// Pods lists every pod that is in the cluster now, in no fixed order.
+// Pods lists every pod that is in the cluster now: those of the snapshot in its order, and then the others in none.
 func (c *Cluster) Pods() []*snapshot.Pod {
 	pods := slices.Clone(c.snap.Pods)
 	for _, added := range c.added {
