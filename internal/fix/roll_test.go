@@ -68,7 +68,8 @@ func TestRollBatches(t *testing.T) {
 			rolling(3, "a b c d", slices.Concat(app("x", large, "b"), app("y", large, "c"), app("z", large, "d"))...), "a b c d",
 		},
 		"as many as there is room for": {
-			rolling(5, "a b c d e f", slices.Concat(app("w", large, "c"), app("x", large, "d"), app("y", large, "e"), app("z", large, "f"))...),
+			rolling(5, "a b c d e f",
+				slices.Concat(app("w", large, "c"), app("x", large, "d"), app("y", large, "e"), app("z", large, "f"))...),
 			"a b+c d+e f",
 		},
 	} {

@@ -72,7 +72,8 @@ func TestWhenANodeIsBack(t *testing.T) {
 		"it has gone":                 {why: noSuccessor},
 		"a new node in another pool":  {objects: objects{machine("c", "3", "x", inOtherPool)}, why: noSuccessor},
 		"its successor is joining": {
-			objects: objects{machine("c", "3", "x", joining)}, why: "has a successor, c, which has the taint node.cilium.io/agent-not-ready",
+			objects: objects{machine("c", "3", "x", joining)},
+			why:     "has a successor, c, which has the taint node.cilium.io/agent-not-ready",
 		},
 		"it has a successor":          {objects: objects{successor}, back: "c"},
 		"a successor of its name":     {expect: ExpectReplace, objects: objects{machine("a", "3", "x")}, back: "a"},
