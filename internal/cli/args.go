@@ -9,6 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/drainguard/drainguard/internal/option"
+	"github.com/drainguard/drainguard/internal/settings"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -58,14 +60,6 @@ func allFlags() []cli.Flag {
 	return all
 }
 
-func nearestFlag(name string) string {
-	var names []string
-	for _, flag := range allFlags() {
-		names = append(names, flag.Names()[0])
-	}
-	return snapshot.Nearest(name, names)[0]
-}
-
 // unknownCommand suggests no command that writes: "dryrun" is nearer to drain than to plan.
 func unknownCommand(name string) error {
 	nearest, _ := findCommand(snapshot.Nearest(name, commandNames())[0])
@@ -74,16 +68,6 @@ func unknownCommand(name string) error {
 	}
 	return fmt.Errorf("unknown command %q (did you mean %s?)", name, nearest.name)
 }
-
-// An unset shell variable must not quietly drop one of these. The guards say where a command may write.
-var (
-	guards     = []string{"cluster-uid", "context", "kubeconfig", "server", "state-namespace", "namespace", "exclude-namespace"}
-	neverEmpty = slices.Concat(guards, []string{
-		"generated-by", "selector", "pool", "from", "drain-rules", "config", flagAddPool, flagTerraformPlan, flagCheck,
-	})
-)
-
-func isBlank(value string) bool { return strings.Trim(value, " ,") == "" }
 
 func (l commandLine) has(name string) bool {
 	return slices.ContainsFunc(l.flags, func(flag string) bool { return flagName(flag) == name })
@@ -133,7 +117,7 @@ func (l *commandLine) takeFlag(known []cli.Flag, arg string, rest []string) ([]s
 		hasValue = true
 	}
 	if flag == nil {
-		return rest, fmt.Errorf("unknown flag --%s (did you mean --%s?)", name, nearestFlag(name))
+		return rest, fmt.Errorf("unknown flag --%s (did you mean --%s?)", name, settings.Nearest(name))
 	}
 	name = flag.Names()[0]
 	if takesValue(flag) && !hasValue {
@@ -145,8 +129,8 @@ func (l *commandLine) takeFlag(known []cli.Flag, arg string, rest []string) ([]s
 		hasValue = true
 		rest = rest[1:]
 	}
-	isEmpty := hasValue && isBlank(value)
-	if isEmpty && (slices.Contains(neverEmpty, name) || !takesValue(flag)) {
+	isEmpty := hasValue && settings.IsBlank(value)
+	if isEmpty && (slices.Contains(settings.NeverEmpty, option.Name(name)) || !takesValue(flag)) {
 		return rest, fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
 	}
 	if hasValue {

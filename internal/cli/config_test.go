@@ -1,10 +1,15 @@
 package cli
 
 import (
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/drainguard/drainguard/internal/option"
+	"github.com/drainguard/drainguard/internal/settings"
 )
 
 func configFile(t *testing.T, text string) string {
@@ -150,5 +155,19 @@ func TestBadConfigIsExitTwoWithItsCauseAndNoValue(t *testing.T) {
 		if r.code != 2 || !strings.Contains(r.stderr, want) || strings.Contains(r.stderr, "hunter2") {
 			t.Errorf("%.50q: %+v", text, r)
 		}
+	}
+}
+
+func TestEveryFlagIsASettingOfItsKind(t *testing.T) {
+	kinds := map[string]settings.Kind{
+		"*cli.BoolFlag": settings.Switch, "*cli.IntFlag": settings.Number, "*cli.DurationFlag": settings.Duration,
+		"*cli.StringFlag": settings.Text, "*cli.StringSliceFlag": settings.List, "*cli.GenericFlag": settings.DryRun,
+	}
+	flags := map[option.Name]settings.Kind{}
+	for _, flag := range allFlags() {
+		flags[option.Name(flag.Names()[0])] = kinds[fmt.Sprintf("%T", flag)]
+	}
+	if !maps.Equal(flags, settings.Kinds) {
+		t.Errorf("the flags are %v, and the settings %v", flags, settings.Kinds)
 	}
 }

@@ -47,7 +47,7 @@ func (f flagValues) connection() connectionSettings {
 	}
 }
 
-func (s settings) offline() bool { return len(s.config.Files.Paths) > 0 }
+func (s common) offline() bool { return len(s.config.Files.Paths) > 0 }
 
 // newEngine reads the kubeconfig, unless the command reads files.
 func (v *invocation) newEngine() (*engine.Engine, error) {

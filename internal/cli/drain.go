@@ -1,39 +1,42 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os/exec"
 
-	"github.com/drainguard/drainguard/internal/ecosystem/leftover"
 	"github.com/drainguard/drainguard/internal/engine"
+	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/status"
 )
 
-// drainOptions reads the flags of drain, roll, teardown and fix.
+// drainOptions reads the flags of drain, roll and fix.
 func (v *invocation) drainOptions() (engine.DrainOptions, error) {
-	planOptions, err := v.planOptions()
-	if err != nil {
-		return engine.DrainOptions{}, err
-	}
-	v.doc.Run = &status.Run{Phase: status.NotStarted}
-	_, notifyErr := v.flags.url("notify-url")
-	healthURL, healthErr := v.flags.url("health-url")
+	options, err := v.given.Drain()
+	err = cmp.Or(err, v.attend(&options))
+	return options, err
+}
 
-	options := engine.DrainOptions{
-		PlanOptions:  planOptions,
-		WriteOptions: v.write,
-		KeepFixes:    v.flags.Bool("keep-fixes"),
-		KeepCordon:   v.flags.Bool("keep-cordon"),
-		BalancerWait: v.flags.duration("balancer-wait"),
-		Observe:      v.output.format == formatHTML,
-		Progress:     v.showProgress,
-	}
+// attend connects a run to the terminal, and to the flags that only a command line has.
+func (v *invocation) attend(options *engine.DrainOptions) error {
+	v.doc.Run = &status.Run{Phase: status.NotStarted}
+	v.addTerraformPlan(&options.PlanOptions)
+	options.WriteOptions = v.write
+	options.Observe = v.output.format == formatHTML
+	options.Progress = v.showProgress
 	options.Planned = v.showPlan
 	options.Approve = v.approveRun
-	options.Pacing.HealthCheck = healthCheck(healthURL)
-	return options, errors.Join(notifyErr, healthErr)
+	_, err := v.given.URL(option.NotifyURL)
+	return err
+}
+
+func (v *invocation) addTerraformPlan(options *engine.PlanOptions) {
+	options.Terraform = v.terraform
+	// A variable or the config file may be meant for other calls too.
+	if v.terraform != nil || v.line.has(flagTerraformCluster) {
+		options.TerraformCluster = v.flags.String(flagTerraformCluster)
+	}
 }
 
 func (v *invocation) drain(ctx context.Context) error {
@@ -45,26 +48,9 @@ func (v *invocation) drain(ctx context.Context) error {
 }
 
 func (v *invocation) teardown(ctx context.Context) error {
-	drain, err := v.drainOptions()
-	if err != nil {
+	options, err := v.given.Teardown()
+	if err := cmp.Or(v.attend(&options.DrainOptions), err); err != nil {
 		return err
-	}
-	options := engine.TeardownOptions{
-		DrainOptions: drain,
-		WholeCluster: v.flags.Bool("whole-cluster"),
-		Release: leftover.Release{
-			LoadBalancers: v.flags.Bool(flagDeleteBalancers),
-			Volumes:       v.flags.Bool(flagDeleteVolumes),
-			NodeClaims:    v.flags.Bool(flagDeleteNodeClaims),
-		},
-		EvictWebhooks: v.flags.Bool("evict-webhooks"),
-		Scope:         engine.Scope{Namespaces: v.flags.names(flagNamespace), Excluded: v.excludedNamespaces()},
-		SkipDrain:     given(v.flags, "skip-drain", v.flags.Bool),
-	}
-	if options.Release.Any() {
-		if err := v.checkScopeNarrows(); err != nil {
-			return err
-		}
 	}
 	return v.callEngine(options.Validate(), func(e *engine.Engine) engine.Result { return e.Teardown(ctx, options) })
 }

@@ -5,13 +5,14 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/drainguard/drainguard/internal/engine"
+	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/record"
+	"github.com/drainguard/drainguard/internal/settings"
 )
 
 const (
@@ -27,6 +28,9 @@ const (
 	flagTerraformPlan    = "terraform-plan"
 	flagTerraformCluster = "terraform-cluster"
 
+	flagNamespace        = "namespace"
+	flagExcludeNamespace = "exclude-namespace"
+
 	flagDeleteBalancers  = "delete-load-balancers"
 	flagDeleteVolumes    = "delete-volumes"
 	flagDeleteNodeClaims = "delete-node-claims"
@@ -35,9 +39,7 @@ const (
 // group makes flags under one heading of the help. Each reads DRAINGUARD_<FLAG> too.
 type group string
 
-func envName(flag string) string {
-	return "DRAINGUARD_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
-}
+func envName(flag string) string { return settings.Variable(option.Name(flag)) }
 
 func env(flag string) []string { return []string{envName(flag)} }
 
@@ -183,7 +185,8 @@ func writingFlags() []cli.Flag {
 		running.toggle("yes", "consent without being asked", "y"),
 		running.generic(flagDryRun, new(dryRunValue),
 			"print what would happen and write nothing. "+
-				"`[=MODE]` may be client, or server to have each change checked there"),
+				"`[=MODE]` may be client, server to have each change checked there, "+
+				"or access to check only the cluster, the targets and the permissions of a drain or a teardown"),
 		running.duration("renew-every", record.DefaultRenewal,
 			"the `INTERVAL` at which the run shows that it is alive; after three missed, others take it for dead"),
 	}
@@ -288,12 +291,14 @@ func (d *dryRunValue) Set(value string) error {
 	switch {
 	case value == "server":
 		d.mode = engine.DryRunServer
+	case value == "access":
+		d.mode = engine.DryRunAccess
 	case value == "client" || on:
 		d.mode = engine.DryRunClient
 	case value == "none" || err == nil:
 		d.mode = engine.NoDryRun
 	default:
-		return errors.New("use --dry-run alone, or with =client, =server or =none")
+		return errors.New("use --dry-run alone, or with =client, =server, =access or =none")
 	}
 	return nil
 }
@@ -304,6 +309,8 @@ func (d *dryRunValue) String() string {
 		return "client"
 	case engine.DryRunServer:
 		return "server"
+	case engine.DryRunAccess:
+		return "access"
 	}
 	return ""
 }

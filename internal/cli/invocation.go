@@ -22,7 +22,7 @@ type invocation struct {
 	Process
 	line  commandLine
 	flags flagValues
-	settings
+	common
 
 	log    zerolog.Logger
 	screen *screen
@@ -50,7 +50,7 @@ func (v *invocation) run(ctx context.Context, c command) (err error) {
 	ctx, stop := v.watchSignals(ctx)
 	defer stop()
 
-	err = cmp.Or(configErr, v.readSettings())
+	err = cmp.Or(configErr, v.readSettings(c))
 	patience := ctx
 	if timeout := v.flags.Duration("timeout"); timeout > 0 {
 		var cancel context.CancelFunc

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/report"
 )
 
@@ -28,5 +29,5 @@ func (v *invocation) notify(failure error) {
 
 func post(ctx context.Context, address string, body []byte) error {
 	const retries = 3
-	return callURL(ctx, http.MethodPost, address, body, retries)
+	return kube.CallURL(ctx, http.MethodPost, address, body, retries)
 }

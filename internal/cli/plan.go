@@ -5,16 +5,18 @@ import (
 	"context"
 
 	"github.com/drainguard/drainguard/internal/engine"
+	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/rules"
 	"github.com/drainguard/drainguard/internal/report"
 )
 
 func (v *invocation) plan(ctx context.Context) error {
-	options, err := v.planOptions()
+	options, err := v.given.Plan()
 	if err != nil {
 		return err
 	}
+	v.addTerraformPlan(&options)
 	if options.External || options.Terraform != nil {
 		v.ignoreSharedHandovers(&options.Fixes)
 	}
@@ -40,12 +42,12 @@ func (v *invocation) ignoreSharedHandovers(fixes *engine.Fixes) {
 }
 
 func (v *invocation) audit(ctx context.Context) error {
-	judging, rulesErr := v.rules()
-	pools, poolsErr := v.flags.addedPools()
-	_, notifyErr := v.flags.url("notify-url")
+	judging, rulesErr := v.given.Rules()
+	pools, poolsErr := v.given.Pools()
+	_, notifyErr := v.given.URL(option.NotifyURL)
 	options := engine.AuditOptions{
 		Rules:              judging,
-		Scope:              engine.Scope{Namespaces: v.flags.names(flagNamespace), Excluded: v.flags.names(flagExcludeNamespace)},
+		Scope:              engine.Scope{Namespaces: v.given.Names(option.Namespace), Excluded: v.given.Names(option.ExcludeNamespace)},
 		AssumeReplacements: v.flags.Bool("assume-replacements"),
 		AddPools:           pools,
 		External:           v.flags.Bool("external"),

@@ -38,7 +38,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 		}
 	}
 	page.WriteString("\n## Flags\n")
-	for _, heading := range []group{targets, input, fixes, pods, releases, running, output, connection} {
+	for _, heading := range []group{targets, input, fixes, pods, releases, rolling, running, output, connection} {
 		fmt.Fprintf(&page, "\n### %s\n\n| Flag | Meaning | Commands |\n|---|---|---|\n", heading)
 		for _, row := range slices.Sorted(slices.Values(rows[string(heading)])) {
 			fmt.Fprintf(&page, "| %s | %s |\n", row, strings.Join(takenBy[row], ", "))

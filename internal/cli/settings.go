@@ -5,28 +5,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/drainguard/drainguard/internal/engine"
-	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/settings"
 	"github.com/drainguard/drainguard/internal/terraform"
 )
 
-// settings are the checked flags that several commands share. options.go has those of a plan.
-type settings struct {
+// common are the checked flags that several commands share.
+type common struct {
 	output     outputSettings
 	connection connectionSettings
 	// config lacks the connection, which newEngine loads.
-	config engine.Config
-	write  engine.WriteOptions
-	// configured are the exceptions of --config.
-	configured finding.Exceptions
-	// fromFile has its other values, those that a flag or a variable replaces too.
-	fromFile  map[string][]string
+	config    engine.Config
+	write     engine.WriteOptions
+	file      settings.File
+	given     settings.Given
 	terraform *terraform.Plan
 }
 
@@ -58,31 +53,28 @@ func (f flagValues) output(c command) (output outputSettings, err error) {
 			return output, fmt.Errorf(format, output.format, c.name, strings.Join(c.formats, ", "))
 		}
 	}
-	output.logFormat, err = f.oneOf("log-format", formatText, formatJSON)
+	output.logFormat, err = f.values(c).OneOf("log-format", formatText, formatJSON)
 	return output, err
 }
 
-func (v *invocation) readSettings() error {
+func (v *invocation) readSettings(c command) error {
 	f := v.flags
 	v.connection = f.connection()
-	v.config = engine.Config{
-		Files:          engine.Files{Paths: f.list("from"), DefaultNamespace: f.String("default-namespace"), Stdin: v.Stdin},
-		ClusterUID:     f.String("cluster-uid"),
-		UnreachableOK:  f.Bool("unreachable-ok"),
-		StateNamespace: f.text("state-namespace", metav1.NamespaceSystem),
-		Timeout:        f.duration("timeout"),
-		Log:            v.log,
-	}
-	v.write = engine.WriteOptions{
-		Approved:   f.Bool("yes"),
-		RenewEvery: f.duration("renew-every"),
-		Abandon:    v.untilSecondSignal.Done(),
-		By:         whoAndWhere(),
-	}
+	v.given = settings.Given{Values: f.values(c), Nodes: v.line.positional, File: v.file}
+	var configErr, writeErr error
+	v.config, configErr = v.given.Config()
+	v.config.Files = engine.Files{Paths: f.list("from"), DefaultNamespace: f.String("default-namespace"), Stdin: v.Stdin}
+	v.config.Log = v.log
+	v.write, writeErr = v.given.Write()
+	v.write.Approved = f.Bool("yes")
+	v.write.Abandon = v.untilSecondSignal.Done()
 	if value, declared := f.Generic(flagDryRun).(*dryRunValue); declared {
 		v.write.DryRun = value.mode
 	}
-	return cmp.Or(v.checkEnvironment(), v.config.Validate())
+	if v.write.DryRun == engine.DryRunAccess && c.name != "drain" && c.name != "teardown" {
+		return errors.New("--dry-run=access is for drain and teardown; use --dry-run alone")
+	}
+	return cmp.Or(configErr, writeErr, v.checkEnvironment(c), v.config.Validate())
 }
 
 func (v *invocation) readTerraformPlan(ctx context.Context) (err error) {
@@ -103,22 +95,12 @@ func (v *invocation) readTerraformPlan(ctx context.Context) (err error) {
 
 // checkEnvironment refuses a variable that is set and empty, as parseLine does such a flag.
 // Only a command that writes is that strict, and a flag stands in for its variable.
-func (v *invocation) checkEnvironment() error {
-	c, _ := findCommand(v.line.command)
-	if !c.writes() {
-		return nil
-	}
-	for _, name := range guards {
-		value, isSet := os.LookupEnv(envName(name))
-		if isSet && isBlank(value) && findFlag(c.flags, name) != nil && !v.line.has(name) {
-			return fmt.Errorf("%s is set and empty: give it a value, or unset it", envName(name))
+func (v *invocation) checkEnvironment(c command) error {
+	for _, name := range settings.Guards {
+		applies := c.writes() && findFlag(c.flags, string(name)) != nil && !v.line.has(string(name))
+		if err := settings.CheckGuard(name); err != nil && applies {
+			return err
 		}
 	}
 	return nil
-}
-
-func whoAndWhere() string {
-	name := cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), fmt.Sprint("user ", os.Getuid()))
-	host, _ := os.Hostname()
-	return name + " on " + cmp.Or(host, "an unknown host")
 }

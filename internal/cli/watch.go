@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/drainguard/drainguard/internal/engine"
+	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/report"
 	"github.com/drainguard/drainguard/internal/watch"
 )
@@ -67,10 +68,10 @@ func (v *invocation) watchOptions(ctx context.Context) (watch.Options, error) {
 		return options, errors.New("--stop has no dry run; 'drainguard restore' lists what it would put back")
 	}
 	var rulesErr, fixesErr error
-	options.Rules, rulesErr = v.rules()
-	options.Fixes, fixesErr = v.flags.fixes()
+	options.Rules, rulesErr = v.given.Rules()
+	options.Fixes, fixesErr = v.given.Fixes()
 	options.MaxHold = v.flags.duration("max-hold")
-	address, urlErr := v.flags.url("notify-url")
+	address, urlErr := v.given.URL(option.NotifyURL)
 	if address != "" {
 		options.Notify = func(ctx context.Context, body []byte) error { return post(ctx, address, body) }
 	}

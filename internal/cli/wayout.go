@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,22 +10,16 @@ import (
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/mode"
+	"github.com/drainguard/drainguard/internal/report"
+	"github.com/drainguard/drainguard/internal/settings"
 )
 
 // setNext gives the document the command to paste after a plan.
 func (v *invocation) setNext(result engine.Result) {
 	way := result.WayOut
-	findings := result.Findings
-	if way != nil {
-		findings = way.Findings
-	}
-	failOnWarning := v.flags.String("fail-on") == string(finding.Warning)
-	failing := slices.IndexFunc(findings, func(f finding.Finding) bool {
-		return f.Severity == finding.Blocker || (f.Severity == finding.Warning && failOnWarning)
-	})
-	switch {
-	case failing >= 0:
-		v.doc.Next = append(v.program(), "explain", string(findings[failing].Rule))
+	switch failing := result.StillFailing(v.flags.String("fail-on") == string(finding.Warning)); {
+	case len(failing) > 0:
+		v.doc.Next = append(v.program(), "explain", string(failing[0].Rule))
 	case result.Audit != nil || result.Verdict == plan.Unknown:
 	case way == nil && v.offline():
 		v.doc.Next = v.withoutFiles(v.line.command)
@@ -44,7 +38,8 @@ func (v *invocation) setNext(result engine.Result) {
 		})
 		v.doc.NextIsLive = v.offline() && len(way.Settings) == 0 && !way.NeedsNodes
 		if v.flags.Bool("advise-variables") && len(way.Settings) > 0 {
-			v.doc.Variables = asVariables(v.flagsFor(way.Settings, true))
+			export := settings.Export(v.flagsFor(way.Settings, true))
+			v.doc.Instead = []report.Step{{Text: "Set these variables, and run the same command again.", Command: export}}
 		}
 	}
 }
@@ -53,7 +48,7 @@ func (v *invocation) passingCommand(result engine.Result) []string {
 	way := result.WayOut
 	var more []string
 	for _, flag := range v.flagsFor(way.Settings, false) {
-		more = append(more, flag.String())
+		more = append(more, strings.TrimSuffix(flag.Name.String()+"="+flag.Value, "="))
 	}
 	name := v.line.command
 	var dropped []string
@@ -128,42 +123,10 @@ func (v *invocation) withWrapped(words []string) []string {
 	return words
 }
 
-// advisedFlag is a setting as the command line takes it. A switch has no value.
-type advisedFlag struct{ name, value string }
-
-func (f advisedFlag) String() string {
-	if f.value == "" {
-		return "--" + f.name
-	}
-	return "--" + f.name + "=" + f.value
-}
-
 // flagsFor also keeps what a list had from the environment or the file, which a new flag or variable would displace.
 // What it had from flags is only needed where those are not repeated.
-func (v *invocation) flagsFor(added []finding.Setting, fromFlagsToo bool) (flags []advisedFlag) {
-	for _, list := range []option.Name{option.Allow, option.FixPDB} {
-		name := string(list)
-		grows := slices.ContainsFunc(added, func(s finding.Setting) bool { return s.Option == list })
-		if !grows || (v.line.has(name) && !fromFlagsToo) {
-			continue
-		}
-		for _, value := range v.flags.names(name) {
-			flags = append(flags, advisedFlag{name, value})
-		}
-	}
-	for _, setting := range added {
-		flags = append(flags, advisedFlag{string(setting.Option), setting.Value()})
-	}
-	return flags
-}
-
-func asVariables(flags []advisedFlag) (variables []string) {
-	for _, flag := range flags {
-		if last := slices.IndexFunc(variables, func(v string) bool { return strings.HasPrefix(v, envName(flag.name)+"=") }); last >= 0 {
-			variables[last] += "," + flag.value
-		} else {
-			variables = append(variables, envName(flag.name)+"="+cmp.Or(flag.value, "true"))
-		}
-	}
-	return variables
+func (v *invocation) flagsFor(added []finding.Setting, fromFlagsToo bool) []settings.Advised {
+	displaced := maps.Clone(v.given.Values)
+	maps.DeleteFunc(displaced, func(name option.Name, _ []string) bool { return v.line.has(string(name)) && !fromFlagsToo })
+	return settings.Advise(added, displaced)
 }

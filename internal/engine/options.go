@@ -89,6 +89,9 @@ const (
 	DryRunClient
 	// DryRunServer also has the API server check each change.
 	DryRunServer
+	// DryRunAccess is for Drain and Teardown. It checks only the cluster, the targets and the permissions,
+	// for a run that is to come much later, when the cluster's blockers will be others.
+	DryRunAccess
 )
 
 // WriteOptions are common to the calls that write.

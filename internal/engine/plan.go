@@ -60,6 +60,8 @@ type planning struct {
 	// tfApply is this cluster's part of the Terraform plan. Only a teardown may empty a cluster that it destroys.
 	tfApply   *terraform.Apply
 	tearsDown bool
+	// checksAccess is set by a DryRunAccess, which has work to do even without a target.
+	checksAccess bool
 	// leavesPools is set if the apply also removes nodes that this drain cannot empty.
 	leavesPools bool
 	// readTook is how long the first read took.
@@ -158,7 +160,8 @@ func (p *planning) targetNodes(snap *snapshot.Snapshot) (goOn bool, err error) {
 	}
 	p.drain.Targets, err = p.Targets.Resolve(snap.Nodes)
 	// A cluster with no node left may still have something to release.
-	if missing, is := errors.AsType[*snapshot.NoMatchError](err); is && p.MissingOK && len(p.drain.Targets) == 0 && !p.drain.Release.Any() {
+	ends := p.MissingOK && len(p.drain.Targets) == 0 && !p.drain.Release.Any() && !p.checksAccess
+	if missing, is := errors.AsType[*snapshot.NoMatchError](err); is && ends {
 		p.nothingToDo(status.CaveatTargetMissing, missing.Cause()+acceptedAsMissing)
 		return false, nil
 	}

@@ -50,6 +50,8 @@ type Result struct {
 	Outcome Outcome
 	// Err is nil if the call succeeded, or if only its undo failed; Records then say why.
 	Err error
+	// Access is set by a DryRunAccess.
+	Access Access
 }
 
 // ExitCode is the code with which a command should end.
@@ -62,6 +64,17 @@ func (r Result) ExitCode() int {
 
 // Stopped reports whether the findings stopped the call.
 func (r Result) Stopped() bool { return r.Outcome == Blocked || errors.Is(r.Err, ErrCannotStart) }
+
+// StillFailing lists the findings that keep the plan from passing, even with the settings of its WayOut.
+func (r Result) StillFailing(failOnWarning bool) []finding.Finding {
+	findings := r.Findings
+	if r.WayOut != nil {
+		findings = r.WayOut.Findings
+	}
+	return finding.Filter(findings, func(f finding.Finding) bool {
+		return f.Severity == finding.Blocker || (f.Severity == finding.Warning && failOnWarning)
+	})
+}
 
 func (r *Result) setPlan(chosen fix.Outcome) {
 	r.Summary = chosen.Plan.Summary()

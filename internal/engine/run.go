@@ -43,6 +43,7 @@ func (r *run) execute(ctx context.Context, prepare func(*snapshot.Snapshot) erro
 	if r.offline() && !r.NoCluster {
 		return errNeedsCluster
 	}
+	r.checksAccess = r.DryRun == DryRunAccess
 	snap, err := r.loadTargets(ctx)
 	if err != nil {
 		return err
@@ -60,6 +61,9 @@ func (r *run) execute(ctx context.Context, prepare func(*snapshot.Snapshot) erro
 	}
 	if err := r.makePlan(ctx, snap); err != nil {
 		return err
+	}
+	if r.checksAccess {
+		return r.checkAccess(ctx, snap)
 	}
 	if !r.passes() {
 		return r.findWayOut(ctx)

@@ -20,6 +20,8 @@ const (
 	AllPDBs            Name = "all-pdbs"
 	External           Name = "external"
 
+	Config           Name = "config"
+	Details          Name = "details"
 	From             Name = "from"
 	DefaultNamespace Name = "default-namespace"
 	AssumeNoPDBs     Name = "assume-no-pdbs"
@@ -36,6 +38,7 @@ const (
 	KeepFixes  Name = "keep-fixes"
 	For        Name = "for"
 	MaxHold    Name = "max-hold"
+	FixMethod  Name = "fix-method"
 
 	Force            Name = "force"
 	DeleteEmptyDir   Name = "delete-emptydir-data"
@@ -44,6 +47,7 @@ const (
 	PodSelector      Name = "pod-selector"
 	SkipDeletedAfter Name = "skip-wait-for-delete-timeout"
 	DrainRules       Name = "drain-rules"
+	NoProbe          Name = "no-probe"
 
 	Timeout          Name = "timeout"
 	DryRun           Name = "dry-run"
@@ -52,6 +56,10 @@ const (
 	Soak             Name = "soak"
 	StallTimeout     Name = "stall-timeout"
 	UnreachableWait  Name = "unreachable-wait"
+	WaitReady        Name = "wait-ready"
+	KeepCordon       Name = "keep-cordon"
+	HealthURL        Name = "health-url"
+	NotifyURL        Name = "notify-url"
 
 	BalancerWait     Name = "balancer-wait"
 	MaxUnavailable   Name = "max-unavailable"
@@ -60,6 +68,9 @@ const (
 	NodeTimeout      Name = "node-timeout"
 	WholeCluster     Name = "whole-cluster"
 	SkipDrain        Name = "skip-drain"
+	EvictWebhooks    Name = "evict-webhooks"
+	Namespace        Name = "namespace"
+	ExcludeNamespace Name = "exclude-namespace"
 	DeleteBalancers  Name = "delete-load-balancers"
 	DeleteVolumes    Name = "delete-volumes"
 	DeleteNodeClaims Name = "delete-node-claims"

@@ -37,6 +37,8 @@ func closing(p page, d *Document, l limits) {
 		p.heading("Next, to plan with " + newNodes + ":")
 	case way.NeedsNodes, d.NextDrains && describePools(way.NewPools) != "":
 		p.heading("Next, once you have added " + newNodes + ":")
+	case len(way.Settings) > 0 && d.Instead != nil:
+		p.heading("Next, with the settings under which the plan passes:")
 	case len(way.Settings) > 0:
 		p.heading("Next, with the flags under which the plan passes:")
 	case d.NextIsLive:
@@ -45,16 +47,29 @@ func closing(p page, d *Document, l limits) {
 		p.heading("Next:")
 	}
 	switch {
+	case len(way.Settings) > l.commandFlags && d.Instead != nil:
+		p.line(1, "", fmt.Sprintf("It takes %d more settings. --details has them.", len(way.Settings)))
 	case len(way.Settings) > l.commandFlags:
 		p.line(1, "", fmt.Sprintf("It takes %d more flags. --details prints the command.", len(way.Settings)))
-	case d.Variables != nil:
-		p.line(1, "", "Set these variables, and run the same command again.")
-		p.command(1, append([]string{"export"}, d.Variables...))
+	case d.Instead != nil:
+		steps(p, d.Instead)
 	default:
 		p.command(1, d.Next)
 	}
 	for _, harm := range harms(d) {
 		p.line(1, "Beware", harm)
+	}
+}
+
+func steps(p page, all []Step) {
+	for _, step := range all {
+		p.line(1, "", step.Text)
+		if step.Command != nil {
+			p.command(1, step.Command)
+		}
+		if step.Lines != nil {
+			p.verbatim(2, step.Lines)
+		}
 	}
 }
 

@@ -74,7 +74,7 @@ func TestACommandWithTooManyFlagsIsLeftToDetails(t *testing.T) {
 
 func TestVariablesStandInForTheCommand(t *testing.T) {
 	d := planned(t, closed("web"))
-	d.Variables = []string{"DRAINGUARD_SURGE=true"}
+	d.Instead = []Step{{Text: "Set these variables, and run the same command again.", Command: []string{"export", "DRAINGUARD_SURGE=true"}}}
 
 	wantInOrder(t, closingOf(d), "Set these variables, and run the same command again. export DRAINGUARD_SURGE=true")
 	wantNone(t, closingOf(d), "drainguard drain")

@@ -33,15 +33,23 @@ type Document struct {
 	Restore []string
 	// Reopen has the commands that open the nodes again, if they come back.
 	Reopen [][]string
-	// NextPasses is set if Next has the flags of WayOut. Variables, if set, stand for those flags in a report for people.
+	// NextPasses is set if Next has the flags of WayOut.
 	NextPasses bool
-	Variables  []string
+	// Instead, if set, stands for such a Next in a report for people who have no command line to change.
+	Instead []Step
 	// NextAssumesNodes is set if Next plans with nodes that do not exist.
 	NextAssumesNodes bool
 	// NextIsLive is set if Next reads the cluster, where this command read files.
 	NextIsLive bool
 	// NextDrains is set if Next is a drain, for which the new pools have to exist.
 	NextDrains bool
+}
+
+// Step is a sentence, and the command or the lines to paste, if it has any.
+type Step struct {
+	Text    string
+	Command []string
+	Lines   []string
 }
 
 // judgesApply reports whether the verdict is on a Terraform apply, and not on a drain that comes before it.

@@ -9,6 +9,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plaintext"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/rules"
+	"github.com/drainguard/drainguard/internal/status"
 )
 
 // maxLines is the most that a plan or an audit takes as text, without --details.
@@ -85,7 +86,11 @@ func Plan(d *Document, style Style) string {
 // NothingToDo renders a call that had no drain to plan. A Terraform plan may still have something to say.
 func NothingToDo(d *Document, style Style, why string) string {
 	p := style.page()
-	p.title("DONE", "nothing to do: "+why+".")
+	if d.Run != nil && d.Run.Phase == status.DryRun {
+		p.title(phaseWords[status.DryRun], why+".")
+	} else {
+		p.title("DONE", "nothing to do: "+why+".")
+	}
 	if d.Context != "" {
 		p.line(0, "Context", d.Context)
 	}

@@ -1,4 +1,4 @@
-package cli
+package settings
 
 import (
 	"errors"
@@ -62,7 +62,7 @@ func exceptionIn(entry *yaml.Node) (finding.Exception, error) {
 			return e, fmt.Errorf("unknown key %q; use rule, namespace, name, reason and until", key)
 		}
 		// A key that was left empty would widen the exception.
-		if key != "reason" && isBlank(fields[key]) {
+		if key != "reason" && IsBlank(fields[key]) {
 			return e, fmt.Errorf("%s is empty: give it a value, or leave it out", key)
 		}
 	}
