@@ -37,7 +37,7 @@ func TestBadInputIsExitTwoWithItsCause(t *testing.T) {
 		{[]string{"teardown", "n1", "-skip-drian"}, "did you mean --skip-drain?"},
 		{[]string{"drain", "n1", "--context", "--dry-run"}, "--context needs a value"},
 		{[]string{"drain", "n1", "--", "--dry-run"}, "only fix and roll run a command"},
-		{[]string{"drain", "n1", "--dry-run=maybe"}, "=client, =server or =none"},
+		{[]string{"drain", "n1", "--dry-run=maybe"}, "=client, =server, =access or =none"},
 		{[]string{"drain", "n1", "--dry-run="}, "--dry-run is empty"},
 		{[]string{"drain", "n1", "--cluster-uid", ""}, "--cluster-uid is empty"},
 		{[]string{"drain", "--selector", " "}, "--selector is empty"},

@@ -142,7 +142,7 @@ gets NODE_NAME, NODE_IP, NODE_ZONE and NODE_PROVIDER_ID in its environment.
 
 $ drainguard roll --pool apps --dry-run
 $ drainguard roll --pool apps --expect reboot -- \
-    sh -c 'ssh "$NODE_IP" sudo systemctl reboot --no-block'
+    sh -c 'ssh "$NODE_IP" sudo systemd-run --on-active=2 systemctl reboot'
 
 After exit 1 or 2 nothing was changed. After exit 3 the roll has stopped midway:
 the same command resumes it, and restore abandons it.`

@@ -9,5 +9,5 @@ func inForeground() bool { return true }
 
 func inShell(command string) []string { return []string{"cmd", "/C", command} }
 
-// detach has nothing to do where there are no sessions.
-func detach(*exec.Cmd) {}
+// runDetached has no session to give the child here.
+func runDetached(child *exec.Cmd) error { return child.Run() }

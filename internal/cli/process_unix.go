@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -24,8 +25,22 @@ func inForeground() bool {
 
 func inShell(command string) []string { return []string{"sh", "-c", command} }
 
-// detach gives a child a session of its own. A prompt then fails at once, and a stop reaches all that the child has started.
-func detach(child *exec.Cmd) {
+// runDetached gives a child a session of its own. A prompt then fails at once, and a stop reaches all that the child has started.
+func runDetached(child *exec.Cmd) error {
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	child.Cancel = func() error { return syscall.Kill(-child.Process.Pid, syscall.SIGTERM) }
+	signalAll := func(signal syscall.Signal) error { return syscall.Kill(-child.Process.Pid, signal) }
+	var killAt time.Time
+	child.Cancel = func() error {
+		killAt = time.Now().Add(child.WaitDelay)
+		return signalAll(syscall.SIGTERM)
+	}
+	err := child.Run()
+	if killAt.IsZero() {
+		return err
+	}
+	for time.Now().Before(killAt) && signalAll(0) == nil {
+		time.Sleep(20 * time.Millisecond)
+	}
+	_ = signalAll(syscall.SIGKILL)
+	return err
 }

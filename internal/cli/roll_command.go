@@ -61,8 +61,7 @@ func runUnattended(ctx context.Context, words, variables []string, show func(lin
 	child.Stdout = input
 	child.Stderr = input
 	child.WaitDelay = timeToStop
-	detach(child)
-	err = child.Run()
+	err = runDetached(child)
 	_ = input.Close()
 	select {
 	case <-shown:

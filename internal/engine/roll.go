@@ -56,16 +56,18 @@ type rollRun struct {
 
 func (r *rollRun) newRoll() *roll.Roll {
 	options := r.rollOptions
+	nodeTimeout := ptr.Deref(options.NodeTimeout, DefaultNodeTimeout)
 	loop := &roll.Roll{
 		Options: roll.Options{
-			Expect:       options.Expect,
-			Command:      options.Command,
-			Check:        options.Check,
-			NodeTimeout:  ptr.Deref(options.NodeTimeout, DefaultNodeTimeout),
-			Soak:         options.Pacing.Soak,
-			SignTimeout:  ptr.Deref(options.Pacing.UnreachableWait, DefaultUnreachableWait),
-			StallTimeout: options.Pacing.stallTimeout(),
-			Allow:        r.drain.Allow,
+			Expect:        options.Expect,
+			Command:       options.Command,
+			Check:         options.Check,
+			NodeTimeout:   nodeTimeout,
+			UnseenTimeout: ptr.Deref(options.Pacing.UnreachableWait, nodeTimeout),
+			Soak:          options.Pacing.Soak,
+			SignTimeout:   ptr.Deref(options.Pacing.UnreachableWait, DefaultUnreachableWait),
+			StallTimeout:  options.Pacing.stallTimeout(),
+			Allow:         r.drain.Allow,
 		},
 		Holder:    r.holder,
 		Clock:     r.Clock,
@@ -243,6 +245,8 @@ func (r *rollRun) resume(ctx context.Context, snap *snapshot.Snapshot) error {
 }
 
 func (r *rollRun) carryOn(ctx context.Context) error {
+	// A batch that was only being drained begins again, with the check.
+	r.roll.State.CallOff()
 	if err := r.claim(ctx); err != nil {
 		return err
 	}
@@ -253,21 +257,9 @@ func (r *rollRun) carryOn(ctx context.Context) error {
 	if err := r.roll.Resume(ctx); err != nil {
 		return err
 	}
-	// A node that is out may be what the check misses.
-	if len(r.roll.State.Out) == 0 {
-		if err := r.roll.AwaitCheck(ctx); err != nil {
-			return err
-		}
-	}
-	snap, err := r.load(ctx, r.source())
-	if err != nil {
+	snap, err := r.readAndCheck(ctx)
+	if err != nil || len(r.roll.State.Unfinished()) == 0 {
 		return err
-	}
-	if !snap.Knows(snapshot.KindNode) {
-		return errors.New("the nodes could not be read; run it again")
-	}
-	if r.roll.DropGone(snap); len(r.roll.State.Unfinished()) == 0 {
-		return nil
 	}
 	if err := r.drain.DrainRules.Cover(r.roll.State.Unfinished()); err != nil {
 		return err
@@ -278,6 +270,25 @@ func (r *rollRun) carryOn(ctx context.Context) error {
 		return cmp.Or(err, errors.New("the rest of the roll is blocked"))
 	}
 	return r.roll.Run(ctx)
+}
+
+// readAndCheck leaves out the check while a node is out, as that may be what the check misses.
+func (r *rollRun) readAndCheck(ctx context.Context) (*snapshot.Snapshot, error) {
+	for checked := r.roll.Check == nil; ; checked = true {
+		snap, err := r.load(ctx, r.source())
+		if err != nil {
+			return nil, err
+		}
+		if !snap.Knows(snapshot.KindNode) {
+			return nil, errors.New("the nodes could not be read; run it again")
+		}
+		if r.roll.DropGone(snap); checked || len(r.roll.State.Out) > 0 {
+			return snap, nil
+		}
+		if err := r.roll.AwaitCheck(ctx); err != nil {
+			return nil, err
+		}
+	}
 }
 
 func (r *rollRun) readForRoll(ctx context.Context, afresh bool) (*snapshot.Snapshot, error) {

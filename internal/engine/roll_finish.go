@@ -30,6 +30,8 @@ func (r *rollRun) finish(ctx context.Context, failure error) {
 		failure = r.letGo(ctx, failure)
 	}
 	r.noteStatus()
+	r.result.Run.Roll.Abandoned = errors.Is(failure, undo.ErrRollAbandoned)
+	r.addRollCaveats()
 	r.lookLast(failure == nil)
 	r.settle(failure, wrote)
 	summary := r.result.Run
@@ -46,7 +48,6 @@ func (r *rollRun) letGo(timed context.Context, failure error) error {
 	state := r.roll.State
 	if errors.Is(failure, undo.ErrRollAbandoned) {
 		state.Version = ""
-		state.Out = nil
 	}
 	if !r.options.KeepCordon {
 		state.CallOff()
@@ -90,6 +91,16 @@ func (r *rollRun) endProgress() {
 func (r *rollRun) noteStatus() {
 	r.result.Run.Roll = r.roll.Status()
 	r.result.Run.Roll.Resumed = r.resumed
+}
+
+func (r *rollRun) addRollCaveats() {
+	if gone := r.roll.State.Gone; len(gone) > 0 {
+		r.result.addCaveat(status.CaveatNodesGone, "not rolled: %s, which went before the command ran", plaintext.Named("node", gone))
+	}
+	if nodes := r.roll.State.Unconfirmed; len(nodes) > 0 {
+		const format = "%s came back, but the command was not seen to exit 0 there; check that it did its work"
+		r.result.addCaveat(status.CaveatCommandUnconfirmed, format, plaintext.Named("node", nodes))
+	}
 }
 
 // lookLast is only for the report, so it gets little time.

@@ -161,6 +161,8 @@ func (o RollOptions) Validate() error {
 		return fmt.Errorf("%s says that nodes come back, and %s that they are replaced; give only one", option.Returning, option.Expect)
 	case o.Terraform != nil || o.AssumeReplacements:
 		return fmt.Errorf("%s and %s are for what another tool replaces; leave them out", option.TerraformPlan, option.AssumeReplacements)
+	case o.Pods.PodSelector != nil:
+		return fmt.Errorf("%s would leave pods on a node while its command runs; leave it out, and unset its variable", option.PodSelector)
 	case o.Command == nil && o.DryRun == NoDryRun:
 		return fmt.Errorf("a roll needs a command to run for each node; give it last, after two dashes, or plan with %s", option.DryRun)
 	}

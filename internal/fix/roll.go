@@ -32,7 +32,9 @@ func (s *Search) chooseRoll(options model.Options, policy Policy) Outcome {
 		roll.Add(batch.Plan, after.Snap, slices.SortedFunc(maps.Keys(lacking), snapshot.Ref.Compare))
 		b.advance(batch.Plan.Targets, after)
 
-		findings = append(findings, batch.Plan.Findings...)
+		// Where the replicas are after the first batch is the simulation's guess, and no fact to mend.
+		isFact := func(f finding.Finding) bool { return f.Rule != rules.Colocated || len(roll.Batches) == 1 }
+		findings = append(findings, finding.Filter(batch.Plan.Findings, isFact)...)
 		whole.Changes = append(whole.Changes, batch.Changes...)
 		whole.Cleared = append(whole.Cleared, batch.Cleared...)
 		if batch.Plan.Verdict.Badness() > whole.Plan.Verdict.Badness() {

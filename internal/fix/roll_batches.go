@@ -28,6 +28,13 @@ func newBatcher(s *Search, options model.Options, policy Policy) *batcher {
 	// Up to this many pods, each batch is tried with as many of the scheduler's choices as a drain is.
 	const maxPods = 1000
 	b := &batcher{Roll: *options.Roll, options: options, policy: policy, todo: slices.Clone(options.Targets), search: s}
+	// The targets that are down already use up the limit.
+	up := slices.DeleteFunc(slices.Clone(b.todo), func(name string) bool {
+		return snapshot.NotReady(s.cluster.Snap.Node(name)) && !slices.Contains(b.Out, name)
+	})
+	if len(up) > 0 {
+		b.MaxUnavailable = max(1, b.MaxUnavailable-(len(b.todo)-len(up)))
+	}
 	b.lastSize = b.MaxUnavailable
 	b.options.Roll = nil
 	b.options.InRoll = true

@@ -18,18 +18,15 @@ type candidate struct {
 	// tied are the workloads with data on it, whose pods can only wait for it.
 	tied           []snapshot.Ref
 	isControlPlane bool
+	isDown         bool
 	// hasSelf is set if drainguard itself runs there.
 	hasSelf bool
 }
 
-var controlPlaneRoles = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "node-role.kubernetes.io/etcd"}
-
 func (b *batcher) candidate(cluster *model.Cluster, node *corev1.Node) candidate {
 	c := candidate{name: node.Name, zone: node.Labels[corev1.LabelTopologyZone]}
-	c.isControlPlane = slices.ContainsFunc(controlPlaneRoles, func(role string) bool {
-		_, has := node.Labels[role]
-		return has
-	})
+	c.isControlPlane = snapshot.IsControlPlane(node)
+	c.isDown = snapshot.NotReady(node)
 	for _, pod := range cluster.Snap.PodsOn(node.Name) {
 		c.hasSelf = c.hasSelf || pod.Ref() == b.options.Self
 		if pod.Active() && !pod.Owner.IsDaemon() && !pod.Static() {
@@ -53,6 +50,10 @@ func (b *batcher) candidates() (names []string, inZone int) {
 	}
 	if len(all) > 1 {
 		all = slices.DeleteFunc(all, func(c candidate) bool { return c.hasSelf })
+	}
+	// A node that is down may never come back, and must not hold up the others.
+	if slices.ContainsFunc(all, func(c candidate) bool { return !c.isDown }) {
+		all = slices.DeleteFunc(all, func(c candidate) bool { return c.isDown })
 	}
 	zone := slices.MinFunc(all, func(x, y candidate) int { return cmp.Compare(x.zone, y.zone) }).zone
 	all = slices.DeleteFunc(all, func(c candidate) bool { return c.zone != zone })

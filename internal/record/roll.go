@@ -41,6 +41,9 @@ type Roll struct {
 	ToDo []snapshot.Identity `json:"toDo"`
 	Out  []*OutNode          `json:"out,omitempty"`
 	Done []string            `json:"done,omitempty"`
+	// Of those that are done, Gone went before their command ran, and Unconfirmed came back although it was not seen to exit 0.
+	Gone        []string `json:"gone,omitempty"`
+	Unconfirmed []string `json:"unconfirmed,omitempty"`
 	// Successors have replaced some of those that are done. Proven is set once the command has worked for a node.
 	Successors []string `json:"successors,omitempty"`
 	Proven     bool     `json:"proven,omitempty"`
@@ -59,13 +62,14 @@ type OutNode struct {
 	BootID string   `json:"bootID,omitempty"`
 	Pools  []string `json:"pools,omitempty"`
 	Ready  bool     `json:"ready"`
-	// Daemons are the DaemonSets that had a working pod on it, and Broken those whose pod failed.
+	// Daemons are the DaemonSets and the static pods that worked on it, and Broken those that did not.
 	Daemons []snapshot.Ref `json:"daemons,omitempty"`
 	Broken  []snapshot.Ref `json:"broken,omitempty"`
 
 	Command CommandState `json:"command,omitempty"`
-	// Started is when its command was last started.
+	// Started is when its command was last started, and Ended when that was seen to fail.
 	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
 }
 
 // CommandState is what is known of the user's command for one node.
@@ -76,7 +80,7 @@ const (
 	CommandNotStarted CommandState = ""
 	CommandStarted    CommandState = "started"
 	CommandSucceeded  CommandState = "succeeded"
-	// CommandFailed is also for one that exited 0, and whose node showed no sign of it in time.
+	// CommandFailed is also for one that was stopped, and for one that exited 0, and whose node showed no sign of it in time.
 	CommandFailed CommandState = "failed"
 )
 

@@ -64,15 +64,17 @@ func rollHeadline(d *Document, roll *status.Roll) string {
 	took := d.Run.Took.Round(100 * time.Millisecond)
 	pods := plaintext.Plural(d.Run.Evicted, "pod")
 	nodes := plaintext.Plural(roll.Total(), "node")
+	rolled := plaintext.Plural(roll.Total()-len(roll.Gone), "node")
 	switch {
 	case d.Run.Phase == status.DryRun:
 		return "nothing was changed, and no command was run."
 	case d.Run.Phase != status.Done:
 		return fmt.Sprintf("the roll has stopped, with %d of %s done. It moved %s in %s.", len(roll.Done), nodes, pods, took)
 	case roll.Resumed != nil:
-		return fmt.Sprintf("rolled %s, of which an earlier attempt had done %d. This one moved %s in %s.", nodes, *roll.Resumed, pods, took)
+		const format = "rolled %s, of which an earlier attempt had done %d. This one moved %s in %s."
+		return fmt.Sprintf(format, rolled, *roll.Resumed, pods, took)
 	}
-	return fmt.Sprintf("rolled %s in %s, and moved %s in %s.", nodes, countBatches(len(roll.Batches)), pods, took)
+	return fmt.Sprintf("rolled %s in %s, and moved %s in %s.", rolled, countBatches(len(roll.Batches)), pods, took)
 }
 
 // stillOut says why each node of a roll that has stopped stays cordoned.
@@ -87,7 +89,11 @@ func stillOut(d *Document) []string {
 
 // howToGoOn ends the summary of a roll that can be resumed.
 func howToGoOn(p page, d *Document) {
-	p.heading("To resume it, run the same command again, from any machine. To abandon it:")
+	if d.roll().Abandoned {
+		p.heading("Its progress has been deleted, so it cannot be resumed. To reopen its nodes:")
+	} else {
+		p.heading("To resume it, run the same command again, from any machine. To abandon it:")
+	}
 	p.command(1, d.Restore)
 }
 

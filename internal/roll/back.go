@@ -33,15 +33,23 @@ const staleReadiness = 5 * time.Second
 func outNode(before *snapshot.Snapshot, node *corev1.Node) *record.OutNode {
 	out := &record.OutNode{Identity: snapshot.Identity{Name: node.Name, UID: node.UID}, Pools: snapshot.Pools(node)}
 	for _, pod := range before.PodsOn(node.Name) {
-		switch {
-		case !pod.Owner.IsDaemon() || !pod.Active():
+		switch daemon, is := daemonOf(pod); {
+		case !is:
 		case pod.Ready || pod.Starting(before.TakenAt):
-			out.Daemons = append(out.Daemons, pod.Workload)
+			out.Daemons = append(out.Daemons, daemon)
 		default:
-			out.Broken = append(out.Broken, pod.Workload)
+			out.Broken = append(out.Broken, daemon)
 		}
 	}
 	return out
+}
+
+// daemonOf names what a pod that stays on its node stands for: its DaemonSet, or a static pod such as etcd's.
+func daemonOf(pod *snapshot.Pod) (daemon snapshot.Ref, is bool) {
+	if pod.Static() {
+		return pod.Ref(), pod.Active()
+	}
+	return pod.Workload, pod.Owner.IsDaemon() && pod.Active()
 }
 
 // sameNode returns nil for a node that has gone, even if another has its name.
@@ -61,7 +69,7 @@ func (e Expect) showsSign(now *snapshot.Snapshot, out *record.OutNode) bool {
 	switch {
 	case out.Command == record.CommandSucceeded:
 		return true
-	case out.Command == record.CommandNotStarted || (out.Command == record.CommandFailed && e == ExpectNothing):
+	case out.Command == record.CommandNotStarted || e == ExpectNothing:
 		return false
 	}
 	node := sameNode(now, out.Identity)
@@ -130,25 +138,34 @@ func whyNotServing(now *snapshot.Snapshot, node *corev1.Node, out *record.OutNod
 	}
 	ready := map[snapshot.Ref]bool{}
 	awaited := slices.DeleteFunc(slices.Clone(out.Daemons), func(daemon snapshot.Ref) bool {
+		if daemon.Kind == snapshot.KindPod {
+			// A static pod's name has its node's in it.
+			return node.Name != out.Name
+		}
 		set := snapshot.Lookup[snapshot.Workload](now, daemon)
 		return set == nil || !place.RunsDaemon(set.Template, node)
 	})
 	for _, pod := range now.PodsOn(node.Name) {
-		if pod.Owner.IsDaemon() && pod.Active() && !slices.Contains(out.Broken, pod.Workload) {
-			awaited = append(awaited, pod.Workload)
-			ready[pod.Workload] = ready[pod.Workload] || pod.Ready
+		if daemon, is := daemonOf(pod); is && !slices.Contains(out.Broken, daemon) {
+			awaited = append(awaited, daemon)
+			ready[daemon] = ready[daemon] || pod.Ready
 		}
 	}
-	if i := slices.IndexFunc(awaited, func(daemon snapshot.Ref) bool { return !ready[daemon] }); i >= 0 {
+	switch i := slices.IndexFunc(awaited, func(daemon snapshot.Ref) bool { return !ready[daemon] }); {
+	case i < 0:
+		return ""
+	case awaited[i].Kind == snapshot.KindPod:
+		return "has a static pod that is not Ready, " + awaited[i].Path()
+	default:
 		return "has no Ready pod of " + awaited[i].String()
 	}
-	return ""
 }
 
-// hasSettled distrusts for a moment a DaemonSet's pod that turned Ready before its node rebooted.
+// hasSettled distrusts for a moment a pod that turned Ready before its node rebooted.
 func (r *Roll) hasSettled(now *snapshot.Snapshot, node *corev1.Node, out *record.OutNode) bool {
 	isStale := func(pod *snapshot.Pod) bool {
-		return pod.Owner.IsDaemon() && pod.Ready && pod.Created.Add(pod.Startup).Before(out.Started)
+		_, stays := daemonOf(pod)
+		return stays && pod.Ready && pod.Created.Add(pod.Startup).Before(out.Started)
 	}
 	if node.Name != out.Name || !hasRebooted(node, out) || !slices.ContainsFunc(now.PodsOn(node.Name), isStale) {
 		return true
@@ -205,7 +222,11 @@ func (r *Roll) noteDone(out *record.OutNode, back *corev1.Node) {
 	state := r.State
 	state.Out = slices.DeleteFunc(state.Out, func(other *record.OutNode) bool { return other == out })
 	state.Done = append(state.Done, out.Name)
-	state.Proven = true
+	if out.Command == record.CommandSucceeded {
+		state.Proven = true
+	} else {
+		state.Unconfirmed = append(state.Unconfirmed, out.Name)
+	}
 	log := r.Log.Info().Str("node", out.Name)
 	switch {
 	case back == nil:

@@ -140,6 +140,7 @@ func TestSignsOfACommand(t *testing.T) {
 		"the reboot cut the connection":     {command: record.CommandFailed, node: rebooted, want: true},
 		"a reboot before the command":       {node: rebooted},
 		"a reboot, where it is to go":       {expect: ExpectReplace, command: record.CommandFailed, node: rebooted},
+		"a stop, where only exit 0 does":    {expect: ExpectNothing, command: record.CommandStarted, node: rebooted},
 		"a failure, where only exit 0 does": {expect: ExpectNothing, command: record.CommandFailed, node: rebooted},
 	} {
 		_, out := outSinceLongAgo(tc.expect)

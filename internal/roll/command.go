@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/status"
@@ -84,6 +86,7 @@ func (r *Roll) noteStart(ctx context.Context, now *snapshot.Snapshot) error {
 		out.Ready = !snapshot.NotReady(node)
 		out.Command = record.CommandStarted
 		out.Started = r.Clock.Now().UTC()
+		out.Ended = time.Time{}
 	}
 	err := cmp.Or(r.Holder.SaveRoll(ctx, r.State), context.Cause(ctx))
 	if err != nil {
@@ -97,15 +100,16 @@ func (r *Roll) noteStart(ctx context.Context, now *snapshot.Snapshot) error {
 var errInterrupted = errors.New("its command was stopped")
 
 func (r *Roll) noteEnd(ctx context.Context, end commandEnd) error {
-	switch {
-	case end.err == nil:
+	if end.err == nil {
 		end.node.Command = record.CommandSucceeded
 		return nil
-	case ctx.Err() != nil:
+	}
+	end.node.Command = record.CommandFailed
+	end.node.Ended = r.Clock.Now().UTC()
+	if ctx.Err() != nil {
 		r.setNodeWait(end.node, errInterrupted.Error())
 		return errInterrupted
 	}
-	end.node.Command = record.CommandFailed
 	r.setNodeWait(end.node, "its command failed: "+end.err.Error())
 	err := fmt.Errorf("the command failed for node %s: %w", end.node.Name, end.err)
 	r.Log.Warn().Str("node", end.node.Name).Msgf("%v; no further batch will start", err)
@@ -135,12 +139,12 @@ func describe(node *corev1.Node) Node {
 // Resume waits for the nodes whose command an earlier attempt ran, and reopens them. Those that show no sign
 // of it stay out, and are the next batch. If there are none, it also waits for the workloads.
 func (r *Roll) Resume(ctx context.Context) error {
+	awaited, err := r.awaitSigns(ctx)
+	if err != nil {
+		return err
+	}
 	return r.within(ctx, func(ctx context.Context) error {
-		awaited, err := r.awaitSigns(ctx)
-		if err != nil {
-			return err
-		}
-		err = r.poll(ctx, func() (bool, error) {
+		err := r.poll(ctx, func() (bool, error) {
 			err := r.reopenThoseBack(ctx, &awaited)
 			return len(awaited) == 0, err
 		})
@@ -152,22 +156,33 @@ func (r *Roll) Resume(ctx context.Context) error {
 	})
 }
 
-// awaitSigns gives a command whose end nobody saw the time to show. To run it again could reboot a node that has been reopened.
+// awaitSigns gives a command that was not seen to succeed the time to show. To run it again could reboot a node that has been reopened.
 func (r *Roll) awaitSigns(ctx context.Context) (signed []*record.OutNode, err error) {
 	began := r.Clock.Now()
-	err = r.await(ctx, func(now *snapshot.Snapshot) status.Wait {
+	ctx, cancel := context.WithTimeoutCause(ctx, r.NodeTimeout+max(r.SignTimeout, r.UnseenTimeout), errTimedOut)
+	defer cancel()
+	err = r.await(ctx, func(now *snapshot.Snapshot) (wait status.Wait) {
 		signed = nil
-		var wait status.Wait
 		for _, node := range r.State.Out {
-			// The clock of the machine that started it may be ahead.
-			waited := max(r.Clock.Since(node.Started), r.Clock.Since(began))
 			if r.Expect.showsSign(now, node) {
 				signed = append(signed, node)
-			} else if node.Command == record.CommandStarted && waited < r.SignTimeout {
-				wait = status.Waiting(status.NodeBack, "waits up to %s for a sign of the command on node %s", r.SignTimeout, node.Name)
+			} else if left := r.timeForSign(node, began); left > 0 {
+				const format = "waits up to %s more for a sign of the last command on node %s; if that has ended, %s shortens this"
+				wait = status.Waiting(status.NodeBack, format, left.Round(time.Second), node.Name, option.UnreachableWait)
 			}
 		}
 		return wait
 	})
 	return signed, err
+}
+
+// timeForSign counts from no later than began, as the clock of the machine that ran the command may be ahead.
+func (r *Roll) timeForSign(node *record.OutNode, began time.Time) time.Duration {
+	switch {
+	case node.Command == record.CommandStarted:
+		return r.UnseenTimeout - max(r.Clock.Since(node.Started), r.Clock.Since(began))
+	case node.Command == record.CommandFailed && r.Expect != ExpectNothing:
+		return r.SignTimeout - max(r.Clock.Since(node.Ended), r.Clock.Since(began))
+	}
+	return 0
 }

@@ -62,8 +62,9 @@ type Options struct {
 	Check func(context.Context) error
 	// NodeTimeout bounds each batch, and each wait for the check. Soak is the pause between batches.
 	NodeTimeout, Soak time.Duration
-	// SignTimeout is how long a command whose end was not seen may take to show on its node.
-	SignTimeout time.Duration
+	// SignTimeout is how long a command that failed may take to show on its node all the same.
+	// UnseenTimeout is that for one whose end nobody saw, and which may still be running.
+	SignTimeout, UnseenTimeout time.Duration
 	// StallTimeout is how long a workload that need not be whole gets to start a pod.
 	StallTimeout time.Duration
 	Allow        finding.Exceptions
@@ -122,6 +123,9 @@ func (r *Roll) between(ctx context.Context) error {
 	r.setWait(status.Waiting(status.NodeTurn, "pauses for %s", r.Soak))
 	if !kube.Sleep(ctx, r.Clock, r.Soak) {
 		return context.Cause(ctx)
+	}
+	if err := r.within(ctx, r.awaitWhole); err != nil {
+		return err
 	}
 	return r.AwaitCheck(ctx)
 }
@@ -193,18 +197,27 @@ func (r *Roll) mark(ctx context.Context) error {
 	return r.Holder.MarkForRoll(ctx, nodes, r.State.Unfinished())
 }
 
-// DropGone counts as done the nodes that have gone before their command ran. One of the same name is a new machine.
+// DropGone counts as done the nodes that have gone before their command ran. One that has the name of such a node
+// may be the same machine, registered again, so it takes that one's place among those to come.
 func (r *Roll) DropGone(now *snapshot.Snapshot) {
-	isGone := func(node snapshot.Identity) bool {
-		if sameNode(now, node) != nil {
+	state := r.State
+	var again []snapshot.Identity
+	isGone := func(was snapshot.Identity) bool {
+		switch named := now.Node(was.Name); {
+		case named == nil:
+			r.Log.Warn().Str("node", was.Name).Msgf("node %s has gone, so the command does not run for it", was.Name)
+			state.Done = append(state.Done, was.Name)
+			state.Gone = append(state.Gone, was.Name)
+		case named.UID != was.UID:
+			again = append(again, snapshot.Identity{Name: named.Name, UID: named.UID})
+		default:
 			return false
 		}
-		r.Log.Warn().Str("node", node.Name).Msgf("node %s has gone, so the command does not run for it", node.Name)
-		r.State.Done = append(r.State.Done, node.Name)
 		return true
 	}
-	r.State.ToDo = slices.DeleteFunc(r.State.ToDo, isGone)
-	r.State.Out = slices.DeleteFunc(r.State.Out, func(node *record.OutNode) bool { return isGone(node.Identity) })
+	state.ToDo = slices.DeleteFunc(state.ToDo, isGone)
+	state.Out = slices.DeleteFunc(state.Out, func(node *record.OutNode) bool { return isGone(node.Identity) })
+	state.ToDo = append(state.ToDo, again...)
 }
 
 // awaitPassingPlan can afford to wait, as a batch that is blocked has changed nothing.

@@ -74,6 +74,7 @@ func (r *Roll) report() {
 // Status says how far the roll has come.
 func (r *Roll) Status() *status.Roll {
 	s := &status.Roll{Done: slices.Clone(r.State.Done), Batches: r.finished, Wait: r.wait, Left: r.timeLeft()}
+	s.Gone = slices.Clone(r.State.Gone)
 	for _, node := range r.State.Out {
 		s.Out = append(s.Out, status.Node{Name: node.Name, Wait: r.waits[node.Name]})
 	}

@@ -29,12 +29,22 @@ func (r *Roll) awaitWhole(ctx context.Context) error {
 				return status.Waiting(status.ReplacementsReady, "waits for %s, which has %d of %d Ready", d.Ref, ready, wanted)
 			}
 		}
-		return status.Wait{}
+		return r.waitForNodesDone(now)
 	})
 	if err == nil {
 		r.State.Disturbed = nil
 	}
 	return err
+}
+
+// waitForNodesDone keeps a command that breaks a node only after a while from going on to the others.
+func (r *Roll) waitForNodesDone(now *snapshot.Snapshot) status.Wait {
+	for _, name := range slices.Concat(r.State.Done, r.State.Successors) {
+		if node := now.Node(name); node != nil && snapshot.NotReady(node) {
+			return status.Waiting(status.NodeBack, "waits for node %s, which was back and is no longer Ready", name)
+		}
+	}
+	return status.Wait{}
 }
 
 // wantedOf allows for a workload that has been scaled down or deleted since. The size of a custom kind is known only from its ReplicaSets.

@@ -52,7 +52,8 @@ func byName(names map[Kind]string) map[option.Name]Kind {
 // An unset shell variable must not quietly drop one of these. The Guards say where a call may write.
 var (
 	Guards = []option.Name{
-		option.ClusterUID, option.Context, option.Kubeconfig, option.Server, option.StateNamespace, option.Namespace, option.ExcludeNamespace,
+		option.ClusterUID, option.Context, option.Kubeconfig, option.Server, option.StateNamespace,
+		option.Namespace, option.ExcludeNamespace,
 	}
 	NeverEmpty = slices.Concat(Guards, []option.Name{
 		option.GeneratedBy, option.Selector, option.Pool, option.From, option.DrainRules, option.Config,

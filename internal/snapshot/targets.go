@@ -63,6 +63,13 @@ func SetPool(node *corev1.Node, pool string) {
 	node.Annotations = map[string]string{machineOwner: pool}
 }
 
+var controlPlaneRoles = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "node-role.kubernetes.io/etcd"}
+
+// IsControlPlane reports whether a node may run a member of etcd.
+func IsControlPlane(node *corev1.Node) bool {
+	return slices.ContainsFunc(controlPlaneRoles, labels.Set(node.Labels).Has)
+}
+
 // Unreachable reports whether a node's kubelet has stopped answering.
 func Unreachable(node *corev1.Node) bool {
 	return readiness(node) == corev1.ConditionUnknown ||

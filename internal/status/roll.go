@@ -7,6 +7,10 @@ type Roll struct {
 	// Resumed is set if an earlier attempt began it, and counts the nodes that were done by then.
 	Resumed *int
 	Done    []string
+	// Gone are those of Done that went before their command ran.
+	Gone []string
+	// Abandoned is set if its progress has been deleted, so that it cannot be resumed.
+	Abandoned bool
 	// Out are the nodes of the current batch, each with what it waits for.
 	Out    []Node
 	ToCome []string

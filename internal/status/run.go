@@ -87,17 +87,19 @@ type CaveatReason string
 
 // The kinds of caveat.
 const (
-	CaveatDryRun          CaveatReason = "DryRun"
-	CaveatSkipDrain       CaveatReason = "SkipDrain"
-	CaveatPodSelector     CaveatReason = "PodSelector"
-	CaveatTargetMissing   CaveatReason = "TargetMissing"
-	CaveatPodsUnconfirmed CaveatReason = "PodsUnconfirmed"
-	CaveatNodeUnreachable CaveatReason = "NodeUnreachable"
-	CaveatNodesAdded      CaveatReason = "NodesAdded"
-	CaveatPodsKept        CaveatReason = "PodsKept"
-	CaveatVolumesAttached CaveatReason = "VolumesAttached"
-	CaveatVolumeStranded  CaveatReason = "VolumeStranded"
-	CaveatVolumeReleased  CaveatReason = "VolumeReleased"
+	CaveatDryRun             CaveatReason = "DryRun"
+	CaveatSkipDrain          CaveatReason = "SkipDrain"
+	CaveatPodSelector        CaveatReason = "PodSelector"
+	CaveatTargetMissing      CaveatReason = "TargetMissing"
+	CaveatPodsUnconfirmed    CaveatReason = "PodsUnconfirmed"
+	CaveatNodeUnreachable    CaveatReason = "NodeUnreachable"
+	CaveatNodesAdded         CaveatReason = "NodesAdded"
+	CaveatNodesGone          CaveatReason = "NodesGone"
+	CaveatCommandUnconfirmed CaveatReason = "CommandUnconfirmed"
+	CaveatPodsKept           CaveatReason = "PodsKept"
+	CaveatVolumesAttached    CaveatReason = "VolumesAttached"
+	CaveatVolumeStranded     CaveatReason = "VolumeStranded"
+	CaveatVolumeReleased     CaveatReason = "VolumeReleased"
 	// CaveatBlockerStays is a blocker that a best-effort fix has left.
 	CaveatBlockerStays CaveatReason = "BlockerStays"
 	// CaveatNoNodeRemoved and CaveatPoolsNotEmptied concern a Terraform plan.

@@ -86,6 +86,18 @@ func (h *Holder) reopen(ctx context.Context, ref snapshot.Ref) error {
 	return h.save(ctx, s)
 }
 
+// removeRollMarks is for the last run on a node, if that leaves its cordon, and a roll has let go of the node before it.
+func (h *Holder) removeRollMarks(ctx context.Context, r *record.Record) error {
+	if r.Object.Kind != snapshot.KindNode || len(r.Fields) == 0 {
+		return nil
+	}
+	object, err := h.fetch(ctx, r)
+	if object == nil || !r.IsOf(object) {
+		return err
+	}
+	return h.writeBack(ctx, r, object, r.Reverse(object))
+}
+
 // BackIntoBalancers removes the label from a node that an earlier drain left with it, and that has been uncordoned since.
 func (h *Holder) BackIntoBalancers(ctx context.Context, node string) error {
 	r := &record.Record{Object: snapshot.NodeRef(node)}

@@ -185,6 +185,9 @@ func (p *pass) leaveInPlace(ctx context.Context, ref snapshot.Ref, status record
 	if len(s.Holds) > 0 && len(s.Fields) > 0 {
 		return p.save(ctx, s)
 	}
+	if err := p.removeRollMarks(ctx, s.Record); err != nil {
+		return err
+	}
 	return p.discard(ctx, s)
 }
 

@@ -22,7 +22,7 @@ func TestRollStopsAtAFailedCommandAndResumes(t *testing.T) {
 	nodes := addApps(c, 5)
 	c.Add(lab.Deployment("shop/web", 5).On(nodes...), lab.PDB("shop/web").MaxUnavailable("2"))
 	r := newRollRig(t, c, quickReboot)
-	const flags = "--pool apps --max-unavailable 2 -o json"
+	const flags = "--pool apps --max-unavailable 2 --unreachable-wait 1s -o json"
 
 	for _, name := range nodes[1:] {
 		r.Fail(name, true)

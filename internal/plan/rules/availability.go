@@ -22,17 +22,20 @@ const (
 	CannotSurge    finding.RuleID = "cannot-surge"
 	Colocated      finding.RuleID = "replicas-colocated"
 	AntiAffinity   finding.RuleID = "anti-affinity-unsatisfiable"
+
+	ControlPlaneDegraded finding.RuleID = "control-plane-degraded"
 )
 
 var availabilityRules = subject{
 	rules: []Rule{
-		{ID: Outage, Downtime: true}, {ID: Degraded}, {ID: Restarts},
+		{ID: Outage, Downtime: true}, {ID: Degraded}, {ID: ControlPlaneDegraded}, {ID: Restarts},
 		{ID: TrafficDropped}, {ID: CannotSurge}, {ID: Colocated}, {ID: AntiAffinity},
 	},
 	drain: []check{
 		checking(lastingLosses, movesPods, clusterStays),
 		checking(passingLosses, keepsAvailability, clusterStays),
 		checking(lastWorkingPods, movesPods, clusterStays),
+		checking(controlPlaneDegraded),
 		checking(droppedTraffic, movesPods, clusterStays),
 		checking(unspreadWorkloads, keepsAvailability, clusterStays),
 	},

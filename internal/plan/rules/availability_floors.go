@@ -167,3 +167,20 @@ func NeverWhole(d *model.Drain, known []finding.Finding, lacking map[snapshot.Re
 	}
 	return found
 }
+
+// ControlPlaneDown is a node of the control plane that is not Ready, while a roll takes out another.
+type ControlPlaneDown struct{}
+
+func controlPlaneDegraded(d *model.Drain) (found []finding.Finding) {
+	if !d.InRoll || !slices.ContainsFunc(d.Targets, func(name string) bool { return snapshot.IsControlPlane(d.Snap.Node(name)) }) {
+		return nil
+	}
+	for _, node := range d.Snap.Nodes {
+		if !d.IsTarget[node.Name] && snapshot.IsControlPlane(node) && snapshot.NotReady(node) {
+			f := finding.Finding{Rule: ControlPlaneDegraded, Severity: finding.Blocker, Fact: ControlPlaneDown{}}
+			f.Subject = snapshot.NodeRef(node.Name)
+			found = append(found, f)
+		}
+	}
+	return found
+}

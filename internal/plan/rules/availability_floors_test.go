@@ -91,3 +91,21 @@ func restartCases() map[string]ruleCase {
 		"it does not come back":         nearMiss(members(onlyOnOld, "old").drain(), rules.Outage),
 	}
 }
+
+func controlPlaneCases() table {
+	rolling := func(other corev1.ConditionStatus, role string) scenario {
+		old, peer := build.Node("old"), build.Node("peer")
+		old.Labels[role] = ""
+		peer.Labels["node-role.kubernetes.io/control-plane"] = ""
+		peer.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: other}}
+		return clusterOf(old, peer).drain(func(o *model.Options) { o.InRoll = true })
+	}
+	return table{rules.ControlPlaneDegraded: {
+		"its peer is unreachable": {
+			given:    rolling(corev1.ConditionUnknown, "node-role.kubernetes.io/etcd"),
+			severity: finding.Blocker, subject: snapshot.NodeRef("peer"), fact: is(rules.ControlPlaneDown{}),
+		},
+		"its peer is Ready": nearMiss(rolling(corev1.ConditionTrue, "node-role.kubernetes.io/etcd")),
+		"it is a worker":    nearMiss(rolling(corev1.ConditionUnknown, "worker")),
+	}}
+}

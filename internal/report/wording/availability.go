@@ -36,6 +36,13 @@ var availabilityManual = []Entry{
 			"pass --allow workload-degraded. An exception for workload-outage covers it too.",
 	},
 	{
+		ID:      rules.ControlPlaneDegraded,
+		Summary: "A roll would take out a node of the control plane while another is down",
+		Why:     "etcd needs a majority of its members. With one of three down, the reboot of a second stops the API server.",
+		Example: "A roll of three control-plane nodes, of which one is unreachable.",
+		Fix:     "Bring the node back, roll it by itself first, or remove it from the cluster.",
+	},
+	{
 		ID:      rules.Restarts,
 		Summary: "A workload has no Ready pod for a while",
 		Why: "Its last Ready pod stops before a replacement is Ready, and it then comes back. " +
@@ -86,6 +93,9 @@ func writeAvailability(w *writer, fact finding.Fact) {
 		w.say("It stays %s short when the nodes are back, and the roll waits until it is whole: ", plaintext.Plural(f.Lacks, "pod"))
 		writeNotRunning(w, f.NotRunning)
 		w.adviseException("If the roll may go on without them, pass %s.")
+	case rules.ControlPlaneDown:
+		w.say("It is not Ready, so etcd may lose its majority when another node of the control plane goes out.")
+		w.now("Bring it back, roll it by itself first, or remove it from the cluster.")
 	case rules.Displaced:
 		writeDisplaced(w, f)
 	case rules.Dip:

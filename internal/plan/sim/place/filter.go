@@ -117,8 +117,10 @@ func (ix *Index) specDemandOf(spec *snapshot.PodSpec) *specDemand {
 var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 
 // transientTaints come from a node's present state, not from its pool: it is unwell, being removed, or still joining.
-var transientTaints = regexp.MustCompile(`^node\.kubernetes\.io/|^karpenter\.sh/(disrupt|unregistered$)|ClusterAutoscaler$|` +
-	`^(startup|ignore|status)-taint\.cluster-autoscaler\.|/uninitialized$|/agent-not-ready$|^drainguard\.io/`)
+var transientTaints = regexp.MustCompile(
+	`^node\.kubernetes\.io/(not-ready|unreachable|unschedulable|\w+-pressure|network-unavailable|out-of-service)$|` +
+		`^karpenter\.sh/(disrupt|unregistered$)|ClusterAutoscaler$|` +
+		`^(startup|ignore|status)-taint\.cluster-autoscaler\.|/uninitialized$|/agent-not-ready$|^drainguard\.io/`)
 
 func isTransientTaint(taint corev1.Taint) bool { return transientTaints.MatchString(taint.Key) }
 
