@@ -22,20 +22,27 @@ linters:
               desc: it cannot be imported without replace directives
         # Nothing below a front end knows a command line, or how a result is shown.
         below-cli:
-          files: ["**/internal/**", "!**/internal/cli/**"]
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/provider/reference_test.go"]
           deny:
             - { pkg: github.com/urfave/cli, desc: only cli reads flags }
             - { pkg: github.com/spf13, desc: only cli reads flags }
             - { pkg: flag$, desc: only cli reads flags }
             - { pkg: github.com/drainguard/drainguard/internal/cli, desc: only main imports cli }
             - { pkg: github.com/drainguard/drainguard/internal/watch, desc: only cli starts the watcher }
+        # The command links none of the provider's libraries.
+        provider-only:
+          files: ["**/internal/**", "**/cmd/drainguard/**", "!**/internal/provider/**"]
+          deny:
+            - { pkg: github.com/hashicorp/terraform-plugin, desc: only the provider speaks to Terraform }
+            - { pkg: github.com/drainguard/drainguard/internal/provider, desc: only its own main imports it }
         main:
           files: ["**/cmd/drainguard/**"]
           deny:
             - { pkg: github.com/urfave/cli, desc: only cli reads flags }
         front-ends-only:
-          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/watch/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/watch/**", "!**/internal/provider/**", "!**/internal/settings/**", "!$test"]
           deny:
+            - { pkg: github.com/drainguard/drainguard/internal/settings, desc: only a front end reads settings }
             - { pkg: github.com/drainguard/drainguard/internal/report$, desc: only a front end renders }
             - { pkg: github.com/drainguard/drainguard/internal/engine, desc: only a front end calls the engine }
         # So a front end, like every other package, can take no step of a run.
@@ -48,7 +55,7 @@ linters:
             - { pkg: github.com/drainguard/drainguard/internal/roll, desc: only the engine rolls }
             - { pkg: github.com/drainguard/drainguard/internal/cleanup, desc: only the engine deletes }
         front-ends:
-          files: ["**/internal/cli/**", "**/internal/watch/**"]
+          files: ["**/internal/cli/**", "**/internal/watch/**", "**/internal/provider/**", "**/internal/settings/**"]
           deny:
             - { pkg: github.com/drainguard/drainguard/internal/fix, desc: only the engine chooses fixes }
         # Imports point toward snapshot, and pure packages have no client or logger.

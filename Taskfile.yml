@@ -69,6 +69,12 @@ tasks:
     desc: Build an archive and an image, and install from a clone, then drain with each
     cmd: go test -C test -timeout 30m -tags packaging ./e2e -run Packag
 
+  build:cross:
+    desc: Check that the command and the provider compile for Windows and macOS
+    cmds:
+      - GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/...
+      - GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/...
+
   test:compat:
     desc: Check this build against the records, snapshots, flags and Terraform state of an earlier one
     cmd: go test -C test -timeout 30m -tags compat ./e2e -run Compat
@@ -88,8 +94,8 @@ tasks:
       - cd test/karpenter && golangci-lint run
 
   docs:
-    desc: Refresh docs/rules.md, docs/reference.md and the examples' golden output
-    cmd: go test ./internal/cli -update
+    desc: Refresh docs/rules.md, docs/reference.md, docs/provider and the examples' golden output
+    cmd: go test ./internal/cli ./internal/provider -update
 
   demo:
     desc: Watch kubectl drain fail and drainguard succeed on the Kyverno case

@@ -9,6 +9,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // OIDC, and a clear error for the cloud providers that kubectl dropped.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/drainguard/drainguard/internal/option"
 )
@@ -51,6 +52,15 @@ func LoadKubeconfig(path string, overrides clientcmd.ConfigOverrides) (Kubeconfi
 	}
 	loaded.Context = cmp.Or(loaded.Context, Redact(config.Host))
 	return loaded, nil
+}
+
+// FromOverrides reads no file, so the overrides have to name the server. It sends no request.
+func FromOverrides(overrides clientcmd.ConfigOverrides) (Kubeconfig, error) {
+	config, err := clientcmd.NewNonInteractiveClientConfig(*clientcmdapi.NewConfig(), "", &overrides, nil).ClientConfig()
+	if err != nil {
+		return Kubeconfig{}, fmt.Errorf("cannot use the connection: %w", err)
+	}
+	return Kubeconfig{REST: config, Context: Redact(config.Host)}, nil
 }
 
 func newLoader(path string, overrides *clientcmd.ConfigOverrides) clientcmd.ClientConfig {

@@ -21,6 +21,28 @@ func Digest(d *Document) []string {
 	return p.lines
 }
 
+// Brief is a Digest for those who see no other report. It also has the nodes, the time, the harm and the changes.
+func Brief(d *Document) []string {
+	p := &linePage{}
+	header(p, d, digestLimits)
+	p.line(0, "Nodes", listUpTo(d.Nodes, maxInSummary))
+	shown, _ := overviewOf(d).deciding()
+	causeList(p, shown, digestLimits)
+	changeList(p, d.Changes, digestLimits)
+	releases(p, d.Releases)
+	if d.NextPasses {
+		closing(p, d, digestLimits)
+	}
+	return p.lines
+}
+
+// Ending is the Summary of a run, in lines that are not wrapped.
+func Ending(d *Document) []string {
+	p := &linePage{}
+	summary(p, d, Style{})
+	return p.lines
+}
+
 // BlockerDigest is a Digest of some findings alone.
 func BlockerDigest(d *Document, blockers []finding.Finding) []string {
 	p := &linePage{}

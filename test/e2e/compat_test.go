@@ -139,7 +139,8 @@ func TestCompatTerraformStateStillDrainsAtTheGate(t *testing.T) {
 	f.tofu("init").Run().Want(t, 0)
 
 	// A replaced gate would drain the pool on the next apply.
-	recipeSays(t, f.tofu("plan").Run().Want(t, 0).Stdout, "No changes")
+	applied := f.tofu("apply -auto-approve").Run().Want(t, 0).Stdout
+	recipeSays(t, applied, "module.gate.terraform_data.check[0] will be created", "1 added, 0 changed, 0 destroyed")
 	f.destroy().Run().Want(t, 0)
 	f.wantPoolDestroyedEmpty()
 	f.wantState(before)

@@ -5,11 +5,13 @@ package e2e
 import (
 	"crypto/sha256"
 	"debug/buildinfo"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"sigs.k8s.io/yaml"
@@ -126,4 +128,40 @@ func TestPackagingRelease(t *testing.T) {
 			return plugin(args...)
 		})
 	})
+}
+
+func TestPackagingProviderHasTheRegistrysLayout(t *testing.T) {
+	t.Parallel()
+	const config = ".goreleaser.provider.yaml"
+	clone, goreleaser := recipeClone(t), lab.Tool(t, "goreleaser")
+	recipeBuild(t, clone, nil, goreleaser, "check", config)
+	narrowed := strings.NewReplacer("linux, darwin, windows", runtime.GOOS, "amd64, arm64", runtime.GOARCH).
+		Replace(recipeRead(t, filepath.Join(clone, config)))
+	if err := os.WriteFile(filepath.Join(clone, config), []byte(narrowed), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	recipeBuild(t, clone, nil, "git", "tag", "v0.0.1")
+	recipeBuild(t, clone, []string{"SKIP_RELEASE=1"}, goreleaser, "release", "--config", config, "--skip=validate,sign")
+
+	const name = "terraform-provider-drainguard_0.0.1_"
+	dist, archive := filepath.Join(clone, "dist", "provider"), name+runtime.GOOS+"_"+runtime.GOARCH+".zip"
+	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(recipeRead(t, filepath.Join(dist, archive)))))
+	recipeSays(t, recipeRead(t, filepath.Join(dist, name+"SHA256SUMS")), sum+" "+archive, name+"manifest.json")
+
+	// A mirror takes the registry's archives as they are.
+	work := t.TempDir()
+	mirror := filepath.Join(work, "mirror", "registry.terraform.io", "drainguard", "drainguard")
+	const required = `terraform {
+  required_providers { drainguard = { source = "drainguard/drainguard", version = "0.0.1" } }
+}`
+	err := errors.Join(os.MkdirAll(mirror, 0o755), os.Rename(filepath.Join(dist, archive), filepath.Join(mirror, archive)),
+		os.WriteFile(filepath.Join(work, "main.tf"), []byte(required), 0o600))
+	if err != nil {
+		t.Fatal(err)
+	}
+	terraform := func(args ...string) string {
+		return lab.Program(t, lab.Tool(t, "terraform"), args...).In(work).Env("CHECKPOINT_DISABLE=1").Run().Want(t, 0).Stdout
+	}
+	terraform("init", "-plugin-dir=mirror")
+	recipeSays(t, terraform("providers", "schema", "-json"), `"drainguard_gate":{"version":1`)
 }

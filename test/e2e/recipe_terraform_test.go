@@ -43,16 +43,17 @@ func TestRecipeTerraformStopsAtTheGateUntilOverridden(t *testing.T) {
 		f.config, lab.PoolLabel+" in (old, older)", f.Get("namespaces", "kube-system").GetUID()))
 
 	f.apply("")
-	if requests := f.Audit(mark).By(lab.DrainguardUser); len(requests) > 0 {
-		t.Errorf("apply called the cluster: %v", requests)
-	}
 	if strings.Contains(recipeRead(t, f.path("terraform.tfstate")), f.DrainguardIdentity().Token) {
 		t.Error("the state holds the token")
 	}
 
 	// Standard error has only Terraform's error, and not the log above it.
-	recipeSays(t, f.destroy().Run().Want(t, 1).Stderr,
+	refused := f.destroy().Run().Want(t, 1)
+	recipeSays(t, refused.Stderr,
 		"pdb-overlap", "pdb-zero-budget", "generate-pdb", "kong/kong-kong-pdb", "export DRAINGUARD_FIX=true DRAINGUARD_SURGE=true")
+	if cause := "kong/kong-kong-pdb"; strings.Count(refused.Stdout, cause) > 1 || strings.Count(refused.Stderr, cause) > 1 {
+		t.Errorf("a cause is repeated: %s", refused)
+	}
 	recipeSays(t, f.destroy("DRAINGUARD_FIX=true", "DRAINGUARD_DRY_RUN=true").Run().Want(t, 1).Stderr, "Unset DRAINGUARD_DRY_RUN")
 	f.wantPoolKept()
 	f.wantNoWrites(mark)
@@ -207,13 +208,17 @@ func TestRecipeTerraformChecksItsInputAndRefusesAMissingPool(t *testing.T) {
 	}
 
 	f.gate("context = \"prod\"\npool = \"old\"\ncluster_uid = \"another\"")
-	f.apply("")
+	recipeSays(t, f.tofu("apply -auto-approve").Run().Want(t, 1).Stderr, "another cluster", "The gate could not run")
+	// The failed check must not have tainted the gate.
 	recipeSays(t, f.destroy().Run().Want(t, 1).Stderr, "another cluster")
 	f.wantPoolKept()
 
 	// Changing a value updates the gate in place, and a name is never read as shell.
 	f.gate("context = \"prod\"\npool = \"gone';touch${\"$\"}{IFS}spliced;'\"")
-	f.apply("")
+	recipeSays(t, f.tofu("apply -auto-approve").Run().Want(t, 1).Stderr, "matches no node", "check_on_create")
+	f.Must(os.Rename(f.path("bin/drainguard"), f.path("away")))
+	recipeSays(t, f.tofu("apply -auto-approve").Run().Want(t, 1).Stderr, "Put drainguard on the PATH")
+	f.Must(os.Rename(f.path("away"), f.path("bin/drainguard")))
 	recipeSays(t, f.destroy().Run().Want(t, 1).Stderr, "matches no node", "DRAINGUARD_MISSING_OK=true")
 	f.wantPoolKept()
 	f.destroy("DRAINGUARD_MISSING_OK=true").Run().Want(t, 0)

@@ -35,7 +35,8 @@ func TestRollThatIsPlannedAsPassingFinishes(t *testing.T) {
 		}
 		spec := lab.MachineSpec{Takes: 300 * time.Millisecond, DaemonsTake: 100 * time.Millisecond}
 		r := newRollRig(t, w.Cluster, spec)
-		flags := fmt.Sprint(" --force --delete-emptydir-data --allow=job-interrupted --surge --yes --node-timeout=80s -o json",
+		// Each eviction of a Job's pod doubles the pause in which its controller keeps the next one from going.
+		flags := fmt.Sprint(" --force --delete-emptydir-data --allow=job-interrupted --surge --yes --node-timeout=8m -o json",
 			" --max-unavailable=", diffPick(w, "2", "50%", "100%"), diffPick(w, "", " --expect=reboot", " --expect=reboot"),
 			diffPick(w, "", "", " --surge-first"))
 		for _, pdb := range w.List("poddisruptionbudgets") {

@@ -30,16 +30,31 @@ var Binary = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv("LAB_DRAINGUARD"); path != "" {
 		return exec.LookPath(path)
 	}
+	return buildCommand("drainguard")
+})
+
+// ProviderHome is a home folder in which the Terraform provider under test has installed itself, on first use.
+var ProviderHome = sync.OnceValues(func() (string, error) {
+	path, err := buildCommand("terraform-provider-drainguard")
+	if err != nil {
+		return "", err
+	}
+	install := exec.Command(path, "install")
+	install.Env = []string{"HOME=" + filepath.Dir(path)}
+	return filepath.Dir(path), runToEnd(install)
+})
+
+func buildCommand(name string) (string, error) {
 	root, err1 := Root()
 	dir, err2 := scratchDir("bin-")
 	if err := errors.Join(err1, err2); err != nil {
 		return "", err
 	}
-	path := filepath.Join(dir, "drainguard")
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", os.Getenv("LAB_RACE") == "1"), "-o", path, "./cmd/drainguard")
+	path := filepath.Join(dir, name)
+	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", os.Getenv("LAB_RACE") == "1"), "-o", path, "./cmd/"+name)
 	build.Dir = root
 	return path, runToEnd(build)
-})
+}
 
 // cleanEnv drops whatever could lead a child to a real cluster or change its flags.
 func cleanEnv() []string {

@@ -1,6 +1,12 @@
 #!/bin/sh
-# Run by main.tf at destroy time. GATE_* holds the values of the last apply.
+# Run by main.tf at destroy time, when GATE_* holds the values of the last apply, and with GATE_CHECK when the gate is created.
 set -eu
+check=${GATE_CHECK:-false}
+
+if ! command -v drainguard >/dev/null; then
+  echo "Put drainguard on the PATH of the machine that runs Terraform." >&2
+  exit 127
+fi
 
 if [ -n "${DRAINGUARD_DRY_RUN:-}${DRAINGUARD_POD_SELECTOR:-}" ]; then
   echo "Unset DRAINGUARD_DRY_RUN and DRAINGUARD_POD_SELECTOR: with either, the gate would open with pods still on the nodes." >&2
@@ -49,7 +55,7 @@ for name in DELETE_LOAD_BALANCERS DELETE_VOLUMES DELETE_NODE_CLAIMS; do
     *) deletes="$deletes DRAINGUARD_$name=false" ;;
   esac
 done
-if [ "$GATE_MODE" = teardown ] && [ -n "$deletes" ]; then
+if [ "$GATE_MODE" = teardown ] && [ -n "$deletes" ] && [ "$check" = false ]; then
   consent=${DRAINGUARD_ALLOW_TEARDOWN:-}
   if [ -z "$consent" ] || [ "$consent" != "${GATE_CLUSTER_UID:-$consent}" ]; then
     cat >&2 <<TEXT
@@ -78,6 +84,17 @@ set -- "$GATE_MODE" --yes --dry-run=none --pod-selector=
 # A pool that matches no node may be misspelt, so only the caller's variable lets that pass. All nodes cannot be.
 [ "$GATE_ALL_NODES" = false ] || set -- "$@" --all-nodes --missing-ok
 
+if [ "$check" = true ]; then
+  drainguard "$@" --dry-run=access && exit
+  cat >&2 <<'TEXT'
+
+The gate could not run when its pool is destroyed. Mend the cause above, and apply
+again. If the cluster's kubeconfig or its nodes only come later, set the module's
+check_on_create to false.
+TEXT
+  exit 2
+fi
+
 # An interrupted Terraform sends this shell SIGKILL. The watcher turns that into
 # SIGTERM, so that drainguard undoes its changes instead of draining on alone.
 supervise() (
@@ -95,7 +112,12 @@ supervise() (
 )
 
 code=0
-supervise "$@" || code=$?
+report=$(supervise "$@") || code=$?
+# After a refusal, standard error has the report's causes already.
+case $code in
+  1 | 2) ;;
+  *) printf '%s\n' "$report" ;;
+esac
 
 # Terraform's error keeps only the end of the output, so the advice comes last.
 case $code in
@@ -130,6 +152,5 @@ Changes are still in the cluster, so Terraform stops here. Run the restore
 command above before you run Terraform again.
 TEXT
     ;;
-  127) echo "Put drainguard on the PATH of the machine that runs Terraform." >&2 ;;
 esac
 exit "$code"

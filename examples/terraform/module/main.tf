@@ -18,11 +18,8 @@ locals {
     GATE_EXCLUDE_NAMESPACES    = join(",", var.exclude_namespaces)
     GATE_SKIP_DRAIN            = var.skip_drain ? "true" : ""
   }
-}
 
-resource "terraform_data" "gate" {
-  # A destroy provisioner may read only self, so its values go through the state.
-  input = merge({ for name, value in local.optional : name => value if value != "" }, {
+  values = merge({ for name, value in local.optional : name => value if value != "" }, {
     GATE_KUBECONFIG           = var.kubeconfig
     GATE_CONTEXT              = var.context
     GATE_CLUSTER_UID          = var.cluster_uid
@@ -35,6 +32,24 @@ resource "terraform_data" "gate" {
     GATE_DELETE_EMPTYDIR_DATA = tostring(var.delete_emptydir_data)
     GATE_TIMEOUT              = var.timeout
   })
+}
+
+# This is no provisioner of the gate's, because a failure would taint that, and Terraform skips a tainted gate.
+resource "terraform_data" "check" {
+  count = var.check_on_create ? 1 : 0
+
+  triggers_replace = [terraform_data.gate.id, var.kubeconfig, var.context, var.cluster_uid, var.pool, var.selector, var.all_nodes]
+
+  provisioner "local-exec" {
+    interpreter = ["sh"]
+    command     = "${path.module}/gate.sh"
+    environment = merge(local.values, { GATE_CHECK = "true" })
+  }
+}
+
+resource "terraform_data" "gate" {
+  # A destroy provisioner may read only self, so its values go through the state.
+  input = local.values
 
   triggers_replace = var.triggers_replace
 
@@ -71,6 +86,6 @@ resource "terraform_data" "gate" {
     # Without -c the path is one argument, whatever is in it.
     interpreter = ["sh"]
     command     = "${path.module}/gate.sh"
-    environment = self.input
+    environment = merge(self.input, { GATE_CHECK = "false" })
   }
 }

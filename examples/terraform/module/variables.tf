@@ -180,3 +180,10 @@ variable "skip_drain" {
   default     = false
   nullable    = false
 }
+
+variable "check_on_create" {
+  description = "Check the program, the cluster, the nodes and the permissions when the gate is created or is given other nodes."
+  type        = bool
+  default     = true
+  nullable    = false
+}

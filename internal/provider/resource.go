@@ -1,0 +1,128 @@
+package provider
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/drainguard/drainguard/internal/option"
+	"github.com/drainguard/drainguard/internal/settings"
+)
+
+// gateResource answers Terraform's calls for drainguard_gate.
+type gateResource struct{ provider *Provider }
+
+var (
+	_ resource.ResourceWithValidateConfig = gateResource{}
+	_ resource.ResourceWithModifyPlan     = gateResource{}
+)
+
+func (gateResource) Metadata(_ context.Context, request resource.MetadataRequest, response *resource.MetadataResponse) {
+	response.TypeName = request.ProviderTypeName + "_gate"
+}
+
+func (gateResource) Schema(_ context.Context, _ resource.SchemaRequest, response *resource.SchemaResponse) {
+	response.Schema = gateSchema()
+}
+
+// argumentsIn reads a configuration, a plan or a state. It returns none for a resource that does not exist.
+func argumentsIn(ctx context.Context, get func(context.Context, any) diag.Diagnostics, diagnostics *diag.Diagnostics) arguments {
+	var object types.Object
+	diagnostics.Append(get(ctx, &object)...)
+	return object.Attributes()
+}
+
+func (gateResource) ValidateConfig(ctx context.Context, request resource.ValidateConfigRequest, response *resource.ValidateConfigResponse) {
+	own := argumentsIn(ctx, request.Config.Get, &response.Diagnostics)
+	delete(own, argumentTriggers)
+	if !own.areKnown(ctx, slices.Collect(maps.Keys(own))...) {
+		// Terraform validates again once it has the values.
+		return
+	}
+	if _, err := readGate(own); err != nil {
+		response.Diagnostics.Append(invalid(err))
+	}
+}
+
+func (r gateResource) ModifyPlan(ctx context.Context, request resource.ModifyPlanRequest, response *resource.ModifyPlanResponse) {
+	before := argumentsIn(ctx, request.State.Get, &response.Diagnostics)
+	after := argumentsIn(ctx, request.Plan.Get, &response.Diagnostics)
+	if request.State.Raw.IsNull() {
+		if r.provider.unknown && !after.has(argumentFor(option.Kubeconfig)) {
+			response.Diagnostics.Append(warning("The drainguard provider's block refers to a resource", orderRisk+orderRemedy))
+		}
+		return
+	}
+	if !request.Plan.Raw.IsNull() {
+		response.RequiresReplace = replacing(ctx, before, after)
+	}
+	if request.Plan.Raw.IsNull() || len(response.RequiresReplace) > 0 {
+		verdict, nodes := r.provider.preview(ctx, before)
+		response.Diagnostics.Append(verdict)
+		response.Diagnostics.Append(nodes.save(ctx, response.Private)...)
+	}
+}
+
+var targetArguments = []string{argumentFor(option.Pool), argumentFor(option.Selector), argumentFor(option.AllNodes), argumentNodes}
+
+// replacing lists the changes after which some of the gate's nodes may go. Any other is made in place, and empties nothing.
+func replacing(ctx context.Context, before, after arguments) (paths path.Paths) {
+	// To add the triggers or to drop them says nothing of the pool.
+	hadTriggers := before.has(argumentTriggers) && after.has(argumentTriggers)
+	if !after.areKnown(ctx, argumentTriggers) || (hadTriggers && !before[argumentTriggers].Equal(after[argumentTriggers])) {
+		paths = append(paths, path.Root(argumentTriggers))
+	}
+	if after.areKnown(ctx, targetArguments...) && keepsTargets(before, after) {
+		return paths
+	}
+	for _, name := range targetArguments {
+		if !before[name].Equal(after[name]) {
+			paths = append(paths, path.Root(name))
+		}
+	}
+	return paths
+}
+
+func keepsTargets(before, after arguments) bool {
+	was, now := before.texts(argumentNodes), after.texts(argumentNodes)
+	if len(was) > 0 {
+		return !slices.ContainsFunc(was, func(name string) bool { return !slices.Contains(now, name) })
+	}
+	return targetsOf(before) == targetsOf(after)
+}
+
+func (r gateResource) Create(ctx context.Context, request resource.CreateRequest, response *resource.CreateResponse) {
+	own := argumentsIn(ctx, request.Plan.Get, &response.Diagnostics)
+	uid, diagnostics := r.provider.check(ctx, own, nil)
+	if response.Diagnostics.Append(diagnostics...); response.Diagnostics.HasError() {
+		return
+	}
+	response.State.Raw = request.Plan.Raw
+	response.Diagnostics.Append(response.State.SetAttribute(ctx, path.Root(argumentFor(option.ClusterUID)), uid)...)
+}
+
+// Read asks the cluster nothing, so that a plan which leaves the gate alone does not need it.
+func (gateResource) Read(context.Context, resource.ReadRequest, *resource.ReadResponse) {}
+
+func (r gateResource) Update(ctx context.Context, request resource.UpdateRequest, response *resource.UpdateResponse) {
+	before := argumentsIn(ctx, request.State.Get, &response.Diagnostics)
+	after := argumentsIn(ctx, request.Plan.Get, &response.Diagnostics)
+	var fixed settings.Values
+	if targetsOf(before) == targetsOf(after) {
+		fixed = sinceGone()
+	}
+	_, diagnostics := r.provider.check(ctx, after, fixed)
+	if response.Diagnostics.Append(diagnostics...); !response.Diagnostics.HasError() {
+		response.State.Raw = request.Plan.Raw
+	}
+}
+
+func (r gateResource) Delete(ctx context.Context, request resource.DeleteRequest, response *resource.DeleteResponse) {
+	own := argumentsIn(ctx, request.State.Get, &response.Diagnostics)
+	response.Diagnostics.Append(r.provider.empty(ctx, own, seenByPlan(ctx, request.Private))...)
+}
