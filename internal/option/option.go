@@ -77,6 +77,7 @@ const (
 	// DeleteAny stands for the three above.
 	DeleteAny Name = "delete-*"
 
+	Yes           Name = "yes"
 	All           Name = "all"
 	FieldManagers Name = "field-managers"
 

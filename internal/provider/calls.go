@@ -148,7 +148,7 @@ func (p *Provider) empty(ctx context.Context, own arguments, planned seen) diag.
 	c.options.Planned = planned.check
 	result := c.run(ctx)
 	if len(planned) > 0 && matchesNoNode(result) {
-		return diag.Diagnostics{warning("drainguard came too late for "+targets, orderFault+orderRemedy)}
+		return diag.Diagnostics{warning("drainguard came too late for "+targets, orderFault+orderRemedy+".")}
 	}
 	return c.outcome(targets, result)
 }

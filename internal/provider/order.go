@@ -17,7 +17,7 @@ import (
 // tryInterProviderDestroyEdge in internal/terraform/transform_destroy_edge.go in hashicorp/terraform.
 
 const (
-	orderRemedy = "Give the gate host and cluster_ca_certificate itself, and let the provider block refer to no resource."
+	orderRemedy = "Give the gate host and cluster_ca_certificate itself, and let the provider block refer to no resource"
 	orderRisk   = "If the provider block refers to the cluster's resource, an apply that changes that resource in any way " +
 		"may remove the nodes before the gate runs. "
 	orderCaution = orderRisk + "Apply such a change by itself first, with -target."

@@ -54,7 +54,7 @@ func (r gateResource) ModifyPlan(ctx context.Context, request resource.ModifyPla
 	after := argumentsIn(ctx, request.Plan.Get, &response.Diagnostics)
 	if request.State.Raw.IsNull() {
 		if r.provider.unknown && !after.has(argumentFor(option.Kubeconfig)) {
-			response.Diagnostics.Append(warning("The drainguard provider's block refers to a resource", orderRisk+orderRemedy))
+			response.Diagnostics.Append(warning("The drainguard provider's block refers to a resource", orderRisk+orderRemedy+"."))
 		}
 		return
 	}

@@ -30,7 +30,7 @@ type File struct {
 }
 
 // consents are given for one run, and so never by a file.
-var consents = []option.Name{"yes", option.Config, "stop", option.DeleteBalancers, option.DeleteVolumes, option.DeleteNodeClaims}
+var consents = []option.Name{option.Yes, option.Config, "stop", option.DeleteBalancers, option.DeleteVolumes, option.DeleteNodeClaims}
 
 // ReadFile returns an empty File for an empty path. No error repeats a value, as one may be a token.
 func ReadFile(path string) (File, error) {
