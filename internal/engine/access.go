@@ -21,8 +21,8 @@ import (
 type Access struct {
 	// ClusterUID is that of the kube-system namespace. It is empty if the user may not read that.
 	ClusterUID string
-	// Cordoned lists the targets that take no pods.
-	Cordoned []string
+	// Cordoned lists the targets that take no pods, and Pools the pools of all. A node that is in none counts as an empty name.
+	Cordoned, Pools []string
 }
 
 // checkAccess ends a DryRunAccess. Of the plan, it keeps only the targets and what could not be read.
@@ -63,9 +63,14 @@ func (r *run) endAccess(snap *snapshot.Snapshot) {
 			r.result.Access.ClusterUID = string(namespace.UID)
 		}
 	}
-	r.result.Access.Cordoned = slices.DeleteFunc(slices.Clone(r.drain.Targets), func(name string) bool {
-		return !snap.Node(name).Spec.Unschedulable
-	})
+	access := &r.result.Access
+	for _, name := range r.drain.Targets {
+		access.Pools = append(access.Pools, snapshot.PoolOf(snap.Node(name)))
+		if snap.Node(name).Spec.Unschedulable {
+			access.Cordoned = append(access.Cordoned, name)
+		}
+	}
+	access.Pools = slices.Compact(slices.Sorted(slices.Values(access.Pools)))
 	targets := plaintext.Plural(len(r.drain.Targets), "target")
 	r.result.NothingToDo = fmt.Sprintf("the cluster has %s, and no permission is missing. The drain itself was not judged", targets)
 	r.result.Run.Phase = status.DryRun

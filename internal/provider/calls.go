@@ -15,6 +15,7 @@ import (
 	"github.com/drainguard/drainguard/internal/engine"
 	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/settings"
+	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 // lookTimeout bounds what only reads. It is not the gate's timeout, by which the plan judges the drain.
@@ -77,12 +78,12 @@ func (c call) look(ctx context.Context, dryRun engine.DryRun) engine.Result {
 	return c.run(ctx)
 }
 
-// check is for a gate that is created or changed. It returns the UID of the cluster.
-func (p *Provider) check(ctx context.Context, own arguments, fixed settings.Values) (string, diag.Diagnostics) {
+// check is for a gate that is created or changed.
+func (p *Provider) check(ctx context.Context, own arguments, fixed settings.Values) (engine.Access, diag.Diagnostics) {
 	title := "The gate on " + targetsOf(own) + " could not run"
 	c, err := p.newCall(ctx, own, fixed)
 	if err != nil {
-		return "", diag.Diagnostics{failure(title, err.Error())}
+		return engine.Access{}, diag.Diagnostics{failure(title, err.Error())}
 	}
 	c.config.UnreachableOK = false
 	release := c.options.Release
@@ -97,15 +98,29 @@ func (p *Provider) check(ctx context.Context, own arguments, fixed settings.Valu
 	}
 	switch {
 	case result.Outcome != engine.Succeeded:
-		return "", diag.Diagnostics{failure(title, c.whyNoAccess(result)...)}
+		return engine.Access{}, diag.Diagnostics{failure(title, c.whyNoAccess(result)...)}
 	case uid == "":
-		return "", diag.Diagnostics{failure(title, "It cannot read the UID of the kube-system namespace; let it list namespaces.")}
+		return engine.Access{}, diag.Diagnostics{failure(title, "It cannot read the cluster's UID; let it list namespaces.")}
 	}
-	return uid, cautions(own, result.Access)
+	result.Access.ClusterUID = uid
+	return result.Access, cautions(own, result.Access)
+}
+
+// checkTargets fails only for targets that match no node.
+func (p *Provider) checkTargets(ctx context.Context, own arguments) diag.Diagnostics {
+	c, err := p.newCall(ctx, own, nil)
+	if err != nil {
+		return nil
+	}
+	result := c.look(ctx, engine.DryRunAccess)
+	if _, matchesNone := errors.AsType[*snapshot.NoMatchError](result.Err); !matchesNone {
+		return nil
+	}
+	return diag.Diagnostics{failure("The gate on "+targetsOf(own)+" could not run", c.whyNoAccess(result)...)}
 }
 
 // preview never fails, as that would also stop the plan's other changes.
-func (p *Provider) preview(ctx context.Context, own arguments) (diag.Diagnostic, seen) {
+func (p *Provider) preview(ctx context.Context, own arguments, why []string) (diag.Diagnostic, []string) {
 	targets := targetsOf(own)
 	c, err := p.newCall(ctx, own, sinceGone())
 	result := engine.Result{Outcome: engine.Undecided, Err: err}
@@ -120,7 +135,7 @@ func (p *Provider) preview(ctx context.Context, own arguments) (diag.Diagnostic,
 	if errors.Is(err, errUnknown) || (p.block.has(argumentHost) && !c.namesItsCluster()) {
 		lines = append(lines, orderCaution)
 	}
-	return warning(title, lines...), seenIn(result)
+	return warning(title, append(why, lines...)...), uidsOf(targetsIn(result))
 }
 
 // empty runs the gate. Its being in the state is the consent to a drain, and to the fixes that its arguments allow.
@@ -147,7 +162,7 @@ func (p *Provider) empty(ctx context.Context, own arguments, planned seen) diag.
 	c.options.Progress = logProgress(c.config.Log)
 	c.options.Planned = planned.check
 	result := c.run(ctx)
-	if len(planned) > 0 && matchesNoNode(result) {
+	if len(planned.nodes) > 0 && matchesNoNode(result) {
 		return diag.Diagnostics{warning("drainguard came too late for "+targets, orderFault+orderRemedy+".")}
 	}
 	return c.outcome(targets, result)

@@ -38,6 +38,8 @@ func (p *Provider) connect(g gate) (kube.Kubeconfig, error) {
 	switch path := p.connectionText("config_path"); {
 	case err != nil:
 		return kube.Kubeconfig{}, err
+	case g.host != "" && p.block.has("config_path"):
+		return kube.Kubeconfig{}, errors.New("the gate's host and the provider's config_path both name the cluster; give only one")
 	case g.host != "":
 		return kube.FromOverrides(overrides)
 	case strings.ContainsAny(path, "\n{"):

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/drainguard/drainguard/internal/engine"
 	"github.com/drainguard/drainguard/internal/option"
@@ -41,9 +42,12 @@ func invalid(err error) diag.Diagnostic {
 func notEmptied(targets string) string { return "drainguard has not emptied " + targets }
 
 func detail(lines []string) string {
-	spelt := make([]string, len(lines))
-	for i, line := range lines {
-		spelt[i] = plaintext.Escape(respell(line))
+	var spelt []string
+	for _, line := range lines {
+		// client-go explains a missing login program in several lines.
+		for part := range strings.SplitSeq(line, "\n\n") {
+			spelt = append(spelt, plaintext.Escape(respell(part)))
+		}
 	}
 	return strings.Join(spelt, "\n")
 }
@@ -85,13 +89,18 @@ func (c call) verdict(targets string, result engine.Result) (title string, lines
 		return "drainguard has nothing to empty in " + targets, []string{whyNothingToDo(result)}
 	case result.Stopped():
 		return "drainguard would refuse to empty " + targets + ", as the cluster is now", report.Brief(c.document(result))
+	case ptr.Deref(c.options.SkipDrain, false):
+		return "drainguard will clear the way for the destroy of " + targets + ", and leave the pods", report.Brief(c.document(result))
 	}
 	return "drainguard will empty " + targets, report.Brief(c.document(result))
 }
 
+func hasCaveat(result engine.Result, reason status.CaveatReason) bool {
+	return slices.ContainsFunc(result.Run.Caveats, func(caveat status.Caveat) bool { return caveat.Reason == reason })
+}
+
 func matchesNoNode(result engine.Result) bool {
-	isMissing := func(caveat status.Caveat) bool { return caveat.Reason == status.CaveatTargetMissing }
-	return result.NothingToDo != "" && slices.ContainsFunc(result.Run.Caveats, isMissing)
+	return result.NothingToDo != "" && hasCaveat(result, status.CaveatTargetMissing)
 }
 
 func whyNothingToDo(result engine.Result) string {
@@ -111,8 +120,11 @@ func (c call) outcome(targets string, result engine.Result) diag.Diagnostics {
 	case result.Outcome == engine.Succeeded && result.Run.SafeToDestroy && len(result.Run.LeftBehind) == 0 && d.Next == nil:
 		c.config.Log.Info().Msg(report.Headline(d))
 		return nil
+	case result.Outcome == engine.Succeeded && (result.Run.Losses() > 0 || hasCaveat(result, status.CaveatNodesAdded)):
+		// Terraform would show a warning only once the harm is done.
+		lines = append(report.Ending(d), runAgain, dropTheGate)
 	case result.Outcome == engine.Succeeded:
-		return diag.Diagnostics{warning("drainguard has finished with "+targets, report.Ending(d)...)}
+		return diag.Diagnostics{warning("drainguard has let "+targets+" go, with caveats", report.Ending(d)[1:]...)}
 	case result.Stopped():
 		lines = append([]string{"The gate has changed nothing, because of this:"}, report.Digest(d)...)
 	case result.Outcome == engine.Undecided:

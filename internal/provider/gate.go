@@ -20,7 +20,7 @@ const (
 )
 
 // These are what a gate takes from the config file, the overrides and the environment, which serve other calls too.
-// None of them can change its cluster or its nodes, or open it with pods still there.
+// None of them can change its cluster or its nodes, or have it count on their return.
 var (
 	inBothModes = []option.Name{
 		option.Allow, option.FailOn, option.GeneratedBy, option.Fix, option.FixPDB, option.FixMethod, option.Surge, option.KeepFixes,
@@ -29,7 +29,7 @@ var (
 		option.WaitReady, option.KeepCordon, option.HealthURL, option.MissingOK, option.UnreachableOK, option.StateNamespace,
 	}
 	onlyIn = map[string][]option.Name{
-		modeDrain: {option.SurgeFirst, option.MaxSurge, option.BalancerWait, option.Returning, option.NoProbe},
+		modeDrain: {option.SurgeFirst, option.MaxSurge, option.BalancerWait, option.NoProbe},
 		modeTeardown: {
 			option.DeleteBalancers, option.DeleteVolumes, option.DeleteNodeClaims, option.SkipDrain, option.EvictWebhooks,
 			option.Namespace, option.ExcludeNamespace,
@@ -129,6 +129,8 @@ func (g gate) withOverrides(overrides arguments) (_ gate, err error) {
 	if g.File, err = settings.ReadFile(inHome(path)); err != nil {
 		return g, err
 	}
+	// A file that a team shares must not change what kind of teardown this is.
+	delete(g.File.Values, option.SkipDrain)
 	own := g.Values
 	g.Values = maps.Clone(own)
 	for _, name := range g.takes() {

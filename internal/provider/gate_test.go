@@ -76,7 +76,8 @@ func TestWhichChangesRunTheGate(t *testing.T) {
 		{"selector: 'a=b,c=d'", "selector: 'c=d, a=b'", "[]"},
 		{"nodes: [a, b]", "nodes: [c, b, a]", "[]"},
 		{"nodes: [a, b]", "nodes: [a]", "[nodes]"},
-		{"nodes: [a]", "nodes: [a, " + unknown + "]", "[nodes]"},
+		{"nodes: [a]", "nodes: [a, " + unknown + "]", "[]"},
+		{"nodes: [a]", "nodes: [" + unknown + "]", "[nodes]"},
 		{"pool: a", "pool: b", "[pool]"},
 		{"pool: a", "pool: b, mode: " + unknown + ", config: ''", "[pool]"},
 		{"pool: a", "pool: " + unknown, "[pool]"},
@@ -93,7 +94,7 @@ func TestWhichChangesRunTheGate(t *testing.T) {
 func TestWhereSettingsComeFrom(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "team.yaml")
 	const team = "{force: true, surge: true, timeout: 1m, fix-pdb: a/file, allow: [pod-unmanaged], " +
-		"pool: other, dry-run: true, pod-selector: a=b, assume-replacements: true, cluster-uid: other, output: json}"
+		"pool: other, dry-run: true, pod-selector: a=b, assume-replacements: true, cluster-uid: other, returning: true}"
 	if err := os.WriteFile(file, []byte(team), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -114,7 +115,7 @@ func TestWhereSettingsComeFrom(t *testing.T) {
 	if got := fmt.Sprint(o.Fixes.Named); got != "[PDB a/file PDB a/gate PDB a/block PDB a/variable]" {
 		t.Errorf("the PDBs are %s", got)
 	}
-	isNarrowed := o.DryRun != 0 || o.Pods.PodSelector != nil || o.AssumeReplacements
+	isNarrowed := o.DryRun != 0 || o.Pods.PodSelector != nil || o.AssumeReplacements || o.Returning
 	if isNarrowed || o.Targets.String() != "pool old" || c.config.ClusterUID != "own" {
 		t.Errorf("the file or a variable has narrowed or redirected the gate: %+v", o)
 	}
@@ -126,5 +127,16 @@ func TestWhereSettingsComeFrom(t *testing.T) {
 				t.Errorf("got %v", err)
 			}
 		})
+	}
+}
+
+func TestAFileCannotMakeATeardownLeaveItsPods(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "team.yaml")
+	if err := os.WriteFile(file, []byte("skip-drain: true"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c, err := providerOf(t, "host: x").newCall(t.Context(), gateOf(t, fmt.Sprintf("pool: old, mode: teardown, config: %q", file)), nil)
+	if err != nil || c.options.SkipDrain != nil {
+		t.Errorf("got %v, %v", c.options.SkipDrain, err)
 	}
 }

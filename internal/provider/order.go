@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"k8s.io/apimachinery/pkg/types"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/drainguard/drainguard/internal/engine"
+	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 // Terraform cannot configure a provider before the resource that its block refers to has been changed. If the same apply
@@ -23,48 +25,70 @@ const (
 	orderCaution = orderRisk + "Apply such a change by itself first, with -target."
 	orderFault   = "The nodes that the plan showed have all gone. Terraform may have removed them before it ran the gate. "
 
-	// seenKey is in the private data that Terraform takes from a plan to its apply.
-	seenKey = "nodes"
+	// These are in the private data that Terraform keeps with a gate, and takes from a plan to its apply.
+	nodesKey = "nodes"
+	poolsKey = "pools"
 )
 
 var errOtherNodes = errors.New(orderFault + "Those that match now are new, and nothing was changed. If they are to be emptied, " +
 	"plan again. If they are to stay, drop the gate from the state. " + orderRemedy)
 
-// seen are the nodes that a gate had when its run was planned.
-type seen []types.UID
-
-func seenIn(result engine.Result) (uids seen) {
-	for _, name := range result.Nodes {
-		if snap := result.Layout.Snap; snap != nil && snap.Node(name) != nil {
-			uids = append(uids, snap.Node(name).UID)
-		}
-	}
-	return uids
+// seen keeps a gate from emptying the nodes that are to take the place of its own.
+type seen struct {
+	// nodes are the UIDs of the targets that the plan showed. There are none if it did not look, as for a gate that is tainted.
+	nodes []string
+	// pools are those of its targets when it was created or last changed.
+	pools []string
 }
 
-// private is a plan's data for the provider.
+// private is Terraform's data for the provider.
 type private interface {
 	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
 	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
 }
 
-func (s seen) save(ctx context.Context, to private) diag.Diagnostics {
+func remember(ctx context.Context, in private, key string, names []string) diag.Diagnostics {
 	// Strings cannot fail to encode.
-	encoded, _ := json.Marshal(s)
-	return to.SetKey(ctx, seenKey, encoded)
+	encoded, _ := json.Marshal(names)
+	return in.SetKey(ctx, key, encoded)
 }
 
-// seenByPlan is empty if the plan did not look, as for a gate that is tainted.
-func seenByPlan(ctx context.Context, from private) (s seen) {
-	encoded, _ := from.GetKey(ctx, seenKey)
-	_ = json.Unmarshal(encoded, &s)
+func seenBefore(ctx context.Context, in private) (s seen) {
+	for key, names := range map[string]*[]string{nodesKey: &s.nodes, poolsKey: &s.pools} {
+		encoded, _ := in.GetKey(ctx, key)
+		// A key that is not there leaves its list empty.
+		_ = json.Unmarshal(encoded, names)
+	}
 	return s
 }
 
-// check keeps a gate that comes too late from emptying the nodes that have replaced its own.
+func targetsIn(result engine.Result) (nodes []*corev1.Node) {
+	for _, name := range result.Nodes {
+		if snap := result.Layout.Snap; snap != nil && snap.Node(name) != nil {
+			nodes = append(nodes, snap.Node(name))
+		}
+	}
+	return nodes
+}
+
+func uidsOf(nodes []*corev1.Node) (uids []string) {
+	for _, node := range nodes {
+		uids = append(uids, string(node.UID))
+	}
+	return uids
+}
+
+// check sees the plan of a run that is about to start.
 func (s seen) check(planned engine.Result) error {
-	if len(s) > 0 && !slices.ContainsFunc(seenIn(planned), func(uid types.UID) bool { return slices.Contains(s, uid) }) {
+	targets := targetsIn(planned)
+	if len(s.nodes) > 0 && !slices.ContainsFunc(uidsOf(targets), func(uid string) bool { return slices.Contains(s.nodes, uid) }) {
 		return errOtherNodes
+	}
+	isOfNewPool := func(node *corev1.Node) bool { return !slices.Contains(s.pools, snapshot.PoolOf(node)) }
+	if i := slices.IndexFunc(targets, isOfNewPool); i >= 0 && len(s.pools) > 0 && planned.Layout.Selection.Selector != nil {
+		const format = "the selector now also matches node %s of pool %q, which may be the successor, so nothing was changed. " +
+			"If that pool is to be emptied too, apply any change to the gate first. Otherwise give the gate a pool"
+		return fmt.Errorf(format, targets[i].Name, snapshot.PoolOf(targets[i]))
 	}
 	return nil
 }

@@ -58,14 +58,21 @@ func (r gateResource) ModifyPlan(ctx context.Context, request resource.ModifyPla
 		}
 		return
 	}
+	var why []string
 	if !request.Plan.Raw.IsNull() {
-		response.RequiresReplace = replacing(ctx, before, after)
+		if response.RequiresReplace = replacing(ctx, before, after); len(response.RequiresReplace) == 0 {
+			return
+		}
+		if !after.areKnown(ctx, append(targetArguments, argumentTriggers)...) {
+			why = []string{"The gate is replaced because an argument is not known yet. It runs even if that turns out to be unchanged."}
+		} else if sameTriggers(before, after) {
+			// The pool is the same, so the new name may be a typo, which would only show after the drain.
+			response.Diagnostics.Append(r.provider.checkTargets(ctx, after)...)
+		}
 	}
-	if request.Plan.Raw.IsNull() || len(response.RequiresReplace) > 0 {
-		verdict, nodes := r.provider.preview(ctx, before)
-		response.Diagnostics.Append(verdict)
-		response.Diagnostics.Append(nodes.save(ctx, response.Private)...)
-	}
+	verdict, nodes := r.provider.preview(ctx, before, why)
+	response.Diagnostics.Append(verdict)
+	response.Diagnostics.Append(remember(ctx, response.Private, nodesKey, nodes)...)
 }
 
 var targetArguments = []string{argumentFor(option.Pool), argumentFor(option.Selector), argumentFor(option.AllNodes), argumentNodes}
@@ -74,10 +81,10 @@ var targetArguments = []string{argumentFor(option.Pool), argumentFor(option.Sele
 func replacing(ctx context.Context, before, after arguments) (paths path.Paths) {
 	// To add the triggers or to drop them says nothing of the pool.
 	hadTriggers := before.has(argumentTriggers) && after.has(argumentTriggers)
-	if !after.areKnown(ctx, argumentTriggers) || (hadTriggers && !before[argumentTriggers].Equal(after[argumentTriggers])) {
+	if !after.areKnown(ctx, argumentTriggers) || (hadTriggers && !sameTriggers(before, after)) {
 		paths = append(paths, path.Root(argumentTriggers))
 	}
-	if after.areKnown(ctx, targetArguments...) && keepsTargets(before, after) {
+	if keepsTargets(ctx, before, after) {
 		return paths
 	}
 	for _, name := range targetArguments {
@@ -88,22 +95,29 @@ func replacing(ctx context.Context, before, after arguments) (paths path.Paths) 
 	return paths
 }
 
-func keepsTargets(before, after arguments) bool {
+// sameTriggers goes by the values, as a tuple that becomes a list is no new pool.
+func sameTriggers(before, after arguments) bool {
+	return before.has(argumentTriggers) && before[argumentTriggers].String() == after[argumentTriggers].String()
+}
+
+// keepsTargets needs to know only the old nodes of a list that grows.
+func keepsTargets(ctx context.Context, before, after arguments) bool {
 	was, now := before.texts(argumentNodes), after.texts(argumentNodes)
 	if len(was) > 0 {
 		return !slices.ContainsFunc(was, func(name string) bool { return !slices.Contains(now, name) })
 	}
-	return targetsOf(before) == targetsOf(after)
+	return after.areKnown(ctx, targetArguments...) && targetsOf(before) == targetsOf(after)
 }
 
 func (r gateResource) Create(ctx context.Context, request resource.CreateRequest, response *resource.CreateResponse) {
 	own := argumentsIn(ctx, request.Plan.Get, &response.Diagnostics)
-	uid, diagnostics := r.provider.check(ctx, own, nil)
+	access, diagnostics := r.provider.check(ctx, own, nil)
 	if response.Diagnostics.Append(diagnostics...); response.Diagnostics.HasError() {
 		return
 	}
 	response.State.Raw = request.Plan.Raw
-	response.Diagnostics.Append(response.State.SetAttribute(ctx, path.Root(argumentFor(option.ClusterUID)), uid)...)
+	response.Diagnostics.Append(response.State.SetAttribute(ctx, path.Root(argumentFor(option.ClusterUID)), access.ClusterUID)...)
+	response.Diagnostics.Append(remember(ctx, response.Private, poolsKey, access.Pools)...)
 }
 
 // Read asks the cluster nothing, so that a plan which leaves the gate alone does not need it.
@@ -116,13 +130,14 @@ func (r gateResource) Update(ctx context.Context, request resource.UpdateRequest
 	if targetsOf(before) == targetsOf(after) {
 		fixed = sinceGone()
 	}
-	_, diagnostics := r.provider.check(ctx, after, fixed)
+	access, diagnostics := r.provider.check(ctx, after, fixed)
 	if response.Diagnostics.Append(diagnostics...); !response.Diagnostics.HasError() {
 		response.State.Raw = request.Plan.Raw
+		response.Diagnostics.Append(remember(ctx, response.Private, poolsKey, access.Pools)...)
 	}
 }
 
 func (r gateResource) Delete(ctx context.Context, request resource.DeleteRequest, response *resource.DeleteResponse) {
 	own := argumentsIn(ctx, request.State.Get, &response.Diagnostics)
-	response.Diagnostics.Append(r.provider.empty(ctx, own, seenByPlan(ctx, request.Private))...)
+	response.Diagnostics.Append(r.provider.empty(ctx, own, seenBefore(ctx, request.Private))...)
 }

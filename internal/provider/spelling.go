@@ -17,6 +17,7 @@ import (
 var inOtherWords = map[option.Name]string{
 	option.Details: "the log (TF_LOG_PROVIDER=info)", option.Server: "host", option.Kubeconfig: "config_path",
 	option.Context: "config_context", option.UnreachableOK: "overrides { unreachable_ok = true }",
+	option.Returning: "returning (which only the command line takes)",
 }
 
 // spell writes a setting as HCL, or as its variable if no block has it.

@@ -279,3 +279,25 @@ pool = azurerm_kubernetes_cluster_node_pool.old.name
 		}
 	})
 }
+
+func TestRecipeProviderEmptiesNoPoolThatIsToStay(t *testing.T) {
+	withBothTools(t, func(t *testing.T, r *providerRig) {
+		gates := func(pool, triggers string) string {
+			return r.gate("named", fmt.Sprintf("pool = %q\ntriggers_replace = %s", pool, triggers)) + "\n" + r.gate("apps",
+				"selector = \"node.kubernetes.io/instance-type=large\"\n"+
+					"triggers_replace = azurerm_kubernetes_cluster_node_pool.apps.id\n"+createFirst)
+		}
+		r.build(aksPool("apps", "blue", 1, createFirst), gates("system", `["a"]`))
+		mark := r.Mark()
+
+		r.declare("", aksPool("apps", "blue", 1, createFirst), gates("sytsem", `["a"]`))
+		recipeSays(t, r.run("plan", 1), `pool "sytsem" matches no node`)
+
+		r.declare("", aksPool("apps", "green", 1, createFirst), gates("system", `tolist(["a"])`))
+		for range 2 {
+			recipeSays(t, r.run("apply -auto-approve", 1), `the selector now also matches node green-1 of pool "green"`)
+		}
+		r.wantNodes("blue-1 green-1 system-1")
+		r.wantNoWrites(mark)
+	})
+}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/drainguard/drainguard/test/lab"
 )
@@ -33,10 +34,15 @@ func TestRollThatIsPlannedAsPassingFinishes(t *testing.T) {
 				Has("cpu", "4").Has("memory", "8Gi").Has("ephemeral-storage", "20Gi").Has(diffGPU, "2"))
 			w.nodes = append(w.nodes, name)
 		}
+		// A Job keeps each evicted pod for twice as long as the last, so a roll that moves one often takes many minutes.
+		for _, job := range w.List("jobs") {
+			if limit, _, _ := unstructured.NestedInt64(job.Object, "spec", "backoffLimit"); limit > 2 {
+				w.Patch("jobs", lab.Key(&job), "{spec: {backoffLimit: 2}}")
+			}
+		}
 		spec := lab.MachineSpec{Takes: 300 * time.Millisecond, DaemonsTake: 100 * time.Millisecond}
 		r := newRollRig(t, w.Cluster, spec)
-		// Each eviction of a Job's pod doubles the pause in which its controller keeps the next one from going.
-		flags := fmt.Sprint(" --force --delete-emptydir-data --allow=job-interrupted --surge --yes --node-timeout=8m -o json",
+		flags := fmt.Sprint(" --force --delete-emptydir-data --allow=job-interrupted --surge --yes --node-timeout=80s -o json",
 			" --max-unavailable=", diffPick(w, "2", "50%", "100%"), diffPick(w, "", " --expect=reboot", " --expect=reboot"),
 			diffPick(w, "", "", " --surge-first"))
 		for _, pdb := range w.List("poddisruptionbudgets") {

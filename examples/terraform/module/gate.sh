@@ -44,6 +44,8 @@ fi
 # A file that a team shares must not change what kind of teardown this is.
 pass SKIP_DRAIN "${GATE_SKIP_DRAIN:-false}" ""
 pass WHOLE_CLUSTER false ""
+# The nodes are about to be destroyed, whatever a file says.
+export DRAINGUARD_RETURNING=false
 export DRAINGUARD_ADVISE_VARIABLES=true
 kubeconfig=$(in_home "${DRAINGUARD_KUBECONFIG:-$GATE_KUBECONFIG}")
 
