@@ -41,6 +41,11 @@ tasks:
     env: { LAB_SEEDS: "1-40" }
     cmd: go test -C test -timeout 30m -v ./e2e -run PoolSizes
 
+  test:change:
+    desc: Compare audit --change with really applying many random changes
+    env: { LAB_SEEDS: "1-100" }
+    cmd: go test -C test -timeout 30m -v ./e2e -run ChangeHas
+
   test:roll:
     desc: Roll many random clusters, and kill a roll after each of its writes
     env: { LAB_SEEDS: "1-150", LAB_SCALE: "1", LAB_PARALLEL: "4" }

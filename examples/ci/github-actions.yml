@@ -1,5 +1,5 @@
-# Copy to .github/workflows/. The runner needs drainguard on its PATH, and for
-# the plan a kubeconfig with the permissions in examples/rbac/plan.yaml.
+# Copy to .github/workflows/. Each night, a runner that can reach the cluster saves a snapshot of it.
+# Pull requests are judged against that, so their runners need no credentials.
 name: drainable
 
 on:
@@ -19,12 +19,22 @@ defaults:
 jobs:
   audit:
     if: github.event_name == 'pull_request'
-    # Needs no cluster. Give it a runner that has no credentials for one.
-    runs-on: [self-hosted]
+    runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - run: drainguard audit --from manifests --output markdown | tee -a "$GITHUB_STEP_SUMMARY"
+      # A pull request can restore the caches of the default branch, on which the schedule runs.
+      - uses: actions/cache/restore@v4
+        with:
+          path: cluster.json.gz
+          key: cluster-
+          restore-keys: cluster-
+          fail-on-cache-miss: true
+      - uses: drainguard/drainguard@main
+        with:
+          change: manifests
+          snapshot: cluster.json.gz
 
+  # Its runner needs drainguard on the PATH, and a kubeconfig with the permissions in examples/rbac/plan.yaml.
   plan:
     if: github.event_name == 'schedule'
     runs-on: [self-hosted, linux]
@@ -32,4 +42,9 @@ jobs:
       DRAINGUARD_CONTEXT: production
       DRAINGUARD_POOL: apps
     steps:
+      - run: drainguard snapshot cluster.json.gz
+      - uses: actions/cache/save@v4
+        with:
+          path: cluster.json.gz
+          key: cluster-${{ github.run_id }}
       - run: drainguard plan --assume-replacements --output markdown | tee -a "$GITHUB_STEP_SUMMARY"

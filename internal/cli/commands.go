@@ -252,8 +252,9 @@ func auditCommand() command {
 	return command{
 		name:    "audit",
 		summary: "find what will hurt future drains, in a cluster or in manifests",
-		formats: slices.Concat(pictureFormats, []string{formatSARIF, formatPolicyReport, formatPrometheus}),
+		formats: slices.Concat(pictureFormats, []string{formatSARIF, formatGitHub, formatPolicyReport, formatPrometheus}),
 		flags: slices.Concat(inputFlags(), ruleFlags(), clusterFlags(), []cli.Flag{
+			input.list("change", "lay the manifests at `PATH`, or -, over the cluster, and report only what they add"),
 			targets.list("namespace", "report only on this `NAMESPACE`", "n"),
 			targets.list("exclude-namespace", "do not report on this `NAMESPACE`"),
 			replacementsFlag(),
@@ -264,9 +265,11 @@ func auditCommand() command {
 		}),
 		run: (*invocation).audit,
 		description: `$ drainguard audit
+$ helm template ./chart | drainguard audit --change - --context production
 $ helm template ./chart | drainguard audit --from - --from policy.yaml
 
-Exits 1 if it finds a blocker, or with --fail-on warning a warning.`,
+Exits 1 if it finds a blocker, or with --fail-on warning a warning. With
+--change, only those count that the change adds or makes worse.`,
 	}
 }
 

@@ -101,6 +101,8 @@ func (v *invocation) print(forPeople func(*report.Document, report.Style) string
 		err = report.JSON(v.reports, &v.doc)
 	case formatSARIF:
 		err = report.SARIF(v.reports, &v.doc)
+	case formatGitHub:
+		err = v.printForGitHub(forPeople)
 	case formatPolicyReport:
 		err = report.PolicyReport(v.reports, &v.doc)
 	case formatPrometheus:

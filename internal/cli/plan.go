@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/drainguard/drainguard/internal/engine"
-	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/rules"
 	"github.com/drainguard/drainguard/internal/report"
@@ -39,28 +37,6 @@ func (v *invocation) ignoreSharedHandovers(fixes *engine.Fixes) {
 	if !v.line.has(flagMaxSurge) {
 		fixes.MaxSurge = nil
 	}
-}
-
-func (v *invocation) audit(ctx context.Context) error {
-	judging, rulesErr := v.given.Rules()
-	pools, poolsErr := v.given.Pools()
-	_, notifyErr := v.given.URL(option.NotifyURL)
-	options := engine.AuditOptions{
-		Rules:              judging,
-		Scope:              engine.Scope{Namespaces: v.given.Names(option.Namespace), Excluded: v.given.Names(option.ExcludeNamespace)},
-		AssumeReplacements: v.flags.Bool("assume-replacements"),
-		AddPools:           pools,
-		External:           v.flags.Bool("external"),
-	}
-	if err := cmp.Or(rulesErr, poolsErr, notifyErr, options.Validate()); err != nil {
-		return err
-	}
-	e, err := v.newEngine()
-	if err == nil {
-		err = v.reportPlan(e.Audit(ctx, options))
-	}
-	v.notify(err)
-	return err
 }
 
 // reportPlan prints a plan or an audit, and ends with its verdict.

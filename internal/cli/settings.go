@@ -32,6 +32,7 @@ const (
 	formatMarkdown     = "markdown"
 	formatHTML         = "html"
 	formatSARIF        = "sarif"
+	formatGitHub       = "github"
 	formatPolicyReport = "policyreport"
 	formatPrometheus   = "prometheus"
 )

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/plan/audit"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/rules"
@@ -16,16 +17,28 @@ import (
 // Audit finds what will hurt future drains, in the cluster or in manifests. It writes nothing.
 func (e *Engine) Audit(ctx context.Context, options AuditOptions) Result {
 	return e.do(ctx, options.Validate(), func(ctx context.Context, c *call) error {
+		change, err := c.readChange(ctx, options.Change)
+		if err != nil {
+			return err
+		}
 		snap, err := c.load(ctx, c.withDeletions())
 		if err != nil {
 			return err
 		}
-		if c.offline() {
-			if err := derivePods(snap); err != nil {
-				return err
+		run := audit.Run
+		if change != nil {
+			err = checkChangeFits(snap, change, options.Change)
+			run = func(ctx context.Context, s *snapshot.Snapshot, options audit.Options) (*audit.Audit, error) {
+				return audit.RunChange(ctx, s, change, options)
 			}
+		} else if c.offline() {
+			err = derivePods(snap)
 		}
-		if err := checkNamespacesExist(snap, slices.Concat(options.Scope.Namespaces, options.Scope.Excluded)); err != nil {
+		if err != nil {
+			return err
+		}
+		scope := slices.Concat(options.Scope.Namespaces, options.Scope.Excluded)
+		if err := checkNamespacesExist(snap, slices.DeleteFunc(scope, func(name string) bool { return brings(change, name) })); err != nil {
 			return err
 		}
 		if c.result.NewPools, err = pool.Resolve(snap, options.AddPools); err != nil {
@@ -33,7 +46,7 @@ func (e *Engine) Audit(ctx context.Context, options AuditOptions) Result {
 		}
 
 		allow, expired := c.exceptionsInForce(options.Rules)
-		c.result.Audit, err = audit.Run(ctx, snap, audit.Options{
+		c.result.Audit, err = run(ctx, snap, audit.Options{
 			Scope:              options.Scope,
 			Allow:              allow,
 			GeneratedBy:        options.Rules.GeneratedBy,
@@ -45,7 +58,10 @@ func (e *Engine) Audit(ctx context.Context, options AuditOptions) Result {
 			return err
 		}
 		c.result.Verdict = c.result.Audit.Verdict
-		c.result.Findings = slices.Concat(c.result.Audit.Findings, expired, c.lostFences(ctx, snap))
+		c.result.Findings = c.result.Audit.Findings
+		if change == nil {
+			c.result.Findings = slices.Concat(c.result.Findings, expired, c.lostFences(ctx, snap))
+		}
 		for _, node := range snap.Nodes {
 			c.result.Nodes = append(c.result.Nodes, node.Name)
 		}
@@ -84,8 +100,8 @@ func derivePods(snap *snapshot.Snapshot) error {
 	for _, w := range snap.Workloads {
 		if w.Meta.UID == "" && w.Replicas > 0 && len(snap.PodsOf(w.Ref)) == 0 {
 			place := snap.PlaceOf(w.Ref)
-			const format = "%s:%d: %s is a manifest, and the other files are a cluster's dump; audit them apart"
-			return fmt.Errorf(format, place.File, place.Line, w.Ref)
+			const format = "%s:%d: %s is a manifest, and the other files are a cluster's dump; give manifests with %s"
+			return fmt.Errorf(format, place.File, place.Line, w.Ref, option.Change)
 		}
 	}
 	return nil

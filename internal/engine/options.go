@@ -235,6 +235,8 @@ type RestoreOptions struct {
 // AuditOptions are those of Audit.
 type AuditOptions struct {
 	Rules Rules
+	// Change, if it has paths, is laid over the cluster, and only what it adds counts.
+	Change Files
 	// Scope narrows the findings.
 	Scope Scope
 	// These are as in PlanOptions.

@@ -22,6 +22,7 @@ const (
 
 	Config           Name = "config"
 	Details          Name = "details"
+	Change           Name = "change"
 	From             Name = "from"
 	DefaultNamespace Name = "default-namespace"
 	AssumeNoPDBs     Name = "assume-no-pdbs"

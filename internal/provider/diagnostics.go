@@ -61,7 +61,8 @@ func (c call) document(result engine.Result) *report.Document {
 		FailsOnWarnings: errors.Is(result.Err, engine.ErrWarnings),
 	}
 	if result.Run != nil && result.Run.ID != "" {
-		d.Restore = []string{"drainguard", "restore", result.Run.ID, option.Yes.String(), option.ClusterUID.String() + "=" + c.config.ClusterUID}
+		cluster := option.ClusterUID.String() + "=" + c.config.ClusterUID
+		d.Restore = []string{"drainguard", "restore", result.Run.ID, option.Yes.String(), cluster}
 		if namespace := c.Text(option.StateNamespace); namespace != "" {
 			d.Restore = append(d.Restore, option.StateNamespace.String()+"="+namespace)
 		}

@@ -123,7 +123,7 @@ func deniedLines(findings []wording.Finding) []string {
 func withSubject(f wording.Finding) string {
 	text := f.FullMessage()
 	if f.Place.File != "" && f.Place.Line > 0 {
-		text += fmt.Sprintf(" At %s:%d.", f.Place.File, f.Place.Line)
+		text += " " + at(f.Place) + "."
 	}
 	if f.Subject.Name != "" && f.Rule != rules.GeneratorUnsafe {
 		text = f.Subject.String() + ": " + text

@@ -49,7 +49,7 @@ func findingLines(p page, d *Document, findings []wording.Finding) {
 			p.line(2, "", "Note: "+detail+".")
 		}
 		if d.Audit != nil && f.Place.File != "" {
-			p.line(2, "", fmt.Sprintf("At %s:%d", f.Place.File, f.Place.Line))
+			p.line(2, "", at(f.Place))
 		}
 	}
 }

@@ -106,6 +106,8 @@ func auditHeadline(d *Document) (word, rest string) {
 	switch {
 	case d.Verdict == plan.Unknown:
 		return "UNKNOWN", "not all that the verdict depends on could be read."
+	case d.change() != nil:
+		return changeHeadline(d)
 	case d.Verdict == plan.Blocked && blocked > 0:
 		nodes := plaintext.Plural(len(d.Audit.Nodes), "node")
 		return "BLOCKED", fmt.Sprintf("what runs%s stops the drain of %d of %s.", cmp.Or(scope, " here"), blocked, nodes)

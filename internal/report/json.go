@@ -29,6 +29,8 @@ type jsonDocument struct {
 	Findings      []jsonFinding         `json:"findings"`
 	Changes       []jsonChange          `json:"changes"`
 	Cleared       []jsonFinding         `json:"cleared"`
+	Resolved      []jsonFinding         `json:"resolved,omitzero"`
+	Later         []jsonFinding         `json:"later,omitzero"`
 	Estimate      *jsonEstimate         `json:"estimate,omitempty"`
 	Batches       []jsonBatch           `json:"batches,omitempty"`
 	NewPools      []jsonPool            `json:"newPools,omitempty"`
@@ -122,6 +124,7 @@ func JSON(w io.Writer, d *Document) error {
 		out.NodeTable = mapped(d.Audit.Nodes, jsonReadinessOf)
 		out.PoolTable = mapped(d.Audit.Pools, jsonReadinessOf)
 	}
+	out.addChange(d)
 	return writeJSON(w, out)
 }
 

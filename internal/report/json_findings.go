@@ -22,18 +22,20 @@ type jsonCause struct {
 }
 
 type jsonFinding struct {
-	Rule     finding.RuleID   `json:"rule"`
-	Severity finding.Severity `json:"severity"`
-	Message  string           `json:"message"`
-	Objects  []snapshot.Ref   `json:"objects"`
-	Remedies []string         `json:"remedies"`
-	Accepted bool             `json:"allowed,omitempty"`
-	Subject  snapshot.Ref     `json:"subject,omitzero"`
-	Budgets  []jsonBudget     `json:"budgets"`
-	WontWork []string         `json:"wontWork"`
-	Manifest string           `json:"manifest,omitempty"`
-	File     string           `json:"file,omitempty"`
-	Line     int              `json:"line,omitempty"`
+	Rule       finding.RuleID   `json:"rule"`
+	Severity   finding.Severity `json:"severity"`
+	Message    string           `json:"message"`
+	Objects    []snapshot.Ref   `json:"objects"`
+	Remedies   []string         `json:"remedies"`
+	Accepted   bool             `json:"allowed,omitempty"`
+	Subject    snapshot.Ref     `json:"subject,omitzero"`
+	Budgets    []jsonBudget     `json:"budgets"`
+	WontWork   []string         `json:"wontWork"`
+	Manifest   string           `json:"manifest,omitempty"`
+	File       string           `json:"file,omitempty"`
+	Line       int              `json:"line,omitempty"`
+	Template   string           `json:"template,omitempty"`
+	Introduced *bool            `json:"introduced,omitempty"`
 }
 
 type jsonBudget struct {
@@ -78,6 +80,7 @@ func jsonFindingOf(f wording.Finding) jsonFinding {
 		Manifest: f.Manifest,
 		File:     f.Place.File,
 		Line:     f.Place.Line,
+		Template: f.Place.Template,
 	}
 }
 

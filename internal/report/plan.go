@@ -118,6 +118,7 @@ func (o overview) summarize(p page, l limits) {
 	changeList(p, o.Changes, l)
 	if o.Audit != nil {
 		readinessTables(p, o.Audit, l)
+		changeAccount(p, o.Document, l)
 	}
 	if l != unlimited {
 		leftOut(p, rest)

@@ -35,7 +35,7 @@ var Kinds = byName(map[Kind]string{
 	Text: `as as-uid certificate-authority check client-certificate client-key cluster cluster-uid config context default-namespace
 		drain-rules expect fail-on fix-method health-url kubeconfig log-format max-surge max-unavailable metrics-address notify-url
 		output pod-selector request-timeout selector server state-namespace terraform-cluster terraform-plan tls-server-name token user`,
-	List:   `add-pool allow as-group exclude-namespace fix-pdb from generated-by namespace pool`,
+	List:   `add-pool allow as-group change exclude-namespace fix-pdb from generated-by namespace pool`,
 	DryRun: `dry-run`,
 })
 
@@ -56,7 +56,7 @@ var (
 		option.Namespace, option.ExcludeNamespace,
 	}
 	NeverEmpty = slices.Concat(Guards, []option.Name{
-		option.GeneratedBy, option.Selector, option.Pool, option.From, option.DrainRules, option.Config,
+		option.GeneratedBy, option.Selector, option.Pool, option.From, option.Change, option.DrainRules, option.Config,
 		option.AddPool, option.TerraformPlan, option.Check,
 	})
 )

@@ -1,22 +1,21 @@
 package snapshot
 
 import (
-	"cmp"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 )
 
-// A manifest may ask for any number of replicas, but Kubernetes supports no more pods than this in a cluster.
-const maxDerivedPods = 150_000
+// MaxPods is the most that Kubernetes supports in a cluster. A manifest may ask for any number of replicas.
+const MaxPods = 150_000
 
 // DerivePods gives each workload of a set of manifests the healthy pods that
 // it would run. A CronJob gets the pod of one Job.
 func (s *Snapshot) DerivePods() error {
 	s.Derived = true
 	s.replicas = map[Ref]int{}
-	if err := cmp.Or(s.addRollouts(), s.addScaledObjects()); err != nil {
+	if err := s.ReadCustomWorkloads(); err != nil {
 		return err
 	}
 	for _, w := range s.Workloads {
@@ -26,11 +25,11 @@ func (s *Snapshot) DerivePods() error {
 		if hpa := s.AutoscalerOf(w.Ref); hpa != nil && w.Replicas > 0 {
 			w.Replicas = max(min(w.Replicas, hpa.Max), hpa.Min)
 		}
-		if len(s.Pods)+w.Replicas > maxDerivedPods {
+		if len(s.Pods)+w.Replicas > MaxPods {
 			return fmt.Errorf("%s takes the manifests past %d pods, the most that a cluster can have; check its replicas",
-				w.Ref, maxDerivedPods)
+				w.Ref, MaxPods)
 		}
-		owner := &Owner{Ref: w.Ref, Group: workloadGroup(w.Kind), UID: w.Meta.UID}
+		owner := w.AsOwner()
 		labelSet := s.LabelSets.Intern(w.Namespace, w.PodLabels)
 		for i := range w.Replicas {
 			s.indexPod(&Pod{
@@ -46,6 +45,11 @@ func (s *Snapshot) DerivePods() error {
 		}
 	}
 	return nil
+}
+
+// AsOwner is the reference that a workload's pods or ReplicaSets have.
+func (w *Workload) AsOwner() *Owner {
+	return &Owner{Ref: w.Ref, Group: workloadGroup(w.Kind), UID: w.Meta.UID}
 }
 
 // workloadGroup returns the API group of a workload kind.

@@ -12,6 +12,9 @@ import (
 	"k8s.io/utils/ptr"
 )
 
+// ReadCustomWorkloads puts a Workload in the place of each Argo Rollout, and an Autoscaler in that of each KEDA ScaledObject.
+func (s *Snapshot) ReadCustomWorkloads() error { return cmp.Or(s.addRollouts(), s.addScaledObjects()) }
+
 // addRollouts makes a workload of each Argo Rollout.
 // In argoproj/argo-rollouts, see pkg/apis/rollouts/v1alpha1/types.go.
 func (s *Snapshot) addRollouts() error {
@@ -34,6 +37,7 @@ func (s *Snapshot) addRollouts() error {
 			Ref:       ref,
 			Meta:      metav1.ObjectMeta{Labels: object.GetLabels()},
 			Replicas:  int(ptr.Deref(spec.Replicas, 1)),
+			SizeGiven: spec.Replicas != nil,
 			Selector:  spec.Selector,
 			PodLabels: spec.Template.Labels,
 			Template:  NewPodSpec(spec.Template.Spec),
@@ -69,6 +73,7 @@ func (s *Snapshot) addScaledObjects() error {
 		}
 		target := Ref{Kind: cmp.Or(spec.Target.Kind, KindDeployment), Namespace: ref.Namespace, Name: spec.Target.Name}
 		s.autoscalers[target] = &Autoscaler{Ref: ref, Target: target, Min: max(spec.Min, 1), Max: cmp.Or(spec.Max, defaultMax)}
+		s.objects[ref] = entry{value: s.autoscalers[target], place: s.PlaceOf(ref)}
 	}
 	return nil
 }

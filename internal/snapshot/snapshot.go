@@ -56,6 +56,8 @@ func NodeRef(name string) Ref { return Ref{Kind: KindNode, Name: name} }
 type Place struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
+	// Template is the file of a chart from which Helm rendered it.
+	Template string `json:"template,omitempty"`
 }
 
 // Unread is a list that was refused or failed.

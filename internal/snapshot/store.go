@@ -9,6 +9,7 @@ import (
 type Stored struct {
 	Ref
 	Value any
+	Place Place
 }
 
 // Store is a cluster that changes, from which snapshots can be taken. It is not safe for concurrent use.
@@ -78,6 +79,15 @@ func (s *Store) All(wanted func(kind string) bool) []*Stored {
 	return all
 }
 
+// All lists a snapshot's objects. Their values are shared with it, and must not be changed.
+func (s *Snapshot) All() []*Stored {
+	all := make([]*Stored, 0, len(s.objects))
+	for ref, object := range s.objects {
+		all = append(all, &Stored{Ref: ref, Value: object.value, Place: object.place})
+	}
+	return all
+}
+
 // Of makes a snapshot of a Store's objects.
 func Of(header Header, all []*Stored) *Snapshot {
 	b := NewBuilder()
@@ -89,7 +99,7 @@ func Of(header Header, all []*Stored) *Snapshot {
 			own.LabelSet = b.labelSets.Intern(pod.Namespace, pod.Labels)
 			value = &own
 		}
-		b.objects[object.Ref] = entry{value: value}
+		b.objects[object.Ref] = entry{value: value, place: object.Place}
 	}
 	return b.Build(header)
 }

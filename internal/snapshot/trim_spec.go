@@ -19,6 +19,7 @@ func trimTemplate(template *corev1.PodTemplateSpec) {
 		}
 		noteNodeNeeds(&template.ObjectMeta, &template.Spec)
 		noteHostData(&template.ObjectMeta, &template.Spec)
+		noteNoProbe(&template.ObjectMeta, &template.Spec)
 		trimSpec(&template.Spec)
 	}
 }

@@ -19,7 +19,9 @@ type Workload struct {
 	Meta     metav1.ObjectMeta
 	Owner    *Owner
 	Replicas int
-	Selector *metav1.LabelSelector
+	// SizeGiven is false for a manifest that leaves the replicas as they are.
+	SizeGiven bool
+	Selector  *metav1.LabelSelector
 	// PodLabels, PodAnnotations and Template describe the next pod.
 	PodLabels      map[string]string
 	PodAnnotations map[string]string
@@ -111,6 +113,7 @@ func (b *Builder) workload(
 		Meta:           meta,
 		Owner:          OwnerOf(&meta),
 		Replicas:       int(ptr.Deref(replicas, 1)),
+		SizeGiven:      replicas != nil,
 		Selector:       selector,
 		PodLabels:      template.Labels,
 		PodAnnotations: template.Annotations,

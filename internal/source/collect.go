@@ -191,7 +191,7 @@ func (c *collector) addObject(raw rawObject, t typeName) error {
 			"the file may be cut short, or not be rendered yet")
 	}
 	c.objectCount++
-	c.current.last = snapshot.Place{File: c.current.name, Line: raw.line}
+	c.current.last = snapshot.Place{File: c.current.name, Line: raw.line, Template: raw.template}
 	c.current.lastMissing = missingPart{}
 	c.noteName(raw, t)
 	k, wanted := t.plannerKind()

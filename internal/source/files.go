@@ -166,5 +166,5 @@ func cannotRead(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return fmt.Errorf("cannot read %s: %w; check the path given to %s", path, err, option.From)
+	return fmt.Errorf("cannot read %s: %w; check that path", path, err)
 }

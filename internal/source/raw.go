@@ -10,6 +10,8 @@ import (
 type rawObject struct {
 	json []byte
 	line int
+	// template is the file of a chart that a comment names.
+	template string
 	// decoded is set if decodeAhead has done the work.
 	decoded snapshot.Object
 }

@@ -12,6 +12,7 @@ import (
 func TestASnapshotContainsNothingThatMayBeSecret(t *testing.T) {
 	const meta = `metadata: {name: a, annotations: {kubectl.kubernetes.io/last-applied-configuration: SECRET}}`
 	const spec = `{containers: [{name: c, image: SECRET, command: [SECRET], args: [SECRET], ` +
+		`readinessProbe: {httpGet: {httpHeaders: [{name: A, value: SECRET}]}}, lifecycle: {preStop: {exec: {command: [SECRET]}}}, ` +
 		`env: [{name: A, value: SECRET}]}], securityContext: {windowsOptions: {gmsaCredentialSpec: SECRET}}, ` +
 		`volumes: [{name: v, secret: {secretName: SECRET}}, {name: f, flexVolume: {driver: d, options: {password: SECRET}}}]}`
 	const template = `{metadata: {annotations: {a: SECRET}}, spec: ` + spec + `}`

@@ -98,6 +98,9 @@ func (p *yamlPart) readDocument(root *yaml.Node) error {
 	return nil
 }
 
+// helmSource is the comment that helm template puts above each document.
+var helmSource = regexp.MustCompile(`(?m)^# Source: (.+)\n`)
+
 func (p *yamlPart) readObject(root *yaml.Node) error {
 	t := typeOf(root)
 	items := member(root, "items")
@@ -108,6 +111,9 @@ func (p *yamlPart) readObject(root *yaml.Node) error {
 	doc, err := p.toObject(root)
 	if err != nil {
 		return err
+	}
+	if match := helmSource.FindSubmatch(p.text[:min(len(p.text), 1024)]); match != nil {
+		doc.template = string(match[1])
 	}
 	doc.decodeAhead(typeName{})
 	p.takes = append(p.takes, func() error { return p.addDocument(doc, false) })

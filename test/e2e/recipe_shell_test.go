@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,6 +28,24 @@ func TestRecipeFilesPassTheirLinters(t *testing.T) {
 			t.Errorf("%s: %s", filepath.Base(command[0]), got)
 		}
 	}
+}
+
+// actionlint reads an action only through a workflow that uses it.
+func TestRecipeActionPassesActionlint(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	workflow := strings.Replace(recipeRead(t, recipeSource(t, "examples/ci/github-actions.yml")), "drainguard/drainguard@main", "./", 1)
+	lint := func(workflow string) lab.Result {
+		err := errors.Join(os.MkdirAll(filepath.Join(dir, ".git"), 0o755), os.MkdirAll(filepath.Join(dir, ".github/workflows"), 0o755),
+			os.WriteFile(filepath.Join(dir, "action.yml"), []byte(recipeRead(t, recipeSource(t, "action.yml"))), 0o600),
+			os.WriteFile(filepath.Join(dir, ".github/workflows/check.yml"), []byte(workflow), 0o600))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return lab.Program(t, lab.Tool(t, "actionlint")).In(dir).Run()
+	}
+	lint(workflow).Want(t, 0)
+	recipeSays(t, lint(strings.Replace(workflow, "change: ", "other: ", 1)).Want(t, 1).Stdout, `missing input "change"`)
 }
 
 // recipeTyping types each line and a Tab into a shell on a terminal, then has

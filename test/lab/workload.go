@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // Workload builds a pod or an owner of pods for [Cluster.Add]. For the key
@@ -28,6 +29,9 @@ func workload(kind, key string, replicas int) *Workload {
 	w := &Workload{kind: kind, meta: objectMeta(key), replicas: int32(replicas)}
 	w.template.ObjectMeta = objectMeta("")
 	w.template.Spec.Containers = []corev1.Container{{Name: "main", Image: "example.com/" + w.meta.Name + ":1"}}
+	// The stand-in kubelet runs no probe, but an audit warns of a workload without one.
+	probe := corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(80)}}
+	w.template.Spec.Containers[0].ReadinessProbe = &corev1.Probe{ProbeHandler: probe}
 	return w.Label("app", w.meta.Name)
 }
 

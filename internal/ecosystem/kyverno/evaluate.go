@@ -56,6 +56,14 @@ func (g *Generator) Generate(s *snapshot.Snapshot, on Operation, w *snapshot.Wor
 	return g.render(r)
 }
 
+// GenerateOnAny is Generate for whichever operation the rule answers.
+func (g *Generator) GenerateOnAny(s *snapshot.Snapshot, w *snapshot.Workload) (*policyv1.PodDisruptionBudget, error) {
+	if pdb, err := g.Generate(s, Create, w); pdb != nil || err != nil {
+		return pdb, err
+	}
+	return g.Generate(s, Update, w)
+}
+
 // matchesWorkloads reports whether a kind that has a selector and a pod template triggers the rule.
 func (g *Generator) matchesWorkloads() bool {
 	isWorkload := func(kind string) bool {

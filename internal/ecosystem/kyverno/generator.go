@@ -23,6 +23,8 @@ type Generator struct {
 	// Rule is empty for a GeneratingPolicy, which has none.
 	Rule        string
 	Synchronize bool
+	// Existing is set if it also generates for the workloads that were there before it.
+	Existing bool
 	// SkipsCovered is set when it looks up existing PDBs before it generates.
 	SkipsCovered bool
 	// Beyond names the part of the policy that cannot be evaluated here.
@@ -71,7 +73,12 @@ func Generators(s *snapshot.Snapshot) []*Generator {
 func readRules(base Generator, policy *unstructured.Unstructured) []*Generator {
 	var rules []*Generator
 	for _, rule := range snapshot.Maps(policy.Object, "spec", "rules") {
-		rules = append(rules, readRule(base, rule))
+		g := readRule(base, rule)
+		spec := asMap(policy.Object["spec"])
+		ofPolicy := spec["generateExisting"] == true || spec["generateExistingOnPolicyUpdate"] == true
+		ofRule, overrides := snapshot.Field(rule, "generate", "generateExisting").(bool)
+		g.Existing = ofRule || (ofPolicy && !overrides)
+		rules = append(rules, g)
 	}
 	for _, g := range rules {
 		g.rules = rules
@@ -178,6 +185,7 @@ func soleLabel(selector *metav1.LabelSelector) (key, value string, single bool) 
 func readGeneratingPolicy(g Generator, policy *unstructured.Unstructured) *Generator {
 	g.source = asMap(policy.Object["spec"])
 	g.Synchronize = snapshot.Field(g.source, "evaluation", "synchronize", "enabled") == true
+	g.Existing = snapshot.Field(g.source, "evaluation", "generateExisting", "enabled") == true
 	g.SkipsCovered = mentions(g.source, budgetResource)
 	var celErr error
 	g.cel, celErr = compileCEL(g.source)

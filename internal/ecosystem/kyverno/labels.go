@@ -72,3 +72,12 @@ func ClaimOn(s *snapshot.Snapshot, generators []*Generator, meta *metav1.ObjectM
 	}
 	return claim
 }
+
+// MadeFor reports whether a workload triggered a generated PDB that selects its pods.
+func MadeFor(pdb metav1.Object, w *snapshot.Workload) bool {
+	uid, name := pdb.GetLabels()[TriggerUIDLabel], pdb.GetLabels()[TriggerNameLabel]
+	if uid != "" && w.Meta.UID != "" {
+		return uid == string(w.Meta.UID)
+	}
+	return w.Owner == nil && (name == "" || name == w.Name)
+}

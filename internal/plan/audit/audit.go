@@ -31,6 +31,8 @@ type Audit struct {
 	// TakenAt is when the cluster was read, and Records are the changes that were held then.
 	TakenAt time.Time
 	Records []*record.Record
+	// Change is set by RunChange.
+	Change *Change
 }
 
 // Options narrow an audit, and say what kind of drain to expect.
@@ -55,7 +57,11 @@ type auditor struct {
 
 // Run audits a cluster, or manifests whose pods have been derived. Its only error is that of the context.
 func Run(ctx context.Context, s *snapshot.Snapshot, options Options) (*Audit, error) {
-	checks := &rules.Audit{Scope: options.Scope}
+	return run(ctx, s, options, &rules.Audit{})
+}
+
+func run(ctx context.Context, s *snapshot.Snapshot, options Options, checks *rules.Audit) (*Audit, error) {
+	checks.Scope = options.Scope
 	if s.Derived {
 		checks.EvalErrs = addGeneratedBudgets(s)
 	}
@@ -80,7 +86,7 @@ func Run(ctx context.Context, s *snapshot.Snapshot, options Options) (*Audit, er
 // locateInFiles points each finding at the first of its objects that was read from a file.
 func locateInFiles(s *snapshot.Snapshot, findings []finding.Finding) {
 	for i := range findings {
-		for _, object := range findings[i].Objects {
+		for _, object := range append(slices.Clip(findings[i].Objects), findings[i].Subject) {
 			if location := s.PlaceOf(object); location.File != "" {
 				findings[i].Place = location
 				break
@@ -96,10 +102,7 @@ func addGeneratedBudgets(s *snapshot.Snapshot) map[rules.GeneratorKey]error {
 	shipped := budget.NewIndex(s)
 	for _, g := range kyverno.Generators(s) {
 		for _, w := range s.Workloads {
-			pdb, err := g.Generate(s, kyverno.Create, w)
-			if pdb == nil && err == nil {
-				pdb, err = g.Generate(s, kyverno.Update, w)
-			}
+			pdb, err := g.GenerateOnAny(s, w)
 			if err != nil {
 				evalErrs[rules.GeneratorKey{Policy: g.Policy, Rule: g.Rule}] = err
 			}

@@ -23,13 +23,14 @@ const (
 	Colocated      finding.RuleID = "replicas-colocated"
 	AntiAffinity   finding.RuleID = "anti-affinity-unsatisfiable"
 
+	NoProbe              finding.RuleID = "no-readiness-probe"
 	ControlPlaneDegraded finding.RuleID = "control-plane-degraded"
 )
 
 var availabilityRules = subject{
 	rules: []Rule{
 		{ID: Outage, Downtime: true}, {ID: Degraded}, {ID: ControlPlaneDegraded}, {ID: Restarts},
-		{ID: TrafficDropped}, {ID: CannotSurge}, {ID: Colocated}, {ID: AntiAffinity},
+		{ID: TrafficDropped}, {ID: CannotSurge}, {ID: Colocated}, {ID: AntiAffinity}, {ID: NoProbe},
 	},
 	drain: []check{
 		checking(lastingLosses, movesPods, clusterStays),
@@ -37,6 +38,7 @@ var availabilityRules = subject{
 		checking(lastWorkingPods, movesPods, clusterStays),
 		checking(controlPlaneDegraded),
 		checking(droppedTraffic, movesPods, clusterStays),
+		checking(unprobedWorkloads, keepsAvailability, clusterStays, thorough),
 		checking(unspreadWorkloads, keepsAvailability, clusterStays),
 	},
 	audit: []func(*Audit) []finding.Finding{auditWorkloads},
@@ -103,12 +105,38 @@ func auditWorkloads(a *Audit) (found []finding.Finding) {
 		}
 		seen[pod.Workload] = true
 		found = append(found, unsatisfiableAntiAffinity(a.Cluster, pod.Workload)...)
+		found = append(found, unprobed(a.Cluster, pod, finding.Warning)...)
 		ready := model.Healthy(a.Snap.PodsOf(pod.Workload))
 		if len(ready) > 1 && len(model.NodesOf(ready)) == 1 && ready[0].Node != "" {
 			found = append(found, colocated(a.Cluster, ready))
 		}
 	}
 	return found
+}
+
+// Unprobed is a workload behind a Service whose pods are Ready as soon as they have started.
+type Unprobed struct{ Service snapshot.Ref }
+
+func unprobedWorkloads(d *model.Drain) (found []finding.Finding) {
+	for _, pods := range d.Moving.All() {
+		found = append(found, unprobed(d.Cluster, pods[0], finding.Note)...)
+	}
+	return found
+}
+
+// unprobed leaves out the pods that no drain moves, or waits for.
+func unprobed(c *model.Cluster, pod *snapshot.Pod, severity finding.Severity) []finding.Finding {
+	w := snapshot.Lookup[snapshot.Workload](c.Snap, pod.Workload)
+	if w == nil || !w.ReadyAtOnce() || w.MinReady > 0 || pod.Owner.IsDaemon() || isBatch(pod) {
+		return nil
+	}
+	services := c.ServicesOver(pod.LabelSet)
+	if len(services) == 0 {
+		return nil
+	}
+	f := finding.Finding{Rule: NoProbe, Severity: severity, Subject: w.Ref, Fact: Unprobed{Service: services[0]}}
+	f.Objects = []snapshot.Ref{w.Ref, services[0]}
+	return only(f)
 }
 
 // Together is a workload whose Ready replicas are all on one node, or all on the targets.

@@ -139,6 +139,8 @@ type Audit struct {
 	Scope model.Scope
 	// EvalErrs has why a policy could not be evaluated for a manifest.
 	EvalErrs map[GeneratorKey]error
+	// Shipped, if set, picks the objects of a change.
+	Shipped func(snapshot.Ref) bool
 }
 
 // Findings runs the checks that need no drain. It applies no exception, and leaves nothing out for its scope.

@@ -58,6 +58,7 @@ var tables = map[string]func() table{
 	"availability":   availabilityCases,
 	"budgets":        budgetCases,
 	"clouds":         cloudCases,
+	"changes":        changeCases,
 	"control plane":  controlPlaneCases,
 	"generators":     generatorCases,
 	"guesses":        guessCases,

@@ -10,11 +10,14 @@ import (
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
-// StatusStale is the one rule that is only for a budget which blocks nothing today.
-const StatusStale finding.RuleID = "pdb-status-stale"
+// The rules that are only for a budget which blocks nothing today.
+const (
+	StatusStale finding.RuleID = "pdb-status-stale"
+	Unused      finding.RuleID = "pdb-selects-nothing"
+)
 
 var latentBudgetRules = subject{
-	rules: []Rule{{ID: StatusStale}},
+	rules: []Rule{{ID: StatusStale}, {ID: Unused}},
 	drain: []check{
 		checking(budgetsAtRisk, movesPods),
 		checking(zeroBudgetsAnywhere, keepsAvailability),
@@ -51,9 +54,20 @@ func auditLatentRisks(a *Audit) (found []finding.Finding) {
 			found = append(found, latentRisks(a.Cluster, b, pods)...)
 		} else if a.Snap.Derived && b.PDB.Spec.Selector != nil && len(a.Budgets.Pods(b)) == 0 {
 			found = append(found, withoutWorkload(b))
+		} else if a.Shipped != nil && a.Shipped(b.Ref) && !selectsAnything(a.Cluster, b) {
+			found = append(found, finding.Finding{Rule: Unused, Severity: finding.Warning, Subject: b.Ref, Fact: GuardsNothing{}})
 		}
 	}
 	return found
+}
+
+// GuardsNothing is a change's PDB that selects no pod, and no template of one.
+type GuardsNothing struct{}
+
+func selectsAnything(c *model.Cluster, b *budget.Budget) bool {
+	return len(c.Budgets.Pods(b)) > 0 || slices.ContainsFunc(c.Snap.Workloads, func(w *snapshot.Workload) bool {
+		return w.Namespace == b.Ref.Namespace && slices.Contains(c.Budgets.Over(model.TemplateLabels(w)), b)
+	})
 }
 
 func withoutWorkload(b *budget.Budget) finding.Finding {

@@ -1,8 +1,11 @@
 package rules_test
 
 import (
+	"testing"
+
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/drainguard/drainguard/internal/plan/finding"
@@ -100,5 +103,33 @@ func cronJobCases() map[string]ruleCase {
 			severity: finding.Warning, subject: webRef, fact: is(rules.SelectsCronJob{CronJob: "report"}),
 		},
 		"a count needs no scale": nearMiss(idle.with(build.MinAvailable("web", "1")).drain()),
+	}
+}
+
+func changeCases() table {
+	shipping := func(c cluster) scenario {
+		return func(t *testing.T) []finding.Finding {
+			shipped := func(snapshot.Ref) bool { return true }
+			return (&rules.Audit{Cluster: model.NewCluster(c.snapshot(t), nil), Shipped: shipped}).Findings()
+		}
+	}
+	probed := func(pod *corev1.Pod) { pod.Spec.Containers[0].ReadinessProbe = &corev1.Probe{} }
+	plain := func(*corev1.Pod) {}
+	return table{
+		rules.Unused: {
+			"another app's": {
+				given:    shipping(web(plain, "old", "new").with(build.Node("old"), build.Node("new"), build.MaxUnavailable("api", "1"))),
+				severity: finding.Warning, subject: ref(snapshot.KindBudget, "api"), fact: is(rules.GuardsNothing{}),
+			},
+			"its workload is scaled to zero": nearMiss(shipping(web(plain).with(build.MaxUnavailable("web", "1")))),
+		},
+		rules.NoProbe: {
+			"behind a Service": {
+				given:    web(plain, "old").with(build.Node("old"), build.Node("new"), serviceOf("web")).drain(),
+				severity: finding.Note, subject: webRef, fact: is(rules.Unprobed{Service: ref(snapshot.KindService, "web")}),
+			},
+			"it has one": nearMiss(web(probed, "old").with(build.Node("old"), serviceOf("web")).audit()),
+			"no Service": nearMiss(web(plain, "old").with(build.Node("old")).audit()),
+		},
 	}
 }

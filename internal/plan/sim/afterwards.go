@@ -12,6 +12,9 @@ type Owed struct {
 	willStart bool
 }
 
+// Wanted is a pod that an owner has yet to create, and that will work.
+func Wanted(pod *snapshot.Pod) Owed { return Owed{original: pod, willStart: true} }
+
 // Afterwards lists the pods that the cluster ends with, but for the replacements that are still owed.
 func (r *Result) Afterwards() (pods []*snapshot.Pod, owed []Owed) {
 	unfinished := map[*snapshot.Pod]bool{}

@@ -83,6 +83,15 @@ var availabilityManual = []Entry{
 		Example: "Three replicas with required zone anti-affinity in a one-zone cluster.",
 		Fix:     "Make it required by host and preferred by zone.",
 	},
+	{
+		ID:      rules.NoProbe,
+		Summary: "A workload behind a Service has no readiness probe",
+		Why: "Its pods are Ready as soon as their containers start, so a PDB and a drain both go on before the new pod can serve. " +
+			"A startup probe, a readiness gate or a Deployment's minReadySeconds counts as one. " +
+			"It is a warning in an audit, and a note in a plan.",
+		Example: "A Java service that needs a minute before it answers.",
+		Fix:     "Give its main container a readinessProbe.",
+	},
 }
 
 func writeAvailability(w *writer, fact finding.Fact) {
@@ -96,6 +105,9 @@ func writeAvailability(w *writer, fact finding.Fact) {
 	case rules.ControlPlaneDown:
 		w.say("It is not Ready, so etcd may lose its majority when another node of the control plane goes out.")
 		w.now("Bring it back, roll it by itself first, or remove it from the cluster.")
+	case rules.Unprobed:
+		w.say("It is behind %s and has no readiness probe, so a drain takes a new pod for Ready before it can serve.", f.Service)
+		w.forGood("Give its main container a readinessProbe.")
 	case rules.Displaced:
 		writeDisplaced(w, f)
 	case rules.Dip:

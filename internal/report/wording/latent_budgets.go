@@ -17,6 +17,13 @@ var latentBudgetManual = []Entry{
 		Fix: "Any write to the PDB makes the controller recompute it. " +
 			"If that does not help, check kube-controller-manager.",
 	},
+	{
+		ID:      rules.Unused,
+		Summary: "A change brings a PDB that selects nothing",
+		Why:     "It guards no pod, so a drain may take all of the workload that it was meant for. Only audit --change reports it.",
+		Example: "A selector with app: web, where the pods have app.kubernetes.io/name: web.",
+		Fix:     "Give it the selector and the namespace of its workload.",
+	},
 }
 
 func writeLatentBudget(w *writer, fact finding.Fact) {
@@ -27,6 +34,9 @@ func writeLatentBudget(w *writer, fact finding.Fact) {
 		} else {
 			w.say("It selects no workload in the files, so its budget was not checked.")
 		}
+	case rules.GuardsNothing:
+		w.say("It selects no pod and no workload, in the change or in the cluster, so it guards nothing.")
+		w.forGood("Give it the selector and the namespace of its workload.")
 	case rules.SelectsCronJob:
 		w.say("PDB %s also selects the pods of CronJob %s, and will allow nothing while one exists.", w.Budgets[0].Object.Name, f.CronJob)
 		w.forGood("Narrow its selector, or use an integer minAvailable.")

@@ -1,0 +1,96 @@
+// Package overlay works out the cluster that results when manifests are applied, and its controllers have settled.
+package overlay
+
+import (
+	"maps"
+	"slices"
+
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/drainguard/drainguard/internal/plan/rules"
+	"github.com/drainguard/drainguard/internal/snapshot"
+)
+
+// Result is the cluster after a change. Only the change's objects have a place in it.
+type Result struct {
+	Snap *snapshot.Snapshot
+	// Superseded maps each policy that is taken to be deleted to the corrected one that the change brings.
+	Superseded map[snapshot.Ref]snapshot.Ref
+	// Deferred are the PDBs that a changed policy makes only when their workloads are next deployed.
+	Deferred []*policyv1.PodDisruptionBudget
+	// EvalErrs has why a policy could not be evaluated.
+	EvalErrs map[rules.GeneratorKey]error
+}
+
+type overlay struct {
+	Result
+	before  *snapshot.Snapshot
+	objects map[snapshot.Ref]*snapshot.Stored
+	// changed has the objects that the change adds, or that differ in what the planner reads.
+	changed map[snapshot.Ref]bool
+}
+
+// What runs once is gone by the next drain, and nodes are no manifest's to make.
+var notApplied = []string{snapshot.KindPod, snapshot.KindJob, snapshot.KindNode}
+
+// Apply lays a change over a cluster. Over manifests, it leaves the pods and the generated PDBs for the caller to derive.
+func Apply(before, change *snapshot.Snapshot) (Result, error) {
+	if err := change.ReadCustomWorkloads(); err != nil {
+		return Result{}, err
+	}
+	o := &overlay{before: before, objects: map[snapshot.Ref]*snapshot.Stored{}, changed: map[snapshot.Ref]bool{}}
+	o.EvalErrs = map[rules.GeneratorKey]error{}
+	for _, object := range before.All() {
+		object.Place = snapshot.Place{}
+		o.objects[object.Ref] = object
+	}
+	for _, object := range change.All() {
+		if !slices.Contains(notApplied, object.Kind) {
+			o.put(object)
+		}
+	}
+	o.supersede(change)
+	if len(before.Nodes) == 0 {
+		o.Snap = o.snapshot()
+		return o.Result, nil
+	}
+	owed, err := o.rollOut()
+	if err != nil {
+		return Result{}, err
+	}
+	o.generate()
+	o.Snap = schedule(o.snapshot(), owed)
+	return o.Result, nil
+}
+
+func (o *overlay) snapshot() *snapshot.Snapshot {
+	return snapshot.Of(o.before.Header, slices.Collect(maps.Values(o.objects)))
+}
+
+func (o *overlay) put(object *snapshot.Stored) {
+	var old any
+	if stored := o.objects[object.Ref]; stored != nil {
+		old = stored.Value
+	}
+	switch value := object.Value.(type) {
+	case *snapshot.Workload:
+		was, _ := old.(*snapshot.Workload)
+		object.Value, o.changed[object.Ref] = applyWorkload(was, value)
+	case *policyv1.PodDisruptionBudget:
+		was, _ := old.(*policyv1.PodDisruptionBudget)
+		object.Value = applyBudget(was, value)
+	case *snapshot.Autoscaler:
+		// A ScaledObject stands for the HPA that it has made.
+		maps.DeleteFunc(o.objects, func(_ snapshot.Ref, other *snapshot.Stored) bool {
+			scaler, is := other.Value.(*snapshot.Autoscaler)
+			return is && scaler.Target == value.Target
+		})
+	default:
+		if slices.Contains([]string{snapshot.KindClaim, snapshot.KindVolume, snapshot.KindQuota, snapshot.KindAPIService}, object.Kind) {
+			object.Value = keepBindings(old, value)
+		}
+		o.changed[object.Ref] = old == nil || !equality.Semantic.DeepEqual(specOf(old), specOf(value))
+	}
+	o.objects[object.Ref] = object
+}
