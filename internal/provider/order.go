@@ -30,8 +30,8 @@ const (
 	poolsKey = "pools"
 )
 
-var errOtherNodes = errors.New(orderFault + "Those that match now are new, and nothing was changed. If they are to be emptied, " +
-	"plan again. If they are to stay, drop the gate from the state. " + orderRemedy)
+var errOtherNodes = errors.New("the gate has come too late. " + orderFault + "Those that match now are new, and nothing was changed. " +
+	"If they are to be emptied, plan again. If they are to stay, drop the gate from the state. " + orderRemedy)
 
 // seen keeps a gate from emptying the nodes that are to take the place of its own.
 type seen struct {
