@@ -6,4 +6,4 @@
   types_or: [yaml, json]
   # A PDB and its workload are judged together, whichever of the two the commit touches.
   pass_filenames: false
-  args: [--change=.]
+  args: [--change=manifests]

@@ -43,13 +43,23 @@ func TestAuditOfAChange(t *testing.T) {
 		"a PDB of nothing":     {typo, "--fail-on=warning", 1, "pdb-selects-nothing"},
 		"annotations":          {typo, "--output=github", 0, "change.yaml,line=1::PDB shop/a,b%25: It selects no pod"},
 		"a policy for all":     {strings.Replace(changedPolicy, "EXISTING", "true", 1), "", 1, "this change adds 2 blockers"},
-		"a policy for later":   {strings.Replace(changedPolicy, "EXISTING", "false", 1), "", 0, "deployed again, its policy will add:"},
+		"a policy for later":   {strings.Replace(changedPolicy, "EXISTING", "false", 1), "", 0, "deployed again, a policy will add:"},
 		"no namespace":         {deploymentYAML("name: checkout", ""), "", 2, "say where the change goes with --default-namespace"},
 		"too many pods":        {deploymentYAML(checkout, "replicas: 2000000000, "), "", 2, "check its replicas"},
 		"a dump":               {node("a", "old", "1"), "", 2, "give that with --from"},
-		"an empty file":        {"", "", 2, "no Kubernetes objects"},
-		"gauges":               {typo, "--output=prometheus", 2, "use another format"},
-		"a context too":        {typo, "--context=production", 2, "give them with --change"},
+		"pods that fit nowhere": {
+			strings.Replace(deploymentYAML("name: cart, namespace: web", ""), "{containers", "{nodeSelector: {a: b}, containers", 1),
+			"", 1, "Not every new pod of web/cart could start",
+		},
+		"an edit that is reverted": {
+			strings.Replace(second, "'a,b%'", "checkout-pdb", 1), "", 0, "The cluster has 5 blockers",
+		},
+		"a PDB with no namespace": {
+			strings.Replace(second, "'a,b%', namespace: shop", "checkout-pdb", 1), "", 2, "namespace shop has one of that name",
+		},
+		"an empty file": {"", "", 2, "no Kubernetes objects"},
+		"gauges":        {typo, "--output=prometheus", 2, "use another format"},
+		"a context too": {typo, "--context=production", 2, "give them with --change"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("GITHUB_STEP_SUMMARY", "")

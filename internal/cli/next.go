@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/drainguard/drainguard/internal/kube"
+	"github.com/drainguard/drainguard/internal/option"
+	"github.com/drainguard/drainguard/internal/plan/rules"
+	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 // These never go into a command that is printed: the first three may be secrets.
@@ -80,6 +83,13 @@ func (v *invocation) inputFlagsFor(words []string) []string {
 	c, _ := findCommand(words[1])
 	if words[0] != "drainguard" || findFlag(c.flags, "from") == nil {
 		return nil
+	}
+	for _, f := range v.doc.Findings {
+		// The cluster does not have a policy that a change brings.
+		isShipped := v.given.Values[option.Change] != nil && f.Place.File != "" && f.Place.File != snapshot.StandardInput
+		if c.name == "policy" && isShipped && f.Rule == rules.GeneratorUnsafe && slices.Contains(words[2:], f.Subject.Path()) {
+			return []string{"--from=" + f.Place.File}
+		}
 	}
 	var flags []string
 	for _, path := range v.config.Files.Paths {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/plan/audit"
 	"github.com/drainguard/drainguard/internal/plan/finding"
@@ -61,6 +63,8 @@ func (e *Engine) Audit(ctx context.Context, options AuditOptions) Result {
 		c.result.Findings = c.result.Audit.Findings
 		if change == nil {
 			c.result.Findings = slices.Concat(c.result.Findings, expired, c.lostFences(ctx, snap))
+		} else {
+			c.result.Audit.Change.InDefault = options.Change.DefaultNamespace == "" && brings(change, metav1.NamespaceDefault)
 		}
 		for _, node := range snap.Nodes {
 			c.result.Nodes = append(c.result.Nodes, node.Name)

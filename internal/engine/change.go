@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,16 +33,22 @@ func checkChangeFits(base, change *snapshot.Snapshot, files Files) error {
 	if len(base.Nodes) == 0 && len(base.PodsOn("")) < len(base.Pods) {
 		return fmt.Errorf("no nodes could be read, so the pods of %s have nowhere to go; add the nodes, or let it list them", option.Change)
 	}
-	for _, w := range change.Workloads {
-		isNew := snapshot.Lookup[snapshot.Workload](base, w.Ref) == nil
-		if !isNew || files.DefaultNamespace != "" || w.Namespace != metav1.NamespaceDefault {
-			continue
+	if files.DefaultNamespace != "" || !brings(change, metav1.NamespaceDefault) {
+		return nil
+	}
+	// helm template leaves the namespace out unless a chart writes it.
+	namespaces := map[snapshot.Ref][]string{}
+	for _, object := range base.All() {
+		ref := snapshot.Ref{Kind: object.Kind, Namespace: metav1.NamespaceDefault, Name: object.Name}
+		if change.PlaceOf(ref).File != "" {
+			namespaces[ref] = append(namespaces[ref], object.Namespace)
 		}
-		// helm template leaves the namespace out unless a chart writes it.
-		if i := slices.IndexFunc(base.Workloads, func(o *snapshot.Workload) bool { return o.Kind == w.Kind && o.Name == w.Name }); i >= 0 {
-			place := change.PlaceOf(w.Ref)
+	}
+	for _, ref := range slices.SortedFunc(maps.Keys(namespaces), snapshot.Ref.Compare) {
+		if !slices.Contains(namespaces[ref], metav1.NamespaceDefault) {
+			place := change.PlaceOf(ref)
 			const format = "%s:%d: %s would be new, and namespace %s has one of that name; say where the change goes with %s"
-			return fmt.Errorf(format, place.File, place.Line, w.Ref, base.Workloads[i].Namespace, option.DefaultNamespace)
+			return fmt.Errorf(format, place.File, place.Line, ref, slices.Min(namespaces[ref]), option.DefaultNamespace)
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/audit"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/rules"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
@@ -42,13 +43,32 @@ func changeAccount(p page, d *Document, l limits) {
 		p.paragraph(fmt.Sprintf("%s is taken to replace %s. The verdict holds only if that policy and its PDBs are deleted first.",
 			change.Superseded[old], old.Name))
 	}
-	causeLines(p, "As the workloads are deployed again, its policy will add:", d.accountsOf(change.Later), l)
-	matters := func(f finding.Finding) bool { return f.Severity != finding.Note }
-	causeLines(p, "It mends:", d.accountsOf(finding.Filter(change.Resolved, matters)), l)
+	if change.InDefault {
+		p.paragraph("Objects that name no namespace are taken to go to default. If they do not, give --default-namespace.")
+	}
+	if len(change.Unplaced) > 0 {
+		p.paragraph("Not every new pod of " + firstAndMore(paths(change.Unplaced)) + " could start in this cluster. " +
+			"Their PDBs are judged as if they ran.")
+	}
+	causeLines(p, "As the workloads are deployed again, a policy will add:", d.accountsOf(change.Later), l)
+	causeLines(p, "It mends:", d.accountsOf(mended(d)), l)
 	if blockers := finding.Count(change.Old, finding.Blocker); blockers > 0 {
 		p.paragraph(fmt.Sprintf("The cluster has %s with or without it. An audit without the change lists those.",
 			plaintext.Plural(blockers, "blocker")))
 	}
+}
+
+// mended leaves out a finding that another blocker has only taken the place of, and one that new pods are only hoped to end.
+func mended(d *Document) []finding.Finding {
+	blocked := map[snapshot.Ref]bool{}
+	for _, f := range finding.Filter(d.Findings, finding.Finding.Blocks) {
+		blocked[f.Subject] = true
+	}
+	return finding.Filter(d.change().Resolved, func(f finding.Finding) bool {
+		// A new blocker can stop a simulated drain before it meets an old one.
+		mayBeHidden := f.InDrainOf != finding.Target{} && len(blocked) > 0
+		return !mayBeHidden && f.Severity != finding.Note && f.Rule != rules.Unhealthy && !blocked[f.Subject]
+	})
 }
 
 // places is for the blockers that stand in a table of PDBs, which has no room for them.
@@ -58,9 +78,9 @@ func places(p page, d *Document, l limits) {
 		return
 	}
 	finding.Sort(located)
-	p.heading("In the change:")
+	p.heading("Where the change causes them:")
 	for _, f := range first(l.rows, located) {
-		p.line(1, f.Subject.String(), at(f.Place)+".")
+		p.line(1, "For "+f.Subject.String(), at(f.Place)+".")
 	}
 	andMore(p, len(located), l.rows)
 }
@@ -71,7 +91,11 @@ func causeLines(p page, heading string, accounts []account, l limits) {
 	}
 	p.heading(heading)
 	for _, a := range first(l.rows, accounts) {
-		p.line(1, "", fmt.Sprintf("%s (%s).", a.summary, strings.Join(a.rules(), ", ")))
+		text := fmt.Sprintf("%s (%s)", a.summary, strings.Join(a.rules(), ", "))
+		if subjects := a.subjects(); len(subjects) > 0 {
+			text += ", for " + firstAndMore(paths(subjects))
+		}
+		p.line(1, "", text+".")
 	}
 	andMore(p, len(accounts), l.rows)
 }

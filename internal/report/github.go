@@ -7,6 +7,7 @@ import (
 
 	"github.com/drainguard/drainguard/internal/plaintext"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 // These are the runner's own escapes; see src/Runner.Common/ActionCommand.cs in actions/runner.
@@ -28,7 +29,7 @@ func Annotations(d *Document) string {
 		case place.Template != "":
 			// What Helm has rendered is not in the pull request, and its lines are not the template's.
 			properties += ",file=" + propertyEscaper.Replace(plaintext.Escape(place.Template))
-		case place.File != "":
+		case place.File != "" && place.File != snapshot.StandardInput:
 			path := filepath.ToSlash(filepath.Clean(place.File))
 			properties += fmt.Sprintf(",file=%s,line=%d", propertyEscaper.Replace(plaintext.Escape(path)), place.Line)
 		}

@@ -60,6 +60,9 @@ type Place struct {
 	Template string `json:"template,omitempty"`
 }
 
+// StandardInput is the File of what was piped in.
+const StandardInput = "standard input"
+
 // Unread is a list that was refused or failed.
 type Unread struct {
 	Kind string `json:"kind"`

@@ -70,7 +70,7 @@ var keptAnnotationPrefixes = []string{
 	"meta.helm.sh/",
 	"argocd.argoproj.io/tracking-id",
 	ArgoSyncOptions, ArgoCompareOptions, HandoverAnnotation, nodeNeedsAnnotation, hostDataAnnotation, rayJobAnnotation,
-	noProbeAnnotation,
+	noProbeAnnotation, imagesAnnotation,
 	"kustomize.toolkit.fluxcd.io/reconcile",
 	"helm.toolkit.fluxcd.io/driftDetection",
 	"storageclass.kubernetes.io/is-default-class",

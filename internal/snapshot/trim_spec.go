@@ -19,7 +19,7 @@ func trimTemplate(template *corev1.PodTemplateSpec) {
 		}
 		noteNodeNeeds(&template.ObjectMeta, &template.Spec)
 		noteHostData(&template.ObjectMeta, &template.Spec)
-		noteNoProbe(&template.ObjectMeta, &template.Spec)
+		markTemplate(&template.ObjectMeta, &template.Spec)
 		trimSpec(&template.Spec)
 	}
 }

@@ -69,7 +69,7 @@ func (f Files) Snapshot() (*snapshot.Snapshot, error) {
 	return s, checkNamespaces(s, c.defaulted)
 }
 
-const standardInput = "standard input"
+const standardInput = snapshot.StandardInput
 
 func (f Files) names() string {
 	names := slices.Clone(f.Paths)

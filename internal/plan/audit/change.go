@@ -18,8 +18,11 @@ type Change struct {
 	Old, Resolved []finding.Finding
 	// Later are the blockers that a policy of the change adds once each workload is deployed again.
 	Later []finding.Finding
-	// Superseded is as in package overlay.
+	// Superseded and Unplaced are as in package overlay.
 	Superseded map[snapshot.Ref]snapshot.Ref
+	Unplaced   []snapshot.Ref
+	// InDefault is set if some of its objects are in the default namespace, and nobody has said that they belong there.
+	InDefault bool
 }
 
 // RunChange audits a cluster, or manifests, with a change and without it.
@@ -45,7 +48,7 @@ func RunChange(ctx context.Context, base, change *snapshot.Snapshot, options Opt
 	if err != nil {
 		return nil, err
 	}
-	after.Change = &Change{Superseded: applied.Superseded}
+	after.Change = &Change{Superseded: applied.Superseded, Unplaced: applied.Unplaced}
 	if len(applied.Deferred) > 0 {
 		redeployed := applied.Snap.Changed(slices.Concat(applied.Snap.Budgets, applied.Deferred), nil)
 		checks := &rules.Audit{Cluster: model.NewCluster(redeployed, options.GeneratedBy), Scope: options.Scope}
@@ -53,6 +56,12 @@ func RunChange(ctx context.Context, base, change *snapshot.Snapshot, options Opt
 		after.Change.Later = finding.Filter(later, finding.Finding.Blocks)
 	}
 	after.Findings, after.Change.Old = split(after.Findings, before.Findings)
+	for i, f := range after.Findings {
+		if f.Rule == rules.Colocated {
+			// Where the new pods go is a guess.
+			after.Findings[i].Severity = finding.Note
+		}
+	}
 	remains := byKey(slices.Concat(after.Findings, after.Change.Old))
 	after.Change.Resolved = finding.Filter(before.Findings, func(f finding.Finding) bool { return remains[f.Key()] == nil })
 	after.Verdict = plan.Drainable.With(after.Findings)

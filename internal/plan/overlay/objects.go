@@ -39,10 +39,11 @@ func applyWorkload(old, manifest *snapshot.Workload) (applied *snapshot.Workload
 		applied.Revision = old.Revision
 	}
 	hasItsLabels := labels.SelectorFromValidatedSet(applied.Meta.Labels).Matches(labels.Set(old.Meta.Labels))
-	return applied, applied.Template != old.Template || applied.Replicas != old.Replicas || !hasItsLabels
+	hasOtherPods := applied.Template != old.Template || applied.Replicas != old.Replicas || applied.HasOtherImages(old)
+	return applied, hasOtherPods || !hasItsLabels
 }
 
-// sameTemplate cannot see an image or a variable, but a change to one leaves pods that the planner takes for the same.
+// sameTemplate passes over images and variables, since a change to one leaves pods that the planner takes for the same.
 func sameTemplate(a, b *snapshot.Workload) bool {
 	return maps.Equal(a.PodLabels, b.PodLabels) && snapshot.SameAnnotations(a.PodAnnotations, b.PodAnnotations) &&
 		equality.Semantic.DeepEqual(withDefaults(a.Template), withDefaults(b.Template))

@@ -8,6 +8,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/drainguard/drainguard/internal/ecosystem/kyverno"
 	"github.com/drainguard/drainguard/internal/plan/rules"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -17,16 +18,20 @@ type Result struct {
 	Snap *snapshot.Snapshot
 	// Superseded maps each policy that is taken to be deleted to the corrected one that the change brings.
 	Superseded map[snapshot.Ref]snapshot.Ref
-	// Deferred are the PDBs that a changed policy makes only when their workloads are next deployed.
+	// Deferred are the PDBs that a policy makes only when their workloads are next deployed.
 	Deferred []*policyv1.PodDisruptionBudget
+	// Unplaced are the workloads with a new pod that could not start.
+	Unplaced []snapshot.Ref
 	// EvalErrs has why a policy could not be evaluated.
 	EvalErrs map[rules.GeneratorKey]error
 }
 
 type overlay struct {
 	Result
-	before  *snapshot.Snapshot
-	objects map[snapshot.Ref]*snapshot.Stored
+	before *snapshot.Snapshot
+	// generators are those from before the change.
+	generators []*kyverno.Generator
+	objects    map[snapshot.Ref]*snapshot.Stored
 	// changed has the objects that the change adds, or that differ in what the planner reads.
 	changed map[snapshot.Ref]bool
 }
@@ -40,17 +45,18 @@ func Apply(before, change *snapshot.Snapshot) (Result, error) {
 		return Result{}, err
 	}
 	o := &overlay{before: before, objects: map[snapshot.Ref]*snapshot.Stored{}, changed: map[snapshot.Ref]bool{}}
+	o.generators = kyverno.Generators(before)
 	o.EvalErrs = map[rules.GeneratorKey]error{}
 	for _, object := range before.All() {
 		object.Place = snapshot.Place{}
 		o.objects[object.Ref] = object
 	}
+	o.supersede(change)
 	for _, object := range change.All() {
-		if !slices.Contains(notApplied, object.Kind) {
+		if !slices.Contains(notApplied, object.Kind) && !o.isReverted(object.Ref) {
 			o.put(object)
 		}
 	}
-	o.supersede(change)
 	if len(before.Nodes) == 0 {
 		o.Snap = o.snapshot()
 		return o.Result, nil
@@ -60,7 +66,7 @@ func Apply(before, change *snapshot.Snapshot) (Result, error) {
 		return Result{}, err
 	}
 	o.generate()
-	o.Snap = schedule(o.snapshot(), owed)
+	o.schedule(o.snapshot(), owed)
 	return o.Result, nil
 }
 

@@ -168,10 +168,11 @@ func (o *overlay) addDaemons(w *snapshot.Workload) {
 	}
 }
 
-// schedule adds the owed pods where the scheduler would put them. One that fits nowhere stays Pending, and all others turn Ready.
-func schedule(s *snapshot.Snapshot, owed []*snapshot.Pod) *snapshot.Snapshot {
-	if len(owed) == 0 {
-		return s
+// schedule adds the owed pods where the scheduler would put them. One that cannot start is Ready on no node, as
+// a manifest's is: its pool may be yet to come, and a Pending pod would hide the faults of its PDBs.
+func (o *overlay) schedule(s *snapshot.Snapshot, owed []*snapshot.Pod) {
+	if o.Snap = s; len(owed) == 0 {
+		return
 	}
 	// In a rollout, a webhook's old pods answer until its new ones do. And the change may bring the Secrets that its pods need.
 	lenient := *s
@@ -190,14 +191,22 @@ func schedule(s *snapshot.Snapshot, owed []*snapshot.Pod) *snapshot.Snapshot {
 		isOwed[victim.Ref()] = true
 	}
 	for _, pod := range settled.Cluster.Pods() {
-		if isOwed[pod.Ref()] {
-			pod.Unschedulable = pod.Node == ""
+		if isOwed[pod.Ref()] && pod.Ready {
+			delete(isOwed, pod.Ref())
 			pods = append(pods, pod)
+		}
+	}
+	for _, pod := range owed {
+		if isOwed[pod.Ref()] {
+			pod.Phase = corev1.PodRunning
+			pod.Ready = true
+			pods = append(pods, pod)
+			o.Unplaced = slices.Compact(append(o.Unplaced, pod.Workload))
 		}
 	}
 	var nodes []*corev1.Node
 	for node := range settled.Cluster.Nodes() {
 		nodes = append(nodes, node)
 	}
-	return s.Later(nodes, pods)
+	o.Snap = s.Later(nodes, pods)
 }

@@ -15,7 +15,7 @@ import (
 // supersede takes a policy and its PDBs to be deleted if the change brings its correction, which has to have another name.
 func (o *overlay) supersede(change *snapshot.Snapshot) {
 	o.Superseded = map[snapshot.Ref]snapshot.Ref{}
-	for _, g := range kyverno.Generators(o.before) {
+	for _, g := range o.generators {
 		corrected := g.Policy
 		corrected.Name = g.CorrectedName()
 		if change.PlaceOf(corrected).File != "" && change.PlaceOf(g.Policy).File == "" {
@@ -24,6 +24,16 @@ func (o *overlay) supersede(change *snapshot.Snapshot) {
 			o.removeGenerated(g, func(*policyv1.PodDisruptionBudget) bool { return true })
 		}
 	}
+}
+
+// isReverted reports whether a policy that stays would undo an edit to an object.
+func (o *overlay) isReverted(ref snapshot.Ref) bool {
+	pdb := snapshot.Lookup[policyv1.PodDisruptionBudget](o.before, ref)
+	if pdb == nil {
+		return false
+	}
+	claim := kyverno.ClaimOn(o.before, o.generators, &pdb.ObjectMeta)
+	return claim != nil && claim.Synchronized && o.objects[claim.Policy] != nil
 }
 
 func (o *overlay) removeGenerated(g *kyverno.Generator, goes func(*policyv1.PodDisruptionBudget) bool) {
@@ -38,7 +48,7 @@ func (o *overlay) removeGenerated(g *kyverno.Generator, goes func(*policyv1.PodD
 	}
 }
 
-// generate runs each policy on the workloads that have changed, and a policy that has changed on all.
+// generate runs each policy on the workloads of the change, and a policy that has changed on all.
 func (o *overlay) generate() {
 	withoutPods := maps.Clone(o.objects)
 	maps.DeleteFunc(withoutPods, func(ref snapshot.Ref, _ *snapshot.Stored) bool { return ref.Kind == snapshot.KindPod })
@@ -48,7 +58,7 @@ func (o *overlay) generate() {
 		var made []*policyv1.PodDisruptionBudget
 		judged := map[*policyv1.PodDisruptionBudget]bool{}
 		for _, w := range s.Workloads {
-			if !o.changed[w.Ref] && !o.changed[g.Policy] {
+			if s.PlaceOf(w.Ref).File == "" && !o.changed[w.Ref] && !o.changed[g.Policy] {
 				continue
 			}
 			pdb, own, err := o.generateFor(s, budgets, g, w)
@@ -56,10 +66,14 @@ func (o *overlay) generate() {
 				o.EvalErrs[rules.GeneratorKey{Policy: g.Policy, Rule: g.Rule}] = err
 				continue
 			}
-			if isDue := o.changed[w.Ref] || g.Existing || len(own) > 0; pdb != nil && isDue {
+			if isDue := o.changed[w.Ref] || (o.changed[g.Policy] && (g.Existing || len(own) > 0)); !isDue {
+				if pdb != nil && o.objects[snapshot.BudgetRef(pdb)] == nil {
+					o.Deferred = append(o.Deferred, pdb)
+				}
+				continue
+			}
+			if pdb != nil {
 				made = append(made, pdb)
-			} else if pdb != nil && o.objects[snapshot.BudgetRef(pdb)] == nil {
-				o.Deferred = append(o.Deferred, pdb)
 			}
 			for _, b := range own {
 				judged[b] = true

@@ -35,7 +35,7 @@ func writeLatentBudget(w *writer, fact finding.Fact) {
 			w.say("It selects no workload in the files, so its budget was not checked.")
 		}
 	case rules.GuardsNothing:
-		w.say("It selects no pod and no workload, in the change or in the cluster, so it guards nothing.")
+		w.say("It selects no pod in the cluster, and no workload there or in the change.")
 		w.forGood("Give it the selector and the namespace of its workload.")
 	case rules.SelectsCronJob:
 		w.say("PDB %s also selects the pods of CronJob %s, and will allow nothing while one exists.", w.Budgets[0].Object.Name, f.CronJob)

@@ -68,6 +68,9 @@ func compare(nodes, runs int) error {
 	if err := compareSlowPaths(binary, file, runs); err != nil || nodes == 0 {
 		return err
 	}
+	if err := compareChange(binary, file, nodes, runs); err != nil {
+		return err
+	}
 	fmt.Println("\n| Namespaces | Nodes | File | Decode | Plan | Plan / decode | Peak | Against a tenth | Audit / plan | Peak |\n" +
 		"|---|---|---|---|---|---|---|---|---|---|")
 	for _, oneNamespace := range []bool{false, true} {
