@@ -121,7 +121,9 @@ func TestReplacementsWithNowhereToGo(t *testing.T) {
 	initNeeds := func(cpu string, sidecar bool) *lab.Workload {
 		return pair().Needs("cpu", "1").With(func(spec *corev1.PodSpec) {
 			init := lab.Pod("shop/init").Needs("cpu", cpu).Object().(*corev1.Pod).Spec.Containers[0]
-			if init.Name = "init"; sidecar {
+			init.Name = "init"
+			init.ReadinessProbe = nil
+			if sidecar {
 				init.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 			}
 			spec.InitContainers = []corev1.Container{init}

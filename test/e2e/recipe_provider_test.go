@@ -102,7 +102,6 @@ func (r *providerRig) tagTheCluster() {
 func TestRecipeProviderTellsWhenTerraformDropsTheOrder(t *testing.T) {
 	t.Parallel()
 	r := newProviderRig(t)
-	// OpenTofu stops with a cycle where the pool is a resource of its own.
 	r.tool = "terraform"
 	r.connection += clusterAddress
 	system := r.gate("system", "pool = \"system\"\ntriggers_replace = azurerm_kubernetes_cluster.this.default_node_pool[0].vm_size")
@@ -113,7 +112,18 @@ func TestRecipeProviderTellsWhenTerraformDropsTheOrder(t *testing.T) {
 
 	r.tagTheCluster()
 	r.declare("", system)
-	recipeSays(t, r.run("apply -auto-approve", 0), "may remove the nodes before the gate runs", "drainguard came too late for pool old")
+	// Terraform walks its graph in no fixed order, so it either drops the gate's edge or finds the cycle.
+	applied := r.command("apply -auto-approve").Run()
+	r.wantNoWrites(mark)
+	if strings.Contains(applied.Stderr, "Error: Cycle") {
+		r.wantNodes("old-1 system-1")
+		r.run("apply -auto-approve -target=azurerm_kubernetes_cluster.this", 0)
+		r.run("apply -auto-approve", 0)
+		r.wantDrained(mark, "old-1")
+	} else {
+		recipeSays(t, applied.Want(t, 0).Stdout, "may remove the nodes before the gate runs", "drainguard came too late for pool old")
+	}
+	mark = r.Mark()
 
 	r.world.cluster = strings.Replace(r.world.cluster, `"small"`, "\"large\"\ntemporary_name_for_rotation = \"spare\"", 1)
 	r.declare("", system)
