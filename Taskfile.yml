@@ -10,10 +10,14 @@ tasks:
     cmd: go build -o drainguard ./cmd/drainguard
 
   test:
-    desc: Run the unit tests and the lab tests
+    desc: Run the unit tests and the lab's smoke set
     cmds:
       - go test ./...
-      - go test -C test -timeout 30m ./...
+      - go test -C test ./e2e -run Smoke
+
+  test:lab:
+    desc: Run the lab tests that need no build tag
+    cmd: go test -C test -timeout 30m ./...
 
   test:unit:
     desc: Run the tests that need no cluster
@@ -81,7 +85,7 @@ tasks:
       - GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/...
 
   test:compat:
-    desc: Check this build against the records, snapshots, flags and Terraform state of an earlier one
+    desc: Check this build against the records, snapshots, flags and Terraform state of the earlier releases
     cmd: go test -C test -timeout 30m -tags compat ./e2e -run Compat
 
   fuzz:

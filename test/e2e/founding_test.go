@@ -108,7 +108,7 @@ func TestFoundingCaseIsUntouchedWithoutConsent(t *testing.T) {
 	}
 }
 
-func TestFoundingCaseDrainsWithFixAndIsPutBack(t *testing.T) {
+func TestSmokeFoundingCaseDrainsWithFixAndIsPutBack(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t)
 	kyverno := lab.DaprKyverno(c)
@@ -160,7 +160,7 @@ func TestFoundingCaseDrainsWithFixAndIsPutBack(t *testing.T) {
 	c.Settle()
 }
 
-func TestFoundingCaseIsRestoredByAnotherProcess(t *testing.T) {
+func TestSmokeFoundingCaseIsRestoredByAnotherProcess(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t)
 	lab.DaprKyverno(c)

@@ -68,7 +68,7 @@ func (r *drainRig) wantHandedOver(want ...string) {
 	}
 }
 
-func TestSurgeFirstNeverLeavesAWorkloadShort(t *testing.T) {
+func TestSmokeSurgeFirstNeverLeavesAWorkloadShort(t *testing.T) {
 	t.Parallel()
 	for flags, most := range map[string]int{"": 8, "--max-surge 1": 7, "--max-surge 100%": 11} {
 		t.Run(flags, func(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/drainguard/drainguard/test/lab"
 )
 
-func TestRollRebootsInBatches(t *testing.T) {
+func TestSmokeRollRebootsInBatches(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t)
 	nodes := addApps(c, 6, "zone-a")

@@ -127,7 +127,7 @@ func (r *releaseRig) wantLedger(got teardownResult, want ...string) {
 	}
 }
 
-func TestTeardownReleasesAllButRetainedDisks(t *testing.T) {
+func TestSmokeTeardownReleasesAllButRetainedDisks(t *testing.T) {
 	t.Parallel()
 	r := newReleaseRig(t, fixWithFences)
 	r.fill()
