@@ -24,35 +24,36 @@ func compatCandidates(t *testing.T, command *lab.Command) []string {
 }
 
 func TestCompatEveryNameIsStillThere(t *testing.T) {
-	t.Parallel()
-	commands := compatCandidates(t, compatOld(t, "__complete", ""))
-	questions := [][]string{{""}, {"explain", ""}}
-	for _, command := range commands {
-		questions = append(questions, []string{command, "-"}, []string{command, "-o", ""})
-	}
-	checked := 0
-	for _, words := range questions {
-		args := append([]string{"__complete"}, words...)
-		now := compatCandidates(t, lab.Offline(t, args...))
-		for _, name := range compatCandidates(t, compatOld(t, args...)) {
-			checked++
-			if !slices.Contains(now, name) {
-				t.Errorf("after %q, %s is gone", words, name)
+	withEachRelease(t, func(t *testing.T, release lab.Release) {
+		commands := compatCandidates(t, release.Command(t, "__complete", ""))
+		questions := [][]string{{""}, {"explain", ""}}
+		for _, command := range commands {
+			questions = append(questions, []string{command, "-"}, []string{command, "-o", ""})
+		}
+		checked := 0
+		for _, words := range questions {
+			args := append([]string{"__complete"}, words...)
+			now := compatCandidates(t, lab.Offline(t, args...))
+			for _, name := range compatCandidates(t, release.Command(t, args...)) {
+				checked++
+				if !slices.Contains(now, name) {
+					t.Errorf("after %q, %s is gone", words, name)
+				}
 			}
 		}
-	}
-	if checked < 300 {
-		t.Errorf("the older build listed only %d names", checked)
-	}
+		if checked < 300 {
+			t.Errorf("the older build listed only %d names", checked)
+		}
 
-	for _, command := range commands {
-		now := compatHelpLines(lab.Offline(t, command, "--help").Run().Want(t, 0))
-		for flag, words := range compatHelpLines(compatOld(t, command, "--help").Run().Want(t, 0)) {
-			if !slices.Equal(now[flag], words) {
-				t.Errorf("%s had %q, and now has %q", command, words, now[flag])
+		for _, command := range commands {
+			now := compatHelpLines(lab.Offline(t, command, "--help").Run().Want(t, 0))
+			for flag, words := range compatHelpLines(release.Command(t, command, "--help").Run().Want(t, 0)) {
+				if !slices.Equal(now[flag], words) {
+					t.Errorf("%s had %q, and now has %q", command, words, now[flag])
+				}
 			}
 		}
-	}
+	})
 }
 
 // compatHelpLines gives, for each flag, its alias, default and variable.
@@ -69,41 +70,42 @@ func compatHelpLines(help lab.Result) map[string][]string {
 }
 
 func TestCompatEveryFlagIsAcceptedWithTheSameResult(t *testing.T) {
-	t.Parallel()
-	c := compatCluster(t, fixWithFences)
-	user := c.DrainguardIdentity()
-	// A flag that is not listed is a switch.
-	values := map[string]string{
-		"--pool": "old", "--all-nodes": "false", "--output": "json", "--dry-run": "server", "--log-format": "json",
-		"--allow": "pod-returns", "--fail-on": "blocker", "--generated-by": "made=by-a-script",
-		"--fix-pdb": "shop/api", "--fix-method": "patch", "--namespace": "shop", "--exclude-namespace": "default",
-		"--grace-period": "5", "--pod-selector": "app", "--skip-wait-for-delete-timeout": "60",
-		"--timeout": "1m", "--renew-every": "1s", "--stall-timeout": "10s", "--unreachable-wait": "10s",
-		"--max-parallel-nodes": "1", "--soak": "1s", "--state-namespace": "default", "--default-namespace": "shop",
-		// A dry run calls neither.
-		"--health-url": "http://127.0.0.1:1/", "--notify-url": "http://127.0.0.1:1/",
-		"--kubeconfig": user.Kubeconfig, "--context": lab.ContextName, "--cluster": "", "--user": "",
-		"--server": c.Config.Host, "--token": user.Token, "--request-timeout": "30s", "--tls-server-name": "",
-		"--cluster-uid": string(c.Get("namespaces", "kube-system").GetUID()),
-		"--as":          "", "--as-uid": "", "--as-group": "", "--insecure-skip-tls-verify": "false",
-		"--certificate-authority": "", "--client-certificate": "", "--client-key": "",
-	}
-	// These rule out --pool and a live cluster. The other compat tests use --from.
-	apart := []string{"--selector", "--from"}
-
-	for _, command := range []string{"plan", "drain", "teardown", "fix", "restore", "audit"} {
-		args := []string{command}
-		for _, flag := range compatCandidates(t, compatOld(t, "__complete", command, "-")) {
-			if value, takesValue := values[flag]; takesValue {
-				args = append(args, flag+"="+value)
-			} else if !slices.Contains(apart, flag) {
-				args = append(args, flag)
-			}
+	withEachRelease(t, func(t *testing.T, release lab.Release) {
+		c := compatCluster(t, fixWithFences)
+		user := c.DrainguardIdentity()
+		// A flag that is not listed is a switch.
+		values := map[string]string{
+			"--pool": "old", "--all-nodes": "false", "--output": "json", "--dry-run": "server", "--log-format": "json",
+			"--allow": "pod-returns", "--fail-on": "blocker", "--generated-by": "made=by-a-script",
+			"--fix-pdb": "shop/api", "--fix-method": "patch", "--namespace": "shop", "--exclude-namespace": "default",
+			"--grace-period": "5", "--pod-selector": "app", "--skip-wait-for-delete-timeout": "60",
+			"--timeout": "1m", "--renew-every": "1s", "--stall-timeout": "10s", "--unreachable-wait": "10s",
+			"--max-parallel-nodes": "1", "--soak": "1s", "--state-namespace": "default", "--default-namespace": "shop",
+			// A dry run calls neither.
+			"--health-url": "http://127.0.0.1:1/", "--notify-url": "http://127.0.0.1:1/",
+			"--kubeconfig": user.Kubeconfig, "--context": lab.ContextName, "--cluster": "", "--user": "",
+			"--server": c.Config.Host, "--token": user.Token, "--request-timeout": "30s", "--tls-server-name": "",
+			"--cluster-uid": string(c.Get("namespaces", "kube-system").GetUID()),
+			"--as":          "", "--as-uid": "", "--as-group": "", "--insecure-skip-tls-verify": "false",
+			"--certificate-authority": "", "--client-certificate": "", "--client-key": "",
 		}
-		compatWantSameReport(t, compatOld(t, args...).Run(), lab.Offline(t, args...).Run())
-	}
-	bySelector := []string{"plan", "-l", lab.PoolLabel + "=old", "-o", "json"}
-	compatWantSameReport(t, compatOld(t, bySelector...).As(user).Run(), c.Drainguard(bySelector...))
+		// These rule out --pool and a live cluster. The other compat tests use --from.
+		apart := []string{"--selector", "--from"}
+
+		for _, command := range []string{"plan", "drain", "teardown", "fix", "restore", "audit"} {
+			args := []string{command}
+			for _, flag := range compatCandidates(t, release.Command(t, "__complete", command, "-")) {
+				if value, takesValue := values[flag]; takesValue {
+					args = append(args, flag+"="+value)
+				} else if !slices.Contains(apart, flag) {
+					args = append(args, flag)
+				}
+			}
+			compatWantSameReport(t, release.Command(t, args...).Run(), lab.Offline(t, args...).Run())
+		}
+		bySelector := []string{"plan", "-l", lab.PoolLabel + "=old", "-o", "json"}
+		compatWantSameReport(t, release.Command(t, bySelector...).As(user).Run(), c.Drainguard(bySelector...))
+	})
 }
 
 // compatWantSameReport checks the exit code and every JSON field of the older build, but for the wording.

@@ -20,13 +20,15 @@ import (
 )
 
 // recipeBuild keeps the user's home, where Go's caches are, and has no limit on its time.
-func recipeBuild(t *testing.T, dir string, env []string, command ...string) {
+func recipeBuild(t *testing.T, dir string, env []string, command ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
-	if output, err := cmd.CombinedOutput(); err != nil {
+	output, err := cmd.CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v: %v\n%s", command, err, output)
 	}
+	return string(output)
 }
 
 // recipeClone has only what is committed, as a user's clone would.
@@ -50,10 +52,20 @@ func recipeFoundingDrain(t *testing.T, drainguard func(r *recipeRig, args ...str
 	r.wantState(before)
 }
 
-func TestPackagingGoInstall(t *testing.T) {
+func TestPackagingGoInstallFromAGitURL(t *testing.T) {
 	t.Parallel()
+	const module = "github.com/drainguard/drainguard"
 	clone, bin := recipeClone(t), t.TempDir()
-	recipeBuild(t, clone, []string{"GOBIN=" + bin}, "go", "install", "./cmd/drainguard")
+	commit := strings.TrimSpace(recipeBuild(t, clone, nil, "git", "rev-parse", "HEAD"))
+	recipeBuild(t, clone, nil, "git", "checkout", "--quiet", "-B", "main")
+	recipeBuild(t, clone, nil, "go", "mod", "download")
+	modules := strings.TrimSpace(recipeBuild(t, clone, nil, "go", "env", "GOMODCACHE"))
+	// Git is sent to the clone, and the other modules come from the cache, so that nothing leaves the machine.
+	env := []string{
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + clone + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
+		"GIT_ALLOW_PROTOCOL=file", "GONOPROXY=" + module, "GOPROXY=file://" + modules + "/cache/download", "GOSUMDB=off", "GOBIN=" + bin,
+	}
+	recipeBuild(t, bin, env, "go", "install", module+"/cmd/drainguard@"+commit)
 	if err := os.RemoveAll(clone); err != nil {
 		t.Fatal(err)
 	}

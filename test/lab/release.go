@@ -13,6 +13,12 @@ type Release struct {
 	Binary string
 }
 
+// Command prepares that drainguard, with no kubeconfig.
+func (r Release) Command(t T, args ...string) *Command {
+	t.Helper()
+	return Program(t, r.Binary, args...)
+}
+
 // BuildRelease builds a commit. The result lasts until the tests end.
 func BuildRelease(commit string) (Release, error) {
 	root, err := Root()
