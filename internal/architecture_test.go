@@ -1,7 +1,8 @@
-// Package internal_test checks the limits of docs/architecture.md that the linter cannot, and the links of the manual.
+// Package internal_test checks the limits of docs/internals/architecture.md that the linter cannot, and the links of the manual.
 package internal_test
 
 import (
+	"cmp"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -159,12 +160,14 @@ func stringOf(node ast.Node) (text string) {
 }
 
 var (
-	markdownCode = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
+	markdownCode    = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
+	markdownHeading = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchor     = regexp.MustCompile(`[^\w -]`)
 	// The forms are [text](target), [label]: target, and an attribute in HTML.
 	markdownLink = regexp.MustCompile(`(?m)(?:\]\(<?|^\[[^\]^]+\]: +<?|\b(?:src|href)=")([^\s)">]+)`)
 )
 
-func TestMarkdownLinksLeadToFiles(t *testing.T) {
+func TestMarkdownLinksLeadSomewhere(t *testing.T) {
 	for _, name := range filesUnder(t, ".md", ".") {
 		prose := markdownCode.ReplaceAllString(read(t, name), "")
 		for _, match := range markdownLink.FindAllStringSubmatch(prose, -1) {
@@ -173,14 +176,26 @@ func TestMarkdownLinksLeadToFiles(t *testing.T) {
 				t.Errorf("%s: %v", name, err)
 				continue
 			}
-			if link.IsAbs() || link.Host != "" || link.Path == "" {
+			if link.IsAbs() || link.Host != "" {
 				continue
 			}
-			if _, err := fs.Stat(repository, path.Join(path.Dir(name), link.Path)); err != nil {
+			target := path.Join(path.Dir(name), cmp.Or(link.Path, path.Base(name)))
+			if _, err := fs.Stat(repository, target); err != nil {
 				t.Errorf("%s links to %s, which does not exist", name, match[1])
+			} else if link.Fragment != "" && !slices.Contains(anchors(read(t, target)), link.Fragment) {
+				t.Errorf("%s links to %s, but there is no such heading", name, match[1])
 			}
 		}
 	}
+}
+
+// anchors names the headings as GitHub does.
+func anchors(page string) (names []string) {
+	for _, match := range markdownHeading.FindAllStringSubmatch(page, -1) {
+		words := notInAnchor.ReplaceAllString(strings.ToLower(match[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
 }
 
 // filesUnder leaves out what builds and downloads put in the tree. It fails on an empty list, which would pass every check.

@@ -1,4 +1,4 @@
-# docs/watch.md is the manual. As it stands here, drainguard only observes.
+# docs/guides/run-unattended.md is the manual. As it stands here, drainguard only observes.
 
 image:
   # Where you have pushed the image.

@@ -2,6 +2,9 @@
 # Reimages the nodes of an AKS pool, in the largest batches that are safe. Run it again to resume.
 #
 #   DRAINGUARD_FIX=true reimage-pool.sh my-group my-cluster apps --max-unavailable 2
+#
+# Further arguments are flags of drainguard roll, and running this is consent to its fixes. It goes to the scale set
+# and not through AKS, so use it to reset nodes, and an upgrade to change their image.
 set -euo pipefail
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"

@@ -2,6 +2,11 @@
 # Replaces an AKS node pool with a new one. Run it again to resume.
 #
 #   DRAINGUARD_FIX=true rotate-pool.sh my-group my-cluster blue green --node-vm-size Standard_D8s_v5
+#
+# It plans the drain of blue onto nodes of the same size, before any machine is paid for. It then adds green with the
+# mode, count, size, pod limit, labels, taints and zones of blue, but not its autoscaling or Spot priority. Further
+# arguments go to az aks nodepool add: --labels and --node-taints add to what was copied, and any other replaces it.
+# It plans again, turns off the autoscaler of blue, drains it, and deletes it. A failure undoes none of the earlier steps.
 set -euo pipefail
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"

@@ -3,6 +3,10 @@
 # them back however the upgrade ends. A blocked plan starts no upgrade.
 #
 #   upgrade-pool.sh my-group my-cluster apps --node-image-only
+#
+# Running this is consent to the fixes. The plan counts on a surge node, so for a pool that has none, first check
+# drainguard plan NODE --fix. If az is interrupted, the fixes are put back while Azure goes on. To hold them again, run
+# drainguard fix --pool POOL --assume-replacements --all-pdbs, and drainguard restore --all once the upgrade has ended.
 set -euo pipefail
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"

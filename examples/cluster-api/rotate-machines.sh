@@ -3,6 +3,10 @@
 # has emptied its node. Run it again to resume.
 #
 #   DRAINGUARD_FIX=true rotate-machines.sh management.yaml workload.yaml my-namespace my-workers
+#
+# It uses the current context of each kubeconfig, and labels the nodes drainguard-rotate. It counts on no extra node, so
+# scale up by one first if the others lack room. It takes one Machine at a time, unless DRAINGUARD_MAX_UNAVAILABLE
+# allows more, and before each it waits until all are Running. MACHINE_TIMEOUT_SECONDS (1800) limits each batch and each wait.
 set -euo pipefail
 
 # Nodes do not name their MachineDeployment for sure, so they get this label.

@@ -63,10 +63,11 @@ func TestReadmeShowsRealOutput(t *testing.T) {
 	_, shown, _ := strings.Cut(string(readme), "```console\n")
 	shown, _, _ = strings.Cut(shown, "```")
 	command, output, _ := strings.Cut(shown, "\n")
-	if !strings.HasPrefix(command, "$ drainguard plan") {
+	args, runs := strings.CutPrefix(command, "$ go run ./cmd/drainguard ")
+	if !runs {
 		t.Fatalf("the README's first example is %q", command)
 	}
-	rest := run(t, "", strings.Fields(command)[2:]...).stdout
+	rest := run(t, "", strings.Fields(args)...).stdout
 	for part := range strings.SplitSeq(output, "...\n") {
 		var found bool
 		if _, rest, found = strings.Cut(rest, part); !found {

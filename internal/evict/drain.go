@@ -1,5 +1,9 @@
 // Package evict empties nodes at the pace that their PDBs allow, and hands pods over where the plan says so.
 // One goroutine owns all state; watches and requests report to it.
+//
+// It has its own filters and eviction, since kubectl's send a request for each DaemonSet pod, sleep, and name no UID.
+// kubectl's filters are still the last check. Each PDB has one eviction under way at a time: two would conflict on its
+// status, and the server then sleeps half a second.
 package evict
 
 import (

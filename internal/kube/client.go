@@ -1,4 +1,7 @@
 // Package kube connects to a cluster, lists and watches it, and tells its kinds of failure apart.
+//
+// The transport retries reads, and Retry all else but evictions, whose 429 and 500 are answers. client-go trusts a silent
+// watch for minutes, so Reflector renews the vital ones from their last bookmark, which costs no list.
 package kube
 
 import (

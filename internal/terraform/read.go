@@ -1,6 +1,9 @@
 // Package terraform works out what a Terraform or OpenTofu plan does to a cluster's nodes.
 //
 // A plan has credentials in clear text. Only names, sizes and addresses outlive Read, and no error quotes the input.
+//
+// An apply is one more drain: this package only fills in the planner's options. Each cloud is one table of attributes,
+// and what is not in it leaves the verdict unknown.
 package terraform
 
 import (

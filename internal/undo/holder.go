@@ -2,6 +2,10 @@
 // change from the moment it is recorded until it is put back. The record is
 // written first, and every step may be the last: the process can be killed
 // between any two writes, and a restore from another machine still works.
+//
+// A run renews one heartbeat, since renewing each record would be thousands of writes. Time limits are on requests and
+// not on steps, as a limit on a step would turn a slow server into a failed undo. PDBs share fences because the API
+// server has to compile every policy.
 package undo
 
 import (

@@ -38,9 +38,9 @@ func TestUninstallHooksRunAfterATeardown(t *testing.T) {
 	t.Parallel()
 	recommended := regexp.MustCompile(`drainguard (teardown .*) && terraform destroy`)
 	for name, line := range map[string]func(*releaseRig) string{
-		"as the README has it": func(r *releaseRig) string {
-			line := recommended.FindStringSubmatch(recipeRead(r.t, recipeSource(r.t, "README.md")))[1]
-			return strings.Replace(line, "--context old", "--context lab", 1)
+		"as the manual has it": func(r *releaseRig) string {
+			line := recommended.FindStringSubmatch(recipeRead(r.t, recipeSource(r.t, "docs/teardown.md")))[1]
+			return strings.Replace(line, "--context staging", "--context lab", 1)
 		},
 		"by default, for a plan that destroys a release": func(r *releaseRig) string {
 			plan := terraformPlan(r.Config.Host, "aws_eks_cluster", "aws_eks_node_group", "helm_release")
