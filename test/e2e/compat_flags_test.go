@@ -5,6 +5,8 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -73,6 +75,8 @@ func TestCompatEveryFlagIsAcceptedWithTheSameResult(t *testing.T) {
 	withEachRelease(t, func(t *testing.T, release lab.Release) {
 		c := compatCluster(t, fixWithFences)
 		user := c.DrainguardIdentity()
+		config := filepath.Join(t.TempDir(), "config.yaml")
+		c.Must(os.WriteFile(config, []byte("allow: [{rule: pod-unmanaged, namespace: shop, reason: It is a shell.}]"), 0o600))
 		// A flag that is not listed is a switch.
 		values := map[string]string{
 			"--pool": "old", "--all-nodes": "false", "--output": "json", "--dry-run": "server", "--log-format": "json",
@@ -88,9 +92,12 @@ func TestCompatEveryFlagIsAcceptedWithTheSameResult(t *testing.T) {
 			"--cluster-uid": string(c.Get("namespaces", "kube-system").GetUID()),
 			"--as":          "", "--as-uid": "", "--as-group": "", "--insecure-skip-tls-verify": "false",
 			"--certificate-authority": "", "--client-certificate": "", "--client-key": "",
+			"--add-pool": "name=extra,like=old,count=1", "--config": config, "--for": "1s",
+			// Each of these rules out another flag.
+			"--external": "false", "--all-pdbs": "false",
 		}
-		// These rule out --pool and a live cluster. The other compat tests use --from.
-		apart := []string{"--selector", "--from"}
+		// These rule out --pool and a live cluster, or need a management cluster. Their names are checked above.
+		apart := []string{"--selector", "--from", "--terraform-plan", "--terraform-cluster", "--drain-rules"}
 
 		for _, command := range []string{"plan", "drain", "teardown", "fix", "restore", "audit"} {
 			args := []string{command}

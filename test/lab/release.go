@@ -2,6 +2,7 @@ package lab
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 )
@@ -38,9 +39,11 @@ func BuildRelease(commit string) (Release, error) {
 	release := Release{Source: dir, Binary: filepath.Join(dir, "drainguard")}
 	for _, step := range []*exec.Cmd{
 		exec.Command("tar", "-xf", archive),
-		exec.Command("go", "build", "-buildvcs=false", "-o", release.Binary, "./cmd/drainguard"),
+		// Without the folder's name in it, the build is cached from one run to the next.
+		exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", release.Binary, "./cmd/drainguard"),
 	} {
 		step.Dir = dir
+		step.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if err := runToEnd(step); err != nil {
 			return Release{}, fmt.Errorf("build commit %s: %w", commit, err)
 		}
