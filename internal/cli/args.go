@@ -25,6 +25,8 @@ type commandLine struct {
 	// wrapped is what follows "--"; nil without one.
 	wrapped []string
 	help    bool
+	// helpAll asks for every flag, and comes with help.
+	helpAll bool
 	version bool
 }
 
@@ -87,6 +89,9 @@ func parseLine(args []string) (commandLine, error) {
 		switch {
 		case arg == "--help" || arg == "-h" || arg == "-help" || (arg == "help" && line.command == ""):
 			line.help = true
+		case arg == "--help-all" || arg == "-help-all":
+			line.help = true
+			line.helpAll = true
 		case slices.Contains([]string{"--version", "-v", "version"}, arg) && len(args) == 0 && line.command == "":
 			line.version = true
 		case len(arg) > 1 && arg[0] == '-':

@@ -74,6 +74,7 @@ func TestEnvironmentSetsFlagsAndSecretsAreNotRepeated(t *testing.T) {
 	for _, args := range [][]string{
 		{"plan", "--from=examples/dapr-kyverno", "--token=hunter2", "--server=https://me:hunter2@127.0.0.1:1"},
 		{"drain", "--help"},
+		{"drain", "--help-all"},
 	} {
 		if r := run(t, "", args...); r.code != 0 || strings.Contains(r.stdout+r.stderr, "hunter2") {
 			t.Errorf("%q: %+v", args, r)

@@ -125,7 +125,7 @@ func newApp(process Process, line commandLine) *cli.App {
 		ExitErrHandler:            func(*cli.Context, error) {},
 	}
 	for _, c := range commands() {
-		app.Commands = append(app.Commands, &cli.Command{
+		entry := &cli.Command{
 			Name:            c.name,
 			Usage:           c.summary,
 			ArgsUsage:       c.arguments,
@@ -141,7 +141,11 @@ func newApp(process Process, line commandLine) *cli.App {
 				v := &invocation{Process: process, line: line, flags: flagValues{parsed}}
 				return v.run(parsed.Context, c)
 			},
-		})
+		}
+		if !line.helpAll {
+			entry.CustomHelpTemplate = c.shortHelp()
+		}
+		app.Commands = append(app.Commands, entry)
 	}
 	return app
 }

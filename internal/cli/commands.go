@@ -32,7 +32,9 @@ type command struct {
 	// formats are the values of --output, the default first.
 	formats []string
 	flags   []cli.Flag
-	run     func(*invocation, context.Context) error
+	// common names the flags that --help shows, in their order. --help-all has the others.
+	common []string
+	run    func(*invocation, context.Context) error
 }
 
 func (c command) takesNodes() bool { return c.maxArguments == math.MaxInt }
@@ -98,7 +100,8 @@ func planCommand() command {
 		flags: slices.Concat(fileFlags(), []cli.Flag{addPoolFlag(), externalFlag(), returningFlag()}, handoverFlags(), probeFlags(),
 			upgradeFlags(), pacingFlags(),
 			unlisted(writingFlags()), unlisted(append(drainingFlags(), balancerFlag()))),
-		run: (*invocation).plan,
+		common: []string{"pool", "selector", "fix", "surge", "delete-emptydir-data", "from", "context", "details", "output"},
+		run:    (*invocation).plan,
 		description: `$ drainguard plan node-1 node-2
 $ drainguard plan --pool old --fix
 $ drainguard plan --pool old --add-pool name=new,like=old,count=auto
@@ -117,8 +120,10 @@ func drainCommand() command {
 		formats: pictureFormats,
 		flags: slices.Concat([]cli.Flag{returningFlag(), balancerFlag()},
 			writingFlags(), probeFlags(), pacingFlags(), drainingFlags(), handoverFlags()),
-		run: (*invocation).drain,
+		common: []string{"pool", "selector", "delete-emptydir-data", "force", "fix", "surge", "dry-run", "yes", "timeout", "context"},
+		run:    (*invocation).drain,
 		description: `$ drainguard drain node-1
+$ drainguard drain --pool old --delete-emptydir-data
 $ drainguard drain --pool old --fix --surge --yes
 $ drainguard drain --pool old --surge-first --max-surge 100%
 
@@ -135,6 +140,7 @@ func rollCommand() command {
 	c.arguments += " -- COMMAND..."
 	c.flags = without(c.flags, "timeout", "soak", "returning", "assume-replacements", flagTerraformPlan, flagTerraformCluster)
 	c.flags = slices.Concat(c.flags, rollFlags(), fileFlags())
+	c.common = []string{"pool", "selector", "expect", "max-unavailable", "delete-emptydir-data", "fix", "dry-run", "yes", "context"}
 	c.run = (*invocation).roll
 	c.description = `Plans every batch first. It then drains each, runs the command for its nodes,
 waits until they are back and the workloads are whole, and goes on. The command
@@ -164,7 +170,8 @@ func teardownCommand() command {
 			running.toggle("skip-drain", "only clear the budgets, and leave the pods running for hooks and controllers"),
 			running.toggle("evict-webhooks", "evict the webhooks, APIs and controllers that the destroy needs too, last"),
 		}),
-		run: (*invocation).teardown,
+		common: []string{"all-nodes", "pool", "terraform-plan", "skip-drain", "dry-run", "yes", "context", "cluster-uid"},
+		run:    (*invocation).teardown,
 		description: `Suspends every PDB over a pod on the targets, and implies --force and
 --delete-emptydir-data. It needs --context, --server, --cluster-uid, or a
 --kubeconfig with one context. Exit codes are those of drain.
@@ -191,7 +198,8 @@ func fixCommand() command {
 			fixes.toggle("best-effort", "make the fixes that are safe although other blockers stay, and exit 0 with those listed"),
 			fixes.duration("for", 0, "hold the fixes for this `DURATION`, then put them back"),
 		}),
-		run: (*invocation).fix,
+		common: []string{"pool", "all-nodes", "terraform-plan", "surge", "for", "best-effort", "dry-run", "yes", "context"},
+		run:    (*invocation).fix,
 		description: `It implies --fix. Alone, it keeps the fixes until restore. With --for, it puts
 them back after that time. With a command, it runs that, puts them back, and
 exits with the command's code (4 if the restore fails). Without --best-effort,
@@ -215,7 +223,8 @@ func restoreCommand() command {
 			targets.toggle("field-managers", "instead, take drainguard out of the managedFields of objects that no run holds"),
 			detailsFlag(),
 		}),
-		run: (*invocation).restore,
+		common: []string{"all", "dry-run", "yes", "context"},
+		run:    (*invocation).restore,
 		description: `With neither RUN nor --all, it lists the changes. It spares runs that are
 alive, and is safe to repeat. Exits 4 if something could not be put back.
 
@@ -236,7 +245,8 @@ func watchCommand() command {
 				running.text("metrics-address", "", "serve /metrics, /healthz and /readyz at `HOST:PORT`"),
 				running.toggle(flagStop, "stop every replica, and put back what they hold, as before an uninstall"),
 			}),
-		run: (*invocation).watch,
+		common: []string{"fix", "surge", "dry-run", "yes", "metrics-address", "context"},
+		run:    (*invocation).watch,
 		description: `When a node is cordoned, or an autoscaler or Karpenter starts on it, this makes
 the fixes that the flags allow, and puts them back afterwards. Without a fix
 flag it only reports. It never cordons or evicts.
@@ -263,7 +273,8 @@ func auditCommand() command {
 			detailsFlag(),
 			notifyFlag(),
 		}),
-		run: (*invocation).audit,
+		common: []string{"namespace", "from", "change", "fail-on", "context", "details", "output"},
+		run:    (*invocation).audit,
 		description: `$ drainguard audit
 $ helm template ./chart | drainguard audit --change - --context production
 $ helm template ./chart | drainguard audit --from - --from policy.yaml
@@ -280,6 +291,7 @@ func policyCommand() command {
 		arguments:    "[[NAMESPACE/]NAME]",
 		maxArguments: 1,
 		flags:        slices.Concat(inputFlags(), clusterFlags()),
+		common:       []string{"from", "context"},
 		run:          (*invocation).policy,
 		description: `Prints YAML for kubectl apply, and changes nothing. The steps for replacing the
 old policy go to standard error. Without a name, it corrects every such policy.
@@ -296,6 +308,7 @@ func snapshotCommand() command {
 		maxArguments: 1,
 		formats:      []string{formatJSON},
 		flags:        clusterFlags(),
+		common:       []string{"context"},
 		run:          (*invocation).snapshot,
 		description: `Writes JSON to FILE (compressed if it ends in .gz), or to standard output.
 It contains no Secrets, environment values or commands.
@@ -311,6 +324,7 @@ func explainCommand() command {
 		arguments:    "[RULE]",
 		maxArguments: 1,
 		formats:      reportFormats,
+		common:       []string{"output"},
 		run:          (*invocation).explain,
 		description:  "$ drainguard explain pdb-overlap",
 	}

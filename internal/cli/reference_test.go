@@ -16,7 +16,7 @@ const referenceIntro = `# Commands and flags
 Flags may come before or after the arguments. Each flag can also be set by a variable, such as
 ` + "`DRAINGUARD_FIX_PDB` for `--fix-pdb`" + `, or in a [config file](exceptions.md#the-config-file).
 ` + "`plan` also accepts the flags of `drain`" + `, so that a script can pass both the same.
-`
+` + "A command's `--help` shows the flags that most runs need, and `--help-all` shows every one.\n"
 
 func TestReferenceIsCurrent(t *testing.T) {
 	var page strings.Builder

@@ -47,15 +47,29 @@ func TestCompatEveryNameIsStillThere(t *testing.T) {
 			t.Errorf("the older build listed only %d names", checked)
 		}
 
+		compared := 0
 		for _, command := range commands {
-			now := compatHelpLines(lab.Offline(t, command, "--help").Run().Want(t, 0))
-			for flag, words := range compatHelpLines(release.Command(t, command, "--help").Run().Want(t, 0)) {
+			now := compatHelpLines(lab.Offline(t, command, "--help-all").Run().Want(t, 0))
+			for flag, words := range compatHelpLines(compatFullHelp(t, release, command)) {
+				compared++
 				if !slices.Equal(now[flag], words) {
 					t.Errorf("%s had %q, and now has %q", command, words, now[flag])
 				}
 			}
 		}
+		if compared < 200 {
+			t.Errorf("the older build's help listed only %d flags", compared)
+		}
 	})
+}
+
+// compatFullHelp falls back on --help, which lists every flag in a build that lacks --help-all.
+func compatFullHelp(t *testing.T, release lab.Release, command string) lab.Result {
+	t.Helper()
+	if help := release.Command(t, command, "--help-all").Run(); help.Code == 0 {
+		return help
+	}
+	return release.Command(t, command, "--help").Run().Want(t, 0)
 }
 
 // compatHelpLines gives, for each flag, its alias, default and variable.

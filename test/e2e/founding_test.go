@@ -95,6 +95,7 @@ func TestFoundingCaseIsUntouchedWithoutConsent(t *testing.T) {
 		{"drain old-1 --fix --yes --dry-run=client", 0},
 		{"drain old-1 --fix --yes --dry-run=server", 0},
 		{"drain old-1 --fix --yes --help", 0},
+		{"drain old-1 --fix --yes --help-all", 0},
 		{"drain --fix --yes old-1 -h", 0},
 	} {
 		mark := c.Mark()
