@@ -21,6 +21,10 @@ import (
 
 // Drain plans, fixes, cordons, evicts, verifies, and puts the fixes back.
 func (e *Engine) Drain(ctx context.Context, options DrainOptions) Result {
+	return e.offeringWayOut(ctx, options, func(e *Engine, options DrainOptions) Result { return e.drainOnce(ctx, options) })
+}
+
+func (e *Engine) drainOnce(ctx context.Context, options DrainOptions) Result {
 	return e.do(ctx, options.Validate(), func(ctx context.Context, c *call) error {
 		r := c.newDrain("drain", options)
 		r.work = func(ctx context.Context) error {

@@ -111,6 +111,8 @@ type WriteOptions struct {
 	Approve func(context.Context, Proposal) error
 	// Planned, if set, is given the plan of a run that is about to ask or start. An error stops the run.
 	Planned func(Result) error
+	// accepted is set in the run that follows a yes to an Offer.
+	accepted *acceptedOffer
 
 	// Abandon, if set, stops the undo when it is closed. The call's context does
 	// not: a run that is cancelled still puts its changes back.
@@ -170,6 +172,9 @@ type DrainOptions struct {
 	// Progress, if set, is called a few times a second while pods are evicted, and
 	// with no nodes once that is over. The drain waits for it.
 	Progress func(status.Progress)
+	// Offer, if set, is asked whether a Drain or a Roll that only settings keep from passing may run with them. Its yes stands
+	// for Approve's, unless the plan then has something that the offer lacked. A dry run and an Approved one make no offer.
+	Offer func(context.Context, Offer) bool
 }
 
 // RollOptions are those of Roll. Pacing's Soak is the pause between batches, and Returning stands for an Expect of a reboot.

@@ -30,7 +30,14 @@ import (
 func (e *Engine) Roll(ctx context.Context, options RollOptions) Result {
 	untimed := *e
 	untimed.config.Timeout = new(ptr.Deref(e.config.Timeout, 0))
-	return untimed.do(ctx, options.Validate(), func(ctx context.Context, c *call) error {
+	return untimed.offeringWayOut(ctx, options.DrainOptions, func(e *Engine, drain DrainOptions) Result {
+		options.DrainOptions = drain
+		return e.rollOnce(ctx, options)
+	})
+}
+
+func (e *Engine) rollOnce(ctx context.Context, options RollOptions) Result {
+	return e.do(ctx, options.Validate(), func(ctx context.Context, c *call) error {
 		if options.Returning && options.Expect == roll.ExpectEither {
 			options.Expect = roll.ExpectReboot
 		}

@@ -115,6 +115,11 @@ func (r *rollRun) drainBatch(ctx context.Context, batch *drainRun) error {
 
 // approveBatch asks again for what the plan of the whole roll did not show.
 func (r *rollRun) approveBatch(ctx context.Context, batch *drainRun) error {
+	if r.accepted != nil {
+		if err := r.accepted.checkLosses(r.result.Findings, batch.result.Findings); err != nil {
+			return err
+		}
+	}
 	changes := batch.chosen.Changes
 	if len(changes) > 0 && (!r.consented || len(fix.NewRisks(changes, r.result.Changes)) > 0) {
 		shown := Result{Result: status.Result{Context: r.result.Context, Changes: changes}}

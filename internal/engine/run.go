@@ -129,8 +129,14 @@ func (r *run) seekApproval(ctx context.Context) error {
 			return err
 		}
 	}
-	// A drain with no fix does what kubectl drain does, which does not ask either.
-	if r.drain.Mode == mode.Drain && len(r.chosen.Changes) == 0 {
+	switch {
+	case r.accepted != nil && r.accepted.covers(r.result.Result):
+		r.consented = len(r.accepted.shown.Changes) > 0
+		return nil
+	case r.accepted != nil:
+		r.Log.Warn().Msg("the cluster has changed, and the plan now has a node, a change or a warning that the offer did not show")
+	case r.drain.Mode == mode.Drain && len(r.chosen.Changes) == 0:
+		// A drain with no fix does what kubectl drain does, which does not ask either.
 		r.consented = r.Approved
 		return nil
 	}
@@ -141,7 +147,8 @@ func (r *run) seekApproval(ctx context.Context) error {
 	if err := r.approve(ctx, proposal); err != nil {
 		return err
 	}
-	r.consented = true
+	// A yes to a drain with no change is none to the changes that it may need later.
+	r.consented = r.accepted == nil || len(r.chosen.Changes) > 0
 	return nil
 }
 
