@@ -53,6 +53,14 @@ func (d *Document) accountOf(c *cause) account {
 	return a
 }
 
+// inBrief is the summary, with the first of what it is about.
+func (a account) inBrief() string {
+	if subjects := a.subjects(); len(subjects) > 0 {
+		return a.summary + " (" + firstAndMore(paths(subjects)) + ")"
+	}
+	return a.summary
+}
+
 func nounFor(rule finding.RuleID, subject snapshot.Ref) string {
 	if rule == rules.DeletionStuck {
 		return "object"

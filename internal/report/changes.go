@@ -37,9 +37,17 @@ func changeList(p page, all []fix.Change, l limits) {
 	if len(all) == 0 || l == unlimited {
 		return
 	}
+	changesByObject(p, all, l.rows+3)
+	explainActions(p, all)
+	for _, warning := range changeWarnings(all) {
+		p.line(1, "Beware", warning)
+	}
+}
+
+// changesByObject gives one line to each of the first so many objects.
+func changesByObject(p page, all []fix.Change, rows int) {
 	objects, byObject := grouped(all, func(change fix.Change) (snapshot.Ref, fix.Change) { return change.Object, change })
 	p.heading(changesHeading)
-	rows := l.rows + 3
 	for _, object := range first(rows, objects) {
 		own := byObject[object]
 		actions := distinct(mapped(own, func(change fix.Change) string { return string(change.Action) }))
@@ -47,18 +55,20 @@ func changeList(p page, all []fix.Change, l limits) {
 		p.line(1, object.String(), plaintext.List(actions)+", as "+wording.Reason(own[len(own)-1])+".")
 	}
 	andMore(p, len(objects), rows)
-	explainActions(p, all)
-	for _, warning := range changeWarnings(all) {
-		p.line(1, "Beware", warning)
-	}
 }
 
-// changeWarnings names the objects that each warning is on.
-func changeWarnings(all []fix.Change) []string {
+// risksOf names the objects that each risk is to.
+func risksOf(all []fix.Change) (risks []fix.Risk, objects map[fix.Risk][]string) {
 	warned := filtered(all, func(change fix.Change) bool { return change.Risk.Any() })
-	warnings, objects := grouped(warned, func(change fix.Change) (fix.Risk, string) { return change.Risk, change.Object.String() })
+	risks, objects = grouped(warned, func(change fix.Change) (fix.Risk, string) { return change.Risk, change.Object.String() })
 	// Downtime comes first, so that the cap never hides it.
-	slices.SortStableFunc(warnings, func(a, b fix.Risk) int { return oneIf(b.Downtime()) - oneIf(a.Downtime()) })
+	slices.SortStableFunc(risks, func(a, b fix.Risk) int { return oneIf(b.Downtime()) - oneIf(a.Downtime()) })
+	return risks, objects
+}
+
+// changeWarnings sums up the first few risks.
+func changeWarnings(all []fix.Change) []string {
+	warnings, objects := risksOf(all)
 	const shown = 4
 	var lines []string
 	for _, warning := range first(shown, warnings) {

@@ -87,11 +87,7 @@ func beyondFlags(p page, d *Document) {
 	// A fix that is withheld only waits for one of the others.
 	remaining := slices.DeleteFunc(way.Remaining(), func(f finding.Finding) bool { return f.FixWithheld && !f.Root.NoRoom })
 	for _, a := range d.accountsOf(remaining) {
-		text := a.summary
-		if subjects := a.subjects(); len(subjects) > 0 {
-			text += " (" + firstAndMore(paths(subjects)) + ")"
-		}
-		texts = append(texts, text)
+		texts = append(texts, a.inBrief())
 	}
 	if len(texts) == 0 {
 		if len(way.Settings) > 0 || way.NeedsNodes {
@@ -116,29 +112,35 @@ func beyondFlags(p page, d *Document) {
 
 // harms says what the added flags give up. No such flag goes into a command without its line here.
 func harms(d *Document) []string {
+	way := d.WayOut
+	return append(settingHarms(d.Words, way.Settings, way.Findings), changeWarnings(fix.NewRisks(way.Changes, d.Changes))...)
+}
+
+// settingHarms takes the findings of the plan that has the settings.
+func settingHarms(words wording.Style, settings []finding.Setting, findings []finding.Finding) []string {
 	var lines []string
 	adds := func(name option.Name, rule finding.RuleID) bool {
-		return slices.ContainsFunc(d.WayOut.Settings, func(s finding.Setting) bool { return s.Option == name && s.Exception.Rule == rule })
+		return slices.ContainsFunc(settings, func(s finding.Setting) bool { return s.Option == name && s.Exception.Rule == rule })
 	}
 	harmed := func(rule finding.RuleID) string {
-		found := finding.Filter(d.WayOut.Findings, func(f finding.Finding) bool { return f.Rule == rule && len(f.Pods) > 0 && !f.Awaited })
+		found := finding.Filter(findings, func(f finding.Finding) bool { return f.Rule == rule && len(f.Pods) > 0 && !f.Awaited })
 		return oneOrCount(distinct(mapped(found, func(f finding.Finding) snapshot.Ref { return f.Subject })))
 	}
 	if adds(option.DeleteEmptyDir, "") {
-		given := d.Words.Option(option.DeleteEmptyDir)
+		given := words.Option(option.DeleteEmptyDir)
 		lines = append(lines, fmt.Sprintf("%s loses the emptyDir data of %s.", given, harmed(rules.LocalStorage)))
 	}
 	if adds(option.Force, "") {
-		given := d.Words.Option(option.Force)
+		given := words.Option(option.Force)
 		lines = append(lines, fmt.Sprintf("%s evicts %s, which nothing brings back.", given, harmed(rules.Unmanaged)))
 	}
 	if rule := rules.DoNotDisrupt; adds(option.Allow, rule) {
-		lines = append(lines, fmt.Sprintf("%s evicts %s in spite of the mark.", d.Words.Setting(finding.Allowing(rule)), harmed(rule)))
+		lines = append(lines, fmt.Sprintf("%s evicts %s in spite of the mark.", words.Setting(finding.Allowing(rule)), harmed(rule)))
 	}
 	if rule := rules.DrainOrder; adds(option.Allow, rule) {
-		lines = append(lines, d.Words.Setting(finding.Allowing(rule))+" evicts pods out of the order that the MachineDrainRules give.")
+		lines = append(lines, words.Setting(finding.Allowing(rule))+" evicts pods out of the order that the MachineDrainRules give.")
 	}
-	return append(lines, changeWarnings(fix.NewRisks(d.WayOut.Changes, d.Changes))...)
+	return lines
 }
 
 func oneOrCount(workloads []snapshot.Ref) string {

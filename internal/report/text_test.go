@@ -19,7 +19,7 @@ func reportsWith(t *testing.T, text string, style Style) []string {
 	d := planned(t, closed(text), overlapped("api"+text), bare(text), objects{nodeIn(text, text)})
 	d.Context = text
 	d.Next = append(d.Next, "--context="+text)
-	reports := []string{Plan(d, style), Consent(d, style)}
+	reports := []string{Plan(d, style), Consent(d, style), Question(d, style, 24), Offer(d, d, style, 24)}
 	d.Cause = text
 	d.Run = &status.Run{Phase: status.Failed, Remaining: []status.Pod{waiting(text, status.PDB, text)}}
 	d.Records = []record.Result{{Object: ref(snapshot.KindBudget, text), Status: record.Failed, Detail: text}}
