@@ -100,6 +100,7 @@ linters:
           deny:
             - { pkg: github.com/drainguard/drainguard/internal/kube/kubetest, desc: it is for tests }
             - { pkg: github.com/drainguard/drainguard/internal/snapshot/snapshottest, desc: it is for tests }
+            - { pkg: github.com/drainguard/drainguard/internal/terminaltest, desc: it is for tests }
   exclusions:
     rules:
       - linters: [forbidigo]

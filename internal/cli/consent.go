@@ -15,13 +15,37 @@ import (
 // showPlan prints the plan of a run that is about to ask or start. With JSON or HTML, stdout waits for the end.
 func (v *invocation) showPlan(result engine.Result) error {
 	v.setResult(result)
-	if v.output.once() {
+	onScreen := isTerminal(v.Stdout)
+	if v.output.once() || (onScreen && v.acceptedFlags != nil) {
 		return nil
 	}
-	if _, err := io.WriteString(v.reports, report.Consent(&v.doc, v.style())+"\n"); err != nil {
+	v.planOnScreen = onScreen
+	var text string
+	if onScreen && v.mayAsk() && v.output.format == formatText {
+		text = report.Question(&v.doc, v.style(), linesForPlan(v.Stdout))
+	} else {
+		text = report.Consent(&v.doc, v.style())
+	}
+	if _, err := io.WriteString(v.reports, text+"\n"); err != nil {
 		return fmt.Errorf("write the plan: %w", err)
 	}
 	return nil
+}
+
+// mayAsk reports whether someone is there to see a question and to answer it.
+func (v *invocation) mayAsk() bool {
+	return isTerminal(v.Stdin) && isTerminal(v.Stderr) && !v.write.Approved
+}
+
+// questionStyle is for a plan on standard error, which is text whatever the report's format.
+func (v *invocation) questionStyle() report.Style {
+	return report.Style{Colour: colourWanted(), Details: v.flags.Bool("details")}
+}
+
+// linesForPlan leaves room for the question.
+func linesForPlan(terminal io.Writer) int {
+	_, rows := terminalSize(terminal)
+	return rows - 4
 }
 
 func (v *invocation) approveRun(ctx context.Context, proposal engine.Proposal) error {
@@ -30,21 +54,31 @@ func (v *invocation) approveRun(ctx context.Context, proposal engine.Proposal) e
 		_, _ = io.WriteString(v.messages, report.Changes(proposal.Result.Changes))
 		return v.ask(ctx, "also make "+plaintext.Plural(proposal.Changes, "change")+" for a new blocker")
 	}
-	if v.output.once() && isTerminal(v.Stdin) {
-		if _, err := io.WriteString(v.messages, report.Consent(&v.doc, report.Style{})); err != nil {
-			return fmt.Errorf("write the plan: %w", err)
-		}
+	switch {
+	case v.planOnScreen:
+	case v.mayAsk():
+		_, _ = io.WriteString(v.messages, report.Question(&v.doc, v.questionStyle(), linesForPlan(v.Stderr)))
+	case v.output.once() && isTerminal(v.Stdin):
+		_, _ = io.WriteString(v.messages, report.Consent(&v.doc, report.Style{}))
 	}
-	question := "make " + plaintext.Plural(proposal.Changes, "change")
-	if count := len(proposal.Result.Releases); count > 0 {
-		question += ", delete " + plaintext.Plural(count, "object") + " with no undo,"
+	return v.ask(ctx, v.question(proposal))
+}
+
+// question lists what a run would do, after any first steps.
+func (v *invocation) question(proposal engine.Proposal, steps ...string) string {
+	releases := len(proposal.Result.Releases)
+	if proposal.Changes > 0 || proposal.Nodes+releases == 0 {
+		steps = append(steps, "make "+plaintext.Plural(proposal.Changes, "change"))
+	}
+	if releases > 0 {
+		steps = append(steps, "delete "+plaintext.Plural(releases, "object")+" with no undo")
 	}
 	if v.line.command == "roll" {
-		question += " and roll " + plaintext.Plural(proposal.Nodes, "node")
+		steps = append(steps, "roll "+plaintext.Plural(proposal.Nodes, "node"))
 	} else if proposal.Nodes > 0 {
-		question += " and empty " + plaintext.Plural(proposal.Nodes, "node")
+		steps = append(steps, "empty "+plaintext.Plural(proposal.Nodes, "node"))
 	}
-	return v.ask(ctx, strings.TrimSuffix(question, ",")+" in "+proposal.Result.Context)
+	return plaintext.List(steps) + " in " + proposal.Result.Context
 }
 
 func (v *invocation) approveRestore(ctx context.Context, proposal engine.Proposal) error {

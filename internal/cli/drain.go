@@ -27,6 +27,9 @@ func (v *invocation) attend(options *engine.DrainOptions) error {
 	options.Progress = v.showProgress
 	options.Planned = v.showPlan
 	options.Approve = v.approveRun
+	if v.mayAsk() {
+		options.Offer = v.offerWayOut
+	}
 	_, err := v.given.URL(option.NotifyURL)
 	return err
 }

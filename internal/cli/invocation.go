@@ -31,6 +31,10 @@ type invocation struct {
 	// doc is built up as the command goes; printed is set once it is on stdout.
 	doc     report.Document
 	printed bool
+	// planOnScreen is set once the plan that a question would be about is on a terminal.
+	planOnScreen bool
+	// acceptedFlags are those of an offer to which the user has said yes.
+	acceptedFlags []string
 
 	// untilSecondSignal is for what goes on after the first, which ends the command's context.
 	untilSecondSignal context.Context
@@ -74,8 +78,10 @@ func (v *invocation) run(ctx context.Context, c command) (err error) {
 }
 
 // setResult puts the engine's result in the document.
-func (v *invocation) setResult(result engine.Result) {
-	v.doc = report.Document{
+func (v *invocation) setResult(result engine.Result) { v.doc = v.document(result) }
+
+func (v *invocation) document(result engine.Result) report.Document {
+	return report.Document{
 		Result:           result.Result,
 		Command:          v.doc.Command,
 		Version:          v.doc.Version,

@@ -55,6 +55,10 @@ func (v *invocation) reportFinished(result engine.Result) error {
 	if result.Err != nil {
 		lines = report.Failure(&v.doc, result.Err)
 	}
+	if result.Err != nil && v.acceptedFlags != nil {
+		// A roll that is resumed makes no offer.
+		lines = append(lines, "to try again with the flags that you accepted, add: "+report.Shell(v.acceptedFlags))
+	}
 	failed := result.RecordsWith(record.Failed)
 	if len(failed) > 0 {
 		detail := plaintext.Clip(failed[0].Detail, 500)

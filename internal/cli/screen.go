@@ -72,8 +72,8 @@ func (s *screen) draw(above string, view []string) error {
 	return err
 }
 
-func (s *screen) size() (columns, rows int) {
-	if file, isFile := s.terminal.(*os.File); isFile {
+func terminalSize(terminal io.Writer) (columns, rows int) {
+	if file, isFile := terminal.(*os.File); isFile {
 		if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 10 && rows > 4 {
 			return columns, rows
 		}
@@ -89,7 +89,7 @@ func (v *invocation) showProgress(progress status.Progress) {
 	case len(progress.Nodes) == 0 && progress.Roll == nil:
 		s.show(nil)
 	case s.live:
-		columns, rows := s.size()
+		columns, rows := terminalSize(s.terminal)
 		view := report.Live(progress, rows-2)
 		for i, line := range view {
 			view[i] = plaintext.Clip(plaintext.Escape(line), columns-4)

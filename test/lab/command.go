@@ -126,6 +126,13 @@ func (c *Command) Env(entries ...string) *Command {
 // Stdin supplies standard input.
 func (c *Command) Stdin(input io.Reader) *Command { c.cmd.Stdin = input; return c }
 
+// OnTerminal gives the program a terminal as its standard input and its standard error.
+func (c *Command) OnTerminal(terminal *os.File) *Command {
+	c.cmd.Stdin = terminal
+	c.cmd.Stderr = terminal
+	return c
+}
+
 // In sets the working directory.
 func (c *Command) In(dir string) *Command { c.cmd.Dir = dir; return c }
 
@@ -139,7 +146,10 @@ func (c *Command) Run() Result {
 func (c *Command) Start() *Running {
 	c.t.Helper()
 	r := &Running{t: c.t}
-	c.cmd.Stdout, c.cmd.Stderr = &r.stdout, &r.stderr
+	c.cmd.Stdout = &r.stdout
+	if c.cmd.Stderr == nil {
+		c.cmd.Stderr = &r.stderr
+	}
 	var err error
 	if r.process, err = spawn(c.cmd); err != nil {
 		c.t.Fatalf("lab: %v", err)
