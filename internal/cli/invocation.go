@@ -85,6 +85,7 @@ func (v *invocation) document(result engine.Result) report.Document {
 		Result:           result.Result,
 		Command:          v.doc.Command,
 		Version:          v.doc.Version,
+		By:               v.write.By,
 		Words:            wording.Style{Complete: v.withClusterFlags},
 		HasTerraformPlan: v.terraform != nil,
 		FailsOnWarnings:  errors.Is(result.Err, engine.ErrWarnings),

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/option"
@@ -58,12 +57,8 @@ func (r *run) permissionsForAnyPod() []kube.Permission {
 }
 
 func (r *run) endAccess(snap *snapshot.Snapshot) {
-	for _, namespace := range snap.Namespaces {
-		if namespace.Name == metav1.NamespaceSystem {
-			r.result.Access.ClusterUID = string(namespace.UID)
-		}
-	}
 	access := &r.result.Access
+	access.ClusterUID = systemUID(snap)
 	for _, name := range r.drain.Targets {
 		access.Pools = append(access.Pools, snapshot.PoolOf(snap.Node(name)))
 		if snap.Node(name).Spec.Unschedulable {

@@ -111,8 +111,10 @@ func (e *Engine) do(ctx context.Context, fault error, steps func(context.Context
 	c := e.newCall(ctx)
 	c.timeout = ptr.Deref(c.Timeout, DefaultTimeout)
 	c.result.Verdict = plan.Unknown
+	c.result.Started = c.started
 	if c.client != nil {
 		c.result.Context = c.client.Context
+		c.result.Cluster.Server = c.client.Server
 	}
 	if c.timeout > 0 {
 		var cancel context.CancelFunc

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/internal/kube"
@@ -50,7 +49,26 @@ func (c *call) load(ctx context.Context, cluster source.Cluster) (*snapshot.Snap
 	if err := c.checkCluster(ctx); err != nil {
 		return nil, err
 	}
-	return cluster.Snapshot(ctx)
+	snap, err := cluster.Snapshot(ctx)
+	if err == nil {
+		c.noteCluster(snap)
+	}
+	return snap, err
+}
+
+func (c *call) noteCluster(snap *snapshot.Snapshot) {
+	c.result.Cluster.Version = snap.ServerVersion
+	c.result.Cluster.UID = systemUID(snap)
+}
+
+// systemUID is empty if the snapshot lacks the kube-system namespace.
+func systemUID(snap *snapshot.Snapshot) string {
+	for _, namespace := range snap.Namespaces {
+		if namespace.Name == metav1.NamespaceSystem {
+			return string(namespace.UID)
+		}
+	}
+	return ""
 }
 
 // readKinds reads a part of the cluster afresh. A list that fails is an error.
@@ -95,6 +113,12 @@ func (c *call) loadFiles(ctx context.Context) (*snapshot.Snapshot, error) {
 		return nil, err
 	}
 	c.result.Context = snap.Context
+	c.noteCluster(snap)
+	c.result.Cluster.Files = files.Names()
+	// Files that are no saved snapshot get the present time.
+	if !snap.TakenAt.Equal(files.Now) {
+		c.result.Cluster.TakenAt = snap.TakenAt
+	}
 	return snap, c.checkFileUID(snap)
 }
 
@@ -118,10 +142,7 @@ func awaitInput[T any](ctx context.Context, read func() (*T, error)) (*T, error)
 }
 
 func (c *call) checkFileUID(snap *snapshot.Snapshot) error {
-	matches := func(namespace *corev1.Namespace) bool {
-		return namespace.Name == metav1.NamespaceSystem && string(namespace.UID) == c.ClusterUID
-	}
-	if c.ClusterUID == "" || slices.ContainsFunc(snap.Namespaces, matches) {
+	if c.ClusterUID == "" || systemUID(snap) == c.ClusterUID {
 		return nil
 	}
 	return fmt.Errorf("the files contain no kube-system namespace with the UID of %s; they may be from another cluster", option.ClusterUID)

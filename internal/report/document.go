@@ -16,6 +16,8 @@ type Document struct {
 	status.Result
 	Command string
 	Version string
+	// By is who ran the command, and on which machine, as the records have it.
+	By string
 	// Words is how the front end has options and commands spelt.
 	Words wording.Style
 

@@ -24,9 +24,7 @@ func header(p page, d *Document, l limits) {
 		word, rest := planHeadline(d)
 		p.title(word, rest+harmInBrief(harmed))
 	}
-	if d.Context != "" {
-		p.line(0, "Context", d.Context)
-	}
+	provenance(p, d)
 	newPools(p, d.NewPools)
 	if e := d.Estimate; d.hasEstimate() && len(d.Batches) > 0 {
 		p.line(0, "Time", fmt.Sprintf("about %s, or up to %s if pods use their whole grace period, and the command's time for %s",

@@ -26,6 +26,7 @@ type htmlPage struct {
 	Title    string
 	Blocks   []block
 	uncapped bool
+	hasFacts bool
 }
 
 // block is one call to a page. Kind says which, and so which fields are set.
@@ -35,6 +36,7 @@ type block struct {
 	Label, Text string
 	Code        []string
 	Rows        [][]string
+	Facts       []fact
 	Blocks      []block
 	Picture     *picture
 }
@@ -46,6 +48,14 @@ func (p *htmlPage) title(word, rest string) {
 		p.Title = word + ": " + rest
 	}
 	p.add(block{Kind: "title", Label: word, Text: rest})
+}
+
+// facts are written only once, although the page of a run has a second title for its plan.
+func (p *htmlPage) facts(facts []fact) {
+	if !p.hasFacts {
+		p.add(block{Kind: "facts", Facts: facts})
+	}
+	p.hasFacts = true
 }
 
 func (p *htmlPage) heading(text string) { p.add(block{Kind: "heading", Text: text}) }

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,6 +16,19 @@ var markup = regexp.MustCompile(`(?s)<style>.*</style>|<[^>]*>`)
 
 // visible is what a browser shows of a page.
 func visible(page string) string { return markup.ReplaceAllString(page, " ") }
+
+// unfolded is what a browser shows before any fold is opened.
+func unfolded(page string) string {
+	for {
+		start := strings.LastIndex(page, "<details>")
+		if start < 0 {
+			return visible(page)
+		}
+		title, _, _ := strings.Cut(page[start+len("<details>"):], "</summary>")
+		_, after, _ := strings.Cut(page[start:], "</details>")
+		page = page[:start] + title + " " + after
+	}
+}
 
 func TestTextFromTheClusterIsNoMarkupInAPage(t *testing.T) {
 	for _, page := range reportsWith(t, `"><script>a</script>`, Style{Format: HTML}) {

@@ -91,9 +91,7 @@ func NothingToDo(d *Document, style Style, why string) string {
 	} else {
 		p.title("DONE", "nothing to do: "+why+".")
 	}
-	if d.Context != "" {
-		p.line(0, "Context", d.Context)
-	}
+	provenance(p, d)
 	shown, _ := overviewOf(d).deciding()
 	causeList(p, shown, unlimited)
 	return p.String()

@@ -74,9 +74,12 @@ func summary(p page, d *Document, style Style) {
 	run := d.Run
 	limit := style.limit(maxInSummary)
 	p.title(phaseWords[run.Phase], Headline(d))
-	if style.Format == HTML && d.Cause != "" {
-		// Elsewhere, stderr follows with the cause.
-		p.line(1, "Cause", d.Cause)
+	// Elsewhere, the plan has come first, and stderr follows with the cause.
+	if style.Format == HTML {
+		provenance(p, d)
+		if d.Cause != "" {
+			p.line(1, "Cause", d.Cause)
+		}
 	}
 	cappedLines(p, "Caveat", caveats(d), limit)
 	observedAvailability(p, d, limit)

@@ -18,6 +18,8 @@ func reportsWith(t *testing.T, text string, style Style) []string {
 	t.Helper()
 	d := planned(t, closed(text), overlapped("api"+text), bare(text), objects{nodeIn(text, text)})
 	d.Context = text
+	d.By = text
+	d.Cluster = status.Cluster{Version: text, UID: text}
 	d.Next = append(d.Next, "--context="+text)
 	reports := []string{Plan(d, style), Consent(d, style), Question(d, style, 24), Offer(d, d, style, 24)}
 	d.Cause = text

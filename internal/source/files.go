@@ -56,7 +56,7 @@ func (f Files) Snapshot() (*snapshot.Snapshot, error) {
 		// A command that failed leaves an empty file or pipe, and the other inputs would pass without it.
 		if c.objectCount == before {
 			return nil, fmt.Errorf("no Kubernetes objects in %s; if a command wrote it, see whether that failed. "+
-				"Give YAML or JSON from kubectl get, helm template or drainguard snapshot", Files{Paths: []string{path}}.names())
+				"Give YAML or JSON from kubectl get, helm template or drainguard snapshot", Files{Paths: []string{path}}.Names())
 		}
 	}
 	header := c.buildHeader(f)
@@ -71,7 +71,8 @@ func (f Files) Snapshot() (*snapshot.Snapshot, error) {
 
 const standardInput = snapshot.StandardInput
 
-func (f Files) names() string {
+// Names lists the files for people.
+func (f Files) Names() string {
 	names := slices.Clone(f.Paths)
 	if i := slices.Index(names, "-"); i >= 0 {
 		names[i] = standardInput
@@ -84,7 +85,7 @@ func (c *collector) buildHeader(f Files) snapshot.Header {
 	if c.header != nil {
 		return *c.header
 	}
-	header := snapshot.Header{Context: f.names(), TakenAt: f.Now, Scalable: c.scalable, DevicesRead: c.devicesRead()}
+	header := snapshot.Header{Context: f.Names(), TakenAt: f.Now, Scalable: c.scalable, DevicesRead: c.devicesRead()}
 	header.Probed.Names = c.names
 	for _, scope := range c.partlyNamed {
 		delete(c.names, scope)

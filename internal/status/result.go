@@ -2,6 +2,7 @@ package status
 
 import (
 	"slices"
+	"time"
 
 	"github.com/drainguard/drainguard/internal/ecosystem/leftover"
 	"github.com/drainguard/drainguard/internal/fix"
@@ -16,6 +17,9 @@ import (
 type Result struct {
 	plan.Summary
 	Context string
+	Cluster Cluster
+	// Started is when the call began.
+	Started time.Time
 	// NothingToDo says why, if an option made a success of a missing target or cluster.
 	NothingToDo string
 
@@ -34,6 +38,18 @@ type Result struct {
 	Run   *Run
 	// Records say what became of each recorded change.
 	Records []record.Result
+}
+
+// Cluster tells one cluster from another, which the name of a context does not. What is not known is empty.
+type Cluster struct {
+	// Server is the address without credentials.
+	Server  string
+	Version string
+	// UID is that of the kube-system namespace.
+	UID string
+	// Files names what was read in place of a live cluster. TakenAt is set if that was a saved snapshot.
+	Files   string
+	TakenAt time.Time
 }
 
 // RecordsWith lists the records that ended in a status.

@@ -121,6 +121,11 @@ func TestPageShowsABlockedPlanAnAuditAndARealDrain(t *testing.T) {
 	page := c.Drainguard("drain", "--pool=old", "--fix", "--yes", "-ohtml").Want(t, 0).Stdout
 	drained := showPage(t, page)
 	recipeSays(t, drained.Text, "DONE evicted", "What happened", fmt.Sprintf("%d → 0 pods", pods), "A fence is", "new-")
+	host, _ := os.Hostname()
+	userAndRun := regexp.MustCompile(`(?s)<dt>User</dt><dd>[^<]+ on ` + regexp.QuoteMeta(host) + `</dd>.*<dt>Run</dt><dd>[^<]+</dd>`)
+	if !userAndRun.MatchString(page) {
+		t.Errorf("the page lacks its user or its run:\n%s", drained.Text)
+	}
 	if drained.Boxes != pods || strings.Count(page, "<!doctype") != 1 || !strings.HasPrefix(page, "<!doctype") {
 		t.Errorf("want one page with a box for each of %d evictions, got %d", pods, drained.Boxes)
 	}
