@@ -5,12 +5,14 @@ import (
 	"strings"
 )
 
+// Listed is the most names that a List has in full.
+const Listed = 4
+
 // List joins names, with a count of those past the first few.
 func List(names []string) string {
-	const shown = 4
 	switch {
-	case len(names) > shown:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown-1], ", "), len(names)-shown+1)
+	case len(names) > Listed:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:Listed-1], ", "), len(names)-Listed+1)
 	case len(names) > 1:
 		return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
 	}

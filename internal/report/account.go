@@ -170,8 +170,11 @@ func (a *account) explainNoRoom() {
 	}
 }
 
+// namedInFull is the most names that firstAndMore does not shorten.
+const namedInFull = 2
+
 func firstAndMore(names []string) string {
-	if len(names) <= 2 {
+	if len(names) <= namedInFull {
 		return plaintext.List(names)
 	}
 	return fmt.Sprintf("%s and %d more", names[0], len(names)-1)

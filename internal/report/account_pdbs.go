@@ -54,7 +54,11 @@ func (a *account) explainPDBs() {
 	if policyFixes != nil {
 		permanent = policyFixes
 	} else if len(a.findings) > 2 {
-		permanent = []wording.Advice{{Text: "For a permanent fix, change each PDB at its source. --details says how."}}
+		how := "--details says how."
+		if a.words.ShowsAll {
+			how = "The findings by workload say how."
+		}
+		permanent = []wording.Advice{{Text: "For a permanent fix, change each PDB at its source. " + how}}
 	}
 	var effects []wording.Advice
 	for _, effect := range fixEffects {

@@ -52,9 +52,19 @@ func changeAccount(p page, d *Document, l limits) {
 	}
 	causeLines(p, "As the workloads are deployed again, a policy will add:", d.accountsOf(change.Later), l)
 	causeLines(p, "It mends:", d.accountsOf(mended(d)), l)
-	if blockers := finding.Count(change.Old, finding.Blocker); blockers > 0 {
-		p.paragraph(fmt.Sprintf("The cluster has %s with or without it. An audit without the change lists those.",
-			plaintext.Plural(blockers, "blocker")))
+	oldBlockers(p, d)
+}
+
+func oldBlockers(p page, d *Document) {
+	blockers := finding.Filter(d.change().Old, finding.Finding.Blocks)
+	if len(blockers) == 0 {
+		return
+	}
+	text := "The cluster has " + plaintext.Plural(len(blockers), "blocker") + " with or without it."
+	if p.folds() {
+		p.fold(text, func() { causeList(p, d.accountsOf(blockers), onPage) })
+	} else {
+		p.paragraph(text + " An audit without the change lists those.")
 	}
 }
 

@@ -100,7 +100,7 @@ func beyondFlags(p page, d *Document) {
 		changes += " or the Terraform plan"
 	}
 	p.heading(changes + " has to change first. No flag safely clears this:")
-	const shown = 3
+	shown := capOn(p, 3)
 	for _, text := range first(shown, texts) {
 		p.line(1, "", text+".")
 	}

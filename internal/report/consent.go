@@ -24,7 +24,7 @@ func consent(p page, d *Document, style Style) {
 		details(p, d, unlimited.rows)
 		return
 	}
-	changes(p, d.Changes, maxShown)
+	changes(p, d.Changes, style.limit(maxShown))
 	leftOut(p, rest)
 }
 

@@ -10,27 +10,52 @@ import (
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
-// details writes every finding of the first so many workloads, and the changes with their diffs.
+// details writes every finding of the first so many workloads, and the changes with their diffs. A page that folds has all.
 func details(p page, d *Document, limit int) {
 	findingBlocks(p, d, limit)
+	if p.folds() {
+		limit = unlimited.rows
+	}
 	changes(p, first(limit, d.Changes), limit)
-	andMore(p, len(d.Changes), limit)
+	if len(d.Changes) > limit {
+		andMore(p, len(d.Changes), limit)
+	}
+}
+
+// alsoFound tells of the causes that do not decide the verdict.
+func alsoFound(p page, counts string, rest []account) {
+	if !p.folds() {
+		p.paragraph("--details also shows " + counts + ".")
+		return
+	}
+	p.fold("Also found: "+counts, func() {
+		for _, a := range rest {
+			p.heading(fmt.Sprintf("%s (%s)", a.summary, strings.Join(a.rules(), ", ")))
+			a.write(p, onPage)
+		}
+	})
 }
 
 // findingBlocks writes one block for each workload, the worst first.
 func findingBlocks(p page, d *Document, limit int) {
 	subjects, bySubject := grouped(d.findings(), func(f wording.Finding) (snapshot.Ref, wording.Finding) { return f.Subject, f })
-	for _, subject := range first(limit, subjects) {
-		if subject.Name == "" {
-			p.heading("Cluster")
-		} else {
-			p.heading(subject.String())
+	write := func(subjects []snapshot.Ref) {
+		for _, subject := range subjects {
+			if subject.Name == "" {
+				p.heading("Cluster")
+			} else {
+				p.heading(subject.String())
+			}
+			findingLines(p, d, bySubject[subject])
+			adviceLines(p, bySubject[subject])
 		}
-		findingLines(p, d, bySubject[subject])
-		adviceLines(p, bySubject[subject])
 	}
-	if rest := len(subjects) - limit; rest > 0 {
-		p.paragraph(fmt.Sprintf("And %d more; see --details.", rest))
+	shown := first(limit, subjects)
+	write(shown)
+	if rest := subjects[len(shown):]; p.folds() {
+		foldRest(p, len(shown), rest, write)
+	} else if len(rest) > 0 {
+		p.paragraph(fmt.Sprintf("And %d more; see --details.", len(rest)))
 	}
 }
 

@@ -35,6 +35,7 @@ func header(p page, d *Document, l limits) {
 	}
 	if handedOver := d.handedOver(); len(handedOver) > 0 && d.Verdict != plan.Blocked {
 		p.line(0, "Handover", firstAndMore(handedOver)+": each serves until its successor is available")
+		foldNames(p, handedOver, namedInFull)
 	}
 	if d.judgesApply() {
 		applyResults(p, d.Terraform, l.rows+1)

@@ -25,7 +25,6 @@ var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 type htmlPage struct {
 	Title    string
 	Blocks   []block
-	uncapped bool
 	hasFacts bool
 }
 
@@ -81,17 +80,6 @@ func (p *htmlPage) verbatim(depth int, lines []string) {
 
 func (p *htmlPage) table(rows [][]string) { p.add(block{Kind: "table", Rows: rows}) }
 
-func (p *htmlPage) fold(title string, content func()) {
-	outside := p.Blocks
-	p.Blocks = nil
-	content()
-	inside := p.Blocks
-	p.Blocks = outside
-	if len(inside) > 0 {
-		p.add(block{Kind: "fold", Text: title, Blocks: inside})
-	}
-}
-
 func (p *htmlPage) picture(d *Document) {
 	p.add(block{Kind: "picture", Picture: pictureOf(d)})
 	if d.Layout.Observed {
@@ -99,10 +87,9 @@ func (p *htmlPage) picture(d *Document) {
 	}
 	p.fold("Where each pod would land", func() {
 		rows := podRows(d)
-		shown := Style{Details: p.uncapped}.limit(5000)
 		if len(rows) > 1 {
-			p.table(first(1+shown, rows))
-			andMore(p, len(rows)-1, shown)
+			p.table(rows)
+			p.foldAfter(perFold, len(rows)-1)
 		}
 	})
 }

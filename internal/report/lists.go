@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/plan/finding"
@@ -73,10 +74,26 @@ func withOneException(remedies []wording.Advice, words wording.Style) []wording.
 	return remedies
 }
 
-// andMore says how many items a cap has left out.
+// capOn is the usual cap of a list, or none on a page that folds.
+func capOn(p page, usual int) int {
+	if p.folds() {
+		return unlimited.rows
+	}
+	return usual
+}
+
+// andMore ends a list that has a line or a row for each item. It says how many a cap has left out.
 func andMore(p page, count, shown int) {
+	p.endList(min(count, shown))
 	if count > shown {
 		p.line(1, "", fmt.Sprintf("And %d more; see --details.", count-shown))
+	}
+}
+
+// foldNames follows a line that has named only the first few.
+func foldNames(p page, names []string, named int) {
+	if len(names) > named {
+		p.fold(fmt.Sprintf("All %d", len(names)), func() { p.line(1, "", strings.Join(names, ", ")) })
 	}
 }
 

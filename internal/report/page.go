@@ -15,6 +15,10 @@ type page interface {
 	table(rows [][]string)
 	// fold hides what content writes behind a title. A page that cannot fold leaves it out.
 	fold(title string, content func())
+	// folds reports whether the page can fold. Such a page has all that the others leave to a flag.
+	folds() bool
+	// endList follows a list of so many lines, or a table of so many rows. A page that can fold hides all but the first few.
+	endList(count int)
 	// picture draws the nodes and the timeline, on a page that can.
 	picture(d *Document)
 	String() string
@@ -24,6 +28,10 @@ type page interface {
 type plainPage struct{}
 
 func (plainPage) fold(string, func()) {}
+
+func (plainPage) folds() bool { return false }
+
+func (plainPage) endList(int) {}
 
 func (plainPage) picture(*Document) {}
 
@@ -50,15 +58,22 @@ func (s Style) page() page {
 	case Markdown:
 		return &markdownPage{}
 	case HTML:
-		return &htmlPage{uncapped: s.Details}
+		return &htmlPage{}
 	}
 	return &textPage{colour: s.Colour}
 }
 
-// limit is a cap, unless Details lifts it.
+// limit is a cap, unless Details lifts it or the page folds.
 func (s Style) limit(usual int) int {
-	if s.Details {
+	if s.Details || s.Format == HTML {
 		return unlimited.rows
 	}
 	return usual
+}
+
+// worded returns the document with sentences that suit the format.
+func (s Style) worded(d *Document) *Document {
+	worded := *d
+	worded.Words.ShowsAll = s.Format == HTML
+	return &worded
 }

@@ -49,12 +49,12 @@ func overviewOf(d *Document) overview { return overview{d, d.accountsOf(d.Findin
 
 // Plan renders a plan or an audit: the verdict, the causes, the changes, and what to do next.
 func Plan(d *Document, style Style) string {
+	d = style.worded(d)
 	o := overviewOf(d)
 	fitting := unlimited
 	switch {
 	case style.Format == HTML && !style.Details:
-		fitting = shrinking[0]
-		fitting.causes = unlimited.causes
+		fitting = onPage
 	case !style.Details:
 		fitting = o.fittingLimits()
 	}
@@ -208,6 +208,6 @@ func leftOut(p page, rest []account) {
 		parts = append(parts, plaintext.Plural(count, "note"))
 	}
 	if len(parts) > 0 {
-		p.paragraph("--details also shows " + strings.Join(parts, " and ") + ".")
+		alsoFound(p, strings.Join(parts, " and "), rest)
 	}
 }

@@ -24,10 +24,11 @@ func newPools(p page, pools []pool.Pool) {
 			text += ". Its size is in part a guess, as there was no node to copy"
 		}
 		p.line(0, "Assumes", text+".")
-		const shown = 3
+		shown := capOn(p, 3)
 		for _, unplaced := range first(shown, added.Unplaced) {
 			p.line(1, "", fmt.Sprintf("No count has a place for %s: %s.", unplaced.Workload.Path(), unplaced.Why))
 		}
+		p.endList(min(len(added.Unplaced), shown))
 		if more := len(added.Unplaced) - shown; more > 0 {
 			p.line(1, "", fmt.Sprintf("And %d more; see -o json.", more))
 		}

@@ -40,12 +40,8 @@ func batchTable(p page, d *Document, l limits) {
 		return
 	}
 	rows := [][]string{{"BATCH", "ZONE", "PODS", "DRAIN", "NODES"}}
-	limit := min(max(l.rows, 6), 20)
-	namesShown := 6
-	if _, isPage := p.(*htmlPage); isPage {
-		limit = unlimited.rows
-		namesShown = unlimited.rows
-	}
+	limit := capOn(p, min(max(l.rows, 6), 20))
+	namesShown := capOn(p, 6)
 	for i, batch := range first(limit, d.Batches) {
 		drain := batch.Estimate.Likely.Round(time.Second).String()
 		nodes := strings.Join(first(namesShown, batch.Nodes), ", ")

@@ -49,12 +49,12 @@ func Headline(d *Document) string {
 
 // Summary renders the end of a run. A page that is written only once has the plan and the picture too.
 func Summary(d *Document, style Style) string {
+	d = style.worded(d)
 	p := style.page()
 	summary(p, d, style)
 	p.picture(d)
-	if style.Format == HTML {
-		p.fold("The plan", func() { consent(p, d, style) })
-	}
+	p.fold("The plan", func() { consent(p, d, style) })
+	foldFindings(p, d, style)
 	return p.String()
 }
 
@@ -63,11 +63,20 @@ func DryRun(d *Document, style Style) string {
 	if style.Format != HTML {
 		return Consent(d, style) + "\n" + Summary(d, style)
 	}
+	d = style.worded(d)
 	p := style.page()
 	summary(p, d, style)
 	consent(p, d, style)
 	p.picture(d)
+	foldFindings(p, d, style)
 	return p.String()
+}
+
+// foldFindings adds what the plan of a run has only with Details.
+func foldFindings(p page, d *Document, style Style) {
+	if !style.Details {
+		p.fold("Findings by workload", func() { findingBlocks(p, d, perFold) })
+	}
 }
 
 func summary(p page, d *Document, style Style) {
@@ -81,7 +90,7 @@ func summary(p page, d *Document, style Style) {
 			p.line(1, "Cause", d.Cause)
 		}
 	}
-	cappedLines(p, "Caveat", caveats(d), limit)
+	caveatLines(p, caveats(d), limit)
 	observedAvailability(p, d, limit)
 	cappedLines(p, "Still there", mapped(run.Remaining, describePod), limit)
 	cappedLines(p, "Not confirmed stopped", mapped(run.Unconfirmed, describePod), limit)
@@ -90,6 +99,7 @@ func summary(p page, d *Document, style Style) {
 		cappedLines(p, "Stays cordoned", out, limit)
 	} else if len(run.Cordoned) > 0 {
 		p.line(1, "Cordoned", plaintext.List(run.Cordoned))
+		foldNames(p, run.Cordoned, plaintext.Listed)
 	}
 	isOut := func(r record.Result) bool {
 		return run.Roll != nil && r.Status == record.Kept && r.Object.Kind == snapshot.KindNode
@@ -130,10 +140,25 @@ func caveats(d *Document) []string {
 	return append(messages, SyncCaveats(d)...)
 }
 
+// caveatLines folds none, as each takes something from the headline.
+func caveatLines(p page, lines []string, limit int) {
+	if !p.folds() {
+		cappedLines(p, "Caveat", lines, limit)
+		return
+	}
+	for _, line := range lines {
+		p.line(1, "Caveat", line)
+	}
+}
+
 func cappedLines(p page, label string, lines []string, limit int) {
 	for _, line := range first(limit, lines) {
-		p.line(1, label, plaintext.Clip(line, 1000))
+		if !p.folds() {
+			line = plaintext.Clip(line, 1000)
+		}
+		p.line(1, label, line)
 	}
+	p.endList(min(len(lines), limit))
 	if len(lines) > limit {
 		p.line(1, label, fmt.Sprintf("%d more; --details and -o json list them all", len(lines)-limit))
 	}

@@ -60,8 +60,12 @@ func writeInput(w *writer, fact finding.Fact) {
 	case rules.KindsAbsent:
 		w.say("The files contain none of these kinds, which count as empty: %s.", strings.Join(f.Kinds, ", "))
 	case rules.FilesSkipped:
-		w.say("Skipped %s with nothing that the planner reads (-o json lists all): %s.",
-			plaintext.Plural(len(f.Files), "file"), plaintext.List(f.Files))
+		files := plaintext.Plural(len(f.Files), "file")
+		if w.ShowsAll {
+			w.say("Skipped %s with nothing that the planner reads: %s.", files, strings.Join(f.Files, ", "))
+		} else {
+			w.say("Skipped %s with nothing that the planner reads (-o json lists all): %s.", files, plaintext.List(f.Files))
+		}
 	case rules.NodesAbsent:
 		w.say("Pods run on nodes that the files lack: %s. No pod can be placed there.", plaintext.List(f.Nodes))
 		w.now("Add the output of kubectl get nodes -o yaml.")

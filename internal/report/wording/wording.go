@@ -19,6 +19,8 @@ type Style struct {
 	Spell func(name option.Name, values ...string) string
 	// Complete, if set, adds to a command what it takes to reach the same cluster or files.
 	Complete func(command []string) []string
+	// ShowsAll is set for a report that has every finding in full, and so points to no other.
+	ShowsAll bool
 }
 
 // Option spells an option, with any values.
