@@ -53,8 +53,10 @@ func (v *invocation) passingCommand(result engine.Result) []string {
 	name := v.line.command
 	var dropped []string
 	replaced := func(name string) bool { return slices.Contains(dropped, name) }
-	if slices.ContainsFunc(way.Settings, func(s finding.Setting) bool { return s.Option == option.Timeout }) {
-		dropped = append(dropped, "timeout")
+	for _, setting := range way.Settings {
+		if setting.Timeout > 0 {
+			dropped = append(dropped, string(setting.Option))
+		}
 	}
 	switch {
 	case v.terraform != nil && way.NeedsNodes && v.offline():

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/plaintext"

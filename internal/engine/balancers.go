@@ -38,7 +38,7 @@ func (r *drainRun) leaveBalancers(ctx, until context.Context) error {
 	var leaving []string
 	for _, name := range r.result.Nodes {
 		node := now.Node(name)
-		if node != nil && (!snapshot.IsOutOfBalancers(node) || node.Labels[corev1.LabelNodeExcludeBalancers] == snapshot.ExcludedByUs) {
+		if node != nil && snapshot.MayLeaveBalancers(node) {
 			leaving = append(leaving, name)
 		}
 	}

@@ -185,6 +185,7 @@ func (r *rollRun) nextBatches(nextOnly bool) model.Options {
 		Canary:         !state.Proven,
 		Out:            state.OutNames(),
 		NodeTimeout:    r.roll.NodeTimeout,
+		BalancerWait:   ptr.Deref(r.options.BalancerWait, DefaultBalancerWait),
 		NextOnly:       nextOnly,
 	}
 	return options

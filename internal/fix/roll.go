@@ -1,8 +1,10 @@
 package fix
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
@@ -43,9 +45,23 @@ func (s *Search) chooseRoll(options model.Options, policy Policy) Outcome {
 	}
 	whole.Plan.Findings = mergeFindings(nil, findings)
 	whole.Plan.Add(rules.OutlastsTimeout(roll.Estimate(), rules.TakesTooLong{Timeout: options.Timeout})...)
+	whole.Plan.Add(slowestBatch(roll.Batches, options.Roll.NodeTimeout)...)
 	whole.Changes = Distinct(whole.Changes)
 	whole.Cleared = mergeFindings(nil, whole.Cleared)
 	return whole
+}
+
+// slowestBatch judges only one batch, so that one timeout is advised, which is enough for all.
+func slowestBatch(batches []plan.Batch, nodeTimeout time.Duration) []finding.Finding {
+	if len(batches) == 0 {
+		return nil
+	}
+	slowest := slices.MaxFunc(batches, func(a, b plan.Batch) int {
+		return cmp.Compare(a.Estimate.Likely+a.BalancerWait, b.Estimate.Likely+b.BalancerWait)
+	})
+	batch := rules.BatchTakesTooLong{Nodes: slowest.Nodes, Drain: slowest.Estimate, BalancerWait: slowest.BalancerWait}
+	batch.NodeTimeout = nodeTimeout
+	return rules.OutlastsNodeTimeout(batch)
 }
 
 // Distinct lists once a change that several batches make, unless its risk differs.

@@ -215,5 +215,9 @@ func (a *attempt) set(setting finding.Setting) {
 		a.options.Allow = append(slices.Clip(a.options.Allow), setting.Exception)
 	case option.Timeout:
 		a.options.Timeout = max(a.options.Timeout, setting.Timeout)
+	case option.NodeTimeout:
+		roll := *a.options.Roll
+		roll.NodeTimeout = max(roll.NodeTimeout, setting.Timeout)
+		a.options.Roll = &roll
 	}
 }

@@ -18,7 +18,9 @@ type Batch struct {
 	// Pods counts those that leave them, and Estimate is how long that should take.
 	Pods     int
 	Estimate model.Estimate
-	Verdict  Verdict
+	// BalancerWait follows the drain. It is zero if the nodes leave no load balancer.
+	BalancerWait time.Duration
+	Verdict      Verdict
 	// StaysShort are the workloads that are not whole again even when the nodes are back.
 	StaysShort []snapshot.Ref
 }
@@ -46,6 +48,9 @@ func (r *Roll) Add(p *Plan, after *snapshot.Snapshot, staysShort []snapshot.Ref)
 		Estimate:   p.EstimateTime(),
 		Verdict:    p.Verdict,
 		StaysShort: staysShort,
+	}
+	if p.LeavesBalancers() {
+		batch.BalancerWait = r.options.Roll.BalancerWait
 	}
 	for _, pod := range p.Outcomes() {
 		r.pods = append(r.pods, pod)
@@ -76,12 +81,13 @@ func worseRow(known, next *model.Availability) *model.Availability {
 	return &worse
 }
 
-// Estimate is the time that the drains and the pauses take. Nothing tells how long the user's command will.
+// Estimate is the time that the drains, the waits for the load balancers and the pauses take.
+// Nothing tells how long the user's command will.
 func (r *Roll) Estimate() (total model.Estimate) {
 	var slowest time.Duration
 	for i, batch := range r.Batches {
-		total.Likely += batch.Estimate.Likely
-		total.Longest += batch.Estimate.Longest
+		total.Likely += batch.Estimate.Likely + batch.BalancerWait
+		total.Longest += batch.Estimate.Longest + batch.BalancerWait
 		if i > 0 {
 			total.Likely += r.options.Soak
 			total.Longest += r.options.Soak

@@ -29,6 +29,7 @@ func header(p page, d *Document, l limits) {
 	if e := d.Estimate; d.hasEstimate() && len(d.Batches) > 0 {
 		p.line(0, "Time", fmt.Sprintf("about %s, or up to %s if pods use their whole grace period, and the command's time for %s",
 			e.Likely.Round(time.Second), e.Longest.Round(time.Second), countBatches(len(d.Batches))))
+		balancerTime(p, d.Batches)
 	} else if d.hasEstimate() {
 		p.line(0, "Time", fmt.Sprintf("about %s, set by %s (%s); up to %s if pods use their whole grace period",
 			e.Likely.Round(time.Second), e.SetBy, plaintext.Plural(e.Waves, "round"), e.Longest.Round(time.Second)))

@@ -56,6 +56,17 @@ func batchTable(p page, d *Document, l limits) {
 	}
 }
 
+// balancerTime explains why the roll takes longer than the drains in its table.
+func balancerTime(p page, batches []plan.Batch) {
+	var total time.Duration
+	for _, batch := range batches {
+		total += batch.BalancerWait
+	}
+	if total > 0 {
+		p.line(1, "", fmt.Sprintf("Of that, %s is the wait for the load balancers.", total))
+	}
+}
+
 func rollHeadline(d *Document, roll *status.Roll) string {
 	took := d.Run.Took.Round(100 * time.Millisecond)
 	pods := plaintext.Plural(d.Run.Evicted, "pod")

@@ -93,7 +93,12 @@ func (r *Roll) timeLeft() (left time.Duration) {
 			break
 		}
 		nodes -= len(batch.Nodes)
-		current = batch.Estimate.Likely + r.Soak + r.commandTime/time.Duration(max(1, len(r.finished)))
+		// Once a batch has finished, what was measured beyond its drain includes the wait for the load balancers.
+		beyondDrain := batch.BalancerWait
+		if len(r.finished) > 0 {
+			beyondDrain = r.commandTime / time.Duration(len(r.finished))
+		}
+		current = batch.Estimate.Likely + r.Soak + beyondDrain
 		left += current
 	}
 	if len(r.State.Out) > 0 {

@@ -21,6 +21,11 @@ func IsOutOfBalancers(node *corev1.Node) bool {
 	return labelled && (excluded || err != nil)
 }
 
+// MayLeaveBalancers is false for a node that someone else keeps out of the load balancers.
+func MayLeaveBalancers(node *corev1.Node) bool {
+	return !IsOutOfBalancers(node) || node.Labels[corev1.LabelNodeExcludeBalancers] == ExcludedByUs
+}
+
 // HasLoadBalancer reports whether any Service has one.
 func (s *Snapshot) HasLoadBalancer() bool {
 	return slices.ContainsFunc(s.Services, func(svc *corev1.Service) bool { return svc.Spec.Type == corev1.ServiceTypeLoadBalancer })

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/drainguard/drainguard/internal/plan/sim/order"
 	"github.com/drainguard/drainguard/internal/snapshot"
 )
@@ -55,6 +57,17 @@ func (d *Drain) Batches() int {
 
 // Pauses is the time that Soak adds. There is no pause after the last batch.
 func (d *Drain) Pauses() time.Duration { return time.Duration(d.Batches()-1) * d.Soak }
+
+// LeavesBalancers reports whether the emptied targets have load balancers to leave. They stay in if no other node would take the traffic.
+func (d *Drain) LeavesBalancers() bool {
+	leaves := func(node *corev1.Node) bool { return d.IsTarget[node.Name] && snapshot.MayLeaveBalancers(node) }
+	reopened := d.Snap.ReopenedOutOfBalancers()
+	takesTraffic := func(node *corev1.Node) bool {
+		isIn := !snapshot.IsOutOfBalancers(node) || slices.Contains(reopened, node.Name)
+		return isIn && !snapshot.NotReady(node) && !d.IsTarget[node.Name]
+	}
+	return d.Snap.HasLoadBalancer() && slices.ContainsFunc(d.Snap.Nodes, leaves) && slices.ContainsFunc(d.Snap.Nodes, takesTraffic)
+}
 
 // EstimateTiers finds each tier's slowest workload. The tier's Longest may come from another of its workloads.
 func (d *Drain) EstimateTiers() map[order.Tier]Estimate {

@@ -22,6 +22,8 @@ type Roll struct {
 	// Out are the targets that an earlier attempt has left cordoned. They are the first batch.
 	Out         []string
 	NodeTimeout time.Duration
+	// BalancerWait is how long the load balancers get to drop a batch.
+	BalancerWait time.Duration
 	// NextOnly plans no further than the first batch.
 	NextOnly bool
 }

@@ -82,11 +82,12 @@ var podManual = []Entry{
 	},
 	{
 		ID:      rules.TimeoutTooShort,
-		Summary: "The drain would take longer than --timeout",
+		Summary: "The drain would take longer than its timeout",
 		Why: "At the timeout a drain stops and lifts its cordons, with the work half done. " +
-			"It is a blocker when the pauses of --soak alone take that long, and a warning when the estimate does.",
+			"It is a blocker when the pauses of --soak alone take that long, and a warning when the estimate does. " +
+			"In a roll, the same goes for the slowest batch and --node-timeout. That blocks if --balancer-wait alone is too long.",
 		Example: "--soak 20m over three nodes, with the default timeout of 30 minutes.",
-		Fix:     "Raise --timeout, shorten --soak, or raise --max-parallel-nodes.",
+		Fix:     "Raise --timeout, shorten --soak, or raise --max-parallel-nodes. For a batch of a roll, raise --node-timeout.",
 	},
 }
 
@@ -123,9 +124,28 @@ func writePod(w *writer, fact finding.Fact) {
 		} else {
 			w.say("The drain should take about %s, and the timeout is %s.", f.Likely.Round(time.Second), f.Timeout)
 		}
+	case rules.BatchTakesTooLong:
+		writeSlowBatch(w, f)
 	case rules.GivesTime:
 		w.offer("gives it the time.")
 	}
+}
+
+func writeSlowBatch(w *writer, f rules.BatchTakesTooLong) {
+	nodes := plaintext.Named("node", f.Nodes)
+	if f.BalancerWait >= f.NodeTimeout {
+		w.say("The load balancers get %s to drop %s (%s), and %s is %s, so the roll cannot finish.",
+			f.BalancerWait, nodes, option.BalancerWait, option.NodeTimeout, f.NodeTimeout)
+		return
+	}
+	w.say("The drain of %s should take about %s", nodes, f.Drain.Likely.Round(time.Second))
+	if f.Drain.SetBy.Name != "" {
+		w.say(", set by %s", f.Drain.SetBy)
+	}
+	if f.BalancerWait > 0 {
+		w.say(", and the load balancers then get %s", f.BalancerWait)
+	}
+	w.say(". %s is %s, so the roll is likely to stop before the command runs there.", option.NodeTimeout, f.NodeTimeout)
 }
 
 // evictionConsequences say what happens to a pod that is evicted in spite of a rule.
