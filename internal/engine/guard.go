@@ -64,8 +64,8 @@ type Guard struct {
 type Guarded struct {
 	// Changes are those just made, or in a dry run those that would be.
 	Changes []fix.Change
-	// Helped are the nodes whose drains rely on a hold.
-	Helped []string
+	// Held are the nodes for whose drains something is held. Helped leaves out those whose fixes failed.
+	Held, Helped []string
 	// Blockers are those that stay.
 	Blockers []finding.Finding
 }
@@ -125,7 +125,8 @@ func (g *Guard) Clear(ctx context.Context, snap *snapshot.Snapshot, nodes []stri
 		guarded.Blockers = slices.Concat(guarded.Blockers, withFailure(r.chosen.Cleared, applyErr))
 	}
 	returnErr := g.putBack(ctx, g.unneeded())
-	guarded.Helped = g.helped()
+	guarded.Held = g.relyingOn(g.holds(), r.chosen.Cleared)
+	guarded.Helped = g.helped(applyErr)
 	return guarded, errors.Join(applyErr, returnErr)
 }
 

@@ -95,13 +95,26 @@ func (g *Guard) exposes(change *record.Record) bool {
 	})
 }
 
-func (g *Guard) helped() []string {
+// helped lists the targets for which a change has really been made.
+func (g *Guard) helped(applyErr error) []string {
+	r := g.run
+	made := slices.DeleteFunc(g.holds(), func(held *record.Record) bool { return r.holder.Unmade(held.Object) })
+	if applyErr == nil {
+		return g.relyingOn(made, r.chosen.Cleared)
+	}
+	// A fix may take several changes, and is of no help until all are made.
+	failed := g.relyingOn(nil, r.chosen.Cleared)
+	return slices.DeleteFunc(g.relyingOn(made, nil), func(node string) bool { return slices.Contains(failed, node) })
+}
+
+// relyingOn lists the targets that have a pod of these holds or findings, or none if nothing is held.
+func (g *Guard) relyingOn(holds []*record.Record, cleared []finding.Finding) []string {
 	r := g.run
 	var pods []*snapshot.Pod
-	for _, f := range r.chosen.Cleared {
+	for _, f := range cleared {
 		pods = append(pods, f.Pods...)
 	}
-	for _, held := range g.holds() {
+	for _, held := range holds {
 		pods = append(pods, podsAffected(r.cluster.Snap, held)...)
 	}
 	return slices.DeleteFunc(slices.Clone(r.drain.Targets), func(node string) bool {

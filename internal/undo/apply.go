@@ -37,6 +37,7 @@ func (h *Holder) Apply(ctx context.Context, edits []fix.Edit) error {
 			return fmt.Errorf("drainguard cannot change and put back %s; report this as a bug", edit.Object)
 		}
 	}
+	h.setUnmade(true, edits...)
 	if err := h.startHeartbeat(ctx); err != nil {
 		return err
 	}
@@ -45,7 +46,11 @@ func (h *Holder) Apply(ctx context.Context, edits []fix.Edit) error {
 	if err != nil {
 		return err
 	}
-	change := func(ctx context.Context, edit fix.Edit) error { return h.change(ctx, edit, fences) }
+	change := func(ctx context.Context, edit fix.Edit) error {
+		err := h.change(ctx, edit, fences)
+		h.setUnmade(err != nil, edit)
+		return err
+	}
 	for _, kinds := range applyOrder {
 		stage := filter(edits, func(edit fix.Edit) bool { return slices.Contains(kinds, edit.Object.Kind) })
 		for _, part := range leadersFirst(stage, func(edit fix.Edit) string { return fences.of[edit.Object] }) {
@@ -58,6 +63,21 @@ func (h *Holder) Apply(ctx context.Context, edits []fix.Edit) error {
 		}
 	}
 	return nil
+}
+
+// Unmade reports whether the last attempt to change an object failed. It may be held all the same, as the record comes first.
+func (h *Holder) Unmade(object snapshot.Ref) bool {
+	h.lock.Lock()
+	defer h.lock.Unlock()
+	return h.unmade[object]
+}
+
+func (h *Holder) setUnmade(unmade bool, edits ...fix.Edit) {
+	h.lock.Lock()
+	defer h.lock.Unlock()
+	for _, edit := range edits {
+		h.unmade[edit.Object] = unmade
+	}
 }
 
 // leadersFirst has one member of each shared fence wait for it to start or stop, so that the others need not each ask.

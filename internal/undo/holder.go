@@ -85,7 +85,9 @@ type Holder struct {
 	// returned has what became of the objects that were put back before the end.
 	returned map[snapshot.Ref]record.Result
 	heldOff  map[snapshot.Ref]bool
-	dead     map[string]bool
+	// unmade has the objects whose last edit did not go through.
+	unmade map[snapshot.Ref]bool
+	dead   map[string]bool
 	// unanswered maps an object to the resourceVersion for which a write got no answer, and may yet land.
 	unanswered map[snapshot.Ref]string
 }
@@ -106,6 +108,7 @@ func New(client Client, options Options) *Holder {
 		adopted:    map[snapshot.Ref]bool{},
 		returned:   map[snapshot.Ref]record.Result{},
 		heldOff:    map[snapshot.Ref]bool{},
+		unmade:     map[snapshot.Ref]bool{},
 		dead:       map[string]bool{},
 		unanswered: map[snapshot.Ref]string{},
 	}

@@ -23,6 +23,8 @@ type drain struct {
 	Signal signal    `json:"signal"`
 	// HeldSince is when a fix was first held for it.
 	HeldSince time.Time `json:"heldSince,omitzero"`
+	// FixFailed is set while no fix that was held for it has been made.
+	FixFailed bool `json:"fixFailed,omitempty"`
 	// RestsUntil is set while it gets no help. Expiries counts the times that --max-hold ran out.
 	RestsUntil time.Time `json:"restsUntil,omitzero"`
 	Expiries   int       `json:"expiries,omitempty"`
@@ -32,7 +34,9 @@ type drain struct {
 	Counted bool `json:"counted,omitempty"`
 }
 
-func (d *drain) helped() bool { return !d.HeldSince.IsZero() }
+func (d *drain) held() bool { return !d.HeldSince.IsZero() }
+
+func (d *drain) helped() bool { return d.held() && !d.FixFailed }
 
 func (d *drain) rests() bool { return !d.RestsUntil.IsZero() }
 
@@ -83,7 +87,7 @@ func (all drains) advance(snap *snapshot.Snapshot, signals map[string]signal, no
 		case signals[name] == "" && (!d.rests() || d.RestsUntil.After(shortRest)):
 			d.RestsUntil = shortRest
 			note(reopened)
-		case !d.rests() && d.helped() && now.Sub(d.HeldSince) >= maxHold:
+		case !d.rests() && d.held() && now.Sub(d.HeldSince) >= maxHold:
 			d.RestsUntil = now.Add(maxHold << min(d.Expiries, maxDoublings))
 			d.Expiries++
 			note(expired)

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/drainguard/drainguard/internal/engine"
+	"github.com/drainguard/drainguard/internal/kube/kubetest"
 )
 
 // lead starts a leader as Run does, but with no socket, which would keep simulated time from passing.
@@ -125,4 +126,34 @@ func TestAFormerLeaderReportsNoGaugesOfTheCluster(t *testing.T) {
 			t.Errorf("the gauges are %q", gauges)
 		}
 	})
+}
+
+func TestADrainWhoseFixFailedDoesNotCountAsHelped(t *testing.T) {
+	changesForReal := func(q kubetest.Request) bool { return changesPDB(q) && !q.DryRun }
+	for name, tc := range map[string]struct {
+		then func(*cluster)
+		want string
+	}{
+		"its pods go all the same": {func(*cluster) {}, "0"},
+		"someone deletes the PDB":  {func(c *cluster) { c.Remove(generatedPDB("web")) }, "0"},
+		"a later attempt succeeds": {func(c *cluster) { c.Intercept(nil) }, "1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(t *testing.T, c *cluster) {
+				w, _ := c.lead()
+				c.failOn(changesForReal)
+				c.cordon("old")
+				pass(longestPause)
+				wantMetrics(t, w, `drains{state="helped"} 0`)
+
+				tc.then(c)
+				pass(2 * longestPause)
+				wantMetrics(t, w, `drains{state="helped"} `+tc.want)
+
+				c.evict("web")
+				pass(2 * longestPause)
+				wantMetrics(t, w, "drains_helped_total "+tc.want)
+			})
+		})
+	}
 }

@@ -25,8 +25,11 @@ func (l *leader) round(ctx context.Context) error {
 	l.logTurns(turns)
 
 	guarded, clearErr := l.guard.Clear(ctx, snap, l.drains.active())
-	for _, node := range guarded.Helped {
-		if d := l.drains[node]; !d.helped() {
+	for _, node := range guarded.Held {
+		// --max-hold also runs for a fix that failed, since a part of it may be in place.
+		d := l.drains[node]
+		d.FixFailed = !d.helped() && !slices.Contains(guarded.Helped, node)
+		if !d.held() {
 			d.HeldSince = l.Clock.Now().UTC()
 		}
 	}
@@ -112,7 +115,7 @@ func (l *leader) admit(ctx context.Context, snap *snapshot.Snapshot, signals map
 		case run == "" && d == nil:
 			l.drains[node] = &drain{UID: snap.Node(node).UID, Signal: signals[node]}
 			turns = append(turns, news{node: node, turn: started, drain: *l.drains[node]})
-		case run != "" && (d == nil || !d.helped()):
+		case run != "" && (d == nil || !d.held()):
 			// What is held already stays, as that run's plan has counted on it.
 			delete(l.drains, node)
 			leftTo[node] = run
