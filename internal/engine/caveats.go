@@ -74,3 +74,13 @@ func (r *drainRun) addLossCaveats(result evict.Result) {
 		}
 	}
 }
+
+// addLostDisksCaveat takes back the promise that the destroy is safe. It has to follow the last look at what is left behind.
+func (r teardownRun) addLostDisksCaveat() {
+	summary := r.result.Run
+	if count := summary.Losses(); count > 0 && summary.Phase == status.Done {
+		const format = "%s: the destroy will delete %s that should stay"
+		r.result.addCaveat(status.CaveatVolumeReleased, format, rules.VolumeReleased, plaintext.Plural(count, "disk"))
+		summary.SafeToDestroy = false
+	}
+}

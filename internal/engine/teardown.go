@@ -29,6 +29,7 @@ func (e *Engine) Teardown(ctx context.Context, options TeardownOptions) Result {
 		}
 		err := r.execute(ctx, func(snap *snapshot.Snapshot) error { return r.prepareTeardown(snap, options) })
 		r.observeLeftovers(options.Release)
+		r.addLostDisksCaveat()
 		return err
 	})
 }
