@@ -39,7 +39,7 @@ func changeList(p page, all []fix.Change, l limits) {
 	}
 	changesByObject(p, all, l.rows+3)
 	explainActions(p, all)
-	for _, warning := range changeWarnings(all) {
+	for _, warning := range changeWarnings(all, capOn(p, maxHarms)) {
 		p.line(1, "Beware", warning)
 	}
 }
@@ -67,9 +67,8 @@ func risksOf(all []fix.Change) (risks []fix.Risk, objects map[fix.Risk][]string)
 }
 
 // changeWarnings sums up the first few risks.
-func changeWarnings(all []fix.Change) []string {
+func changeWarnings(all []fix.Change, shown int) []string {
 	warnings, objects := risksOf(all)
-	const shown = 4
 	var lines []string
 	for _, warning := range first(shown, warnings) {
 		lines = append(lines, fmt.Sprintf("%s (%s).", wording.Risk(warning), firstAndMore(objects[warning])))

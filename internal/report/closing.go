@@ -56,7 +56,7 @@ func closing(p page, d *Document, l limits) {
 	default:
 		p.command(1, d.Next)
 	}
-	for _, harm := range harms(d) {
+	for _, harm := range harms(d, capOn(p, maxHarms)) {
 		p.line(1, "Beware", harm)
 	}
 }
@@ -110,10 +110,14 @@ func beyondFlags(p page, d *Document) {
 	}
 }
 
+// maxHarms caps the Beware lines that are about changes.
+const maxHarms = 4
+
 // harms says what the added flags give up. No such flag goes into a command without its line here.
-func harms(d *Document) []string {
+func harms(d *Document, limit int) []string {
 	way := d.WayOut
-	return append(settingHarms(d.Words, way.Settings, way.Findings), changeWarnings(fix.NewRisks(way.Changes, d.Changes))...)
+	lines := settingHarms(d.Words, way.Settings, way.Findings)
+	return append(lines, changeWarnings(fix.NewRisks(way.Changes, d.Changes), limit)...)
 }
 
 // settingHarms takes the findings of the plan that has the settings.

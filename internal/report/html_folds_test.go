@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/model"
 	"github.com/drainguard/drainguard/internal/plan/rules"
@@ -74,4 +75,24 @@ func TestAVeryLongListIsFoldedInPartsAndLosesNothing(t *testing.T) {
 	page := visible(p.String())
 	wantInOrder(t, page, lines...)
 	wantInOrder(t, page, "item-12. The other 1088 13 to 512 item-13.", "item-512. 513 to 1012 item-513.", "1013 to 1100 item-1013.")
+}
+
+func TestThePageAndJSONHaveEveryBewareLine(t *testing.T) {
+	risky := suspensions(6)
+	for i := range risky {
+		risky[i].Risk = fix.Risk{Kind: fix.SyncFails, About: fmt.Sprint("Application ", i)}
+	}
+	const last = "the sync of Application 5 fails"
+	d := planned(t, healthy("web"))
+	d.Changes = risky
+	wantInOrder(t, unfolded(Plan(d, Style{Format: HTML})), last, "Next:")
+
+	d.Changes = nil
+	d.WayOut.Changes = risky
+	wantInOrder(t, unfolded(Plan(d, Style{Format: HTML})), "Next:", last)
+	var encoded strings.Builder
+	if err := JSON(&encoded, d); err != nil {
+		t.Fatal(err)
+	}
+	wantInOrder(t, encoded.String(), "nextHarms", last)
 }

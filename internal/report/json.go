@@ -115,7 +115,7 @@ func JSON(w io.Writer, d *Document) error {
 		out.Estimate = new(jsonEstimateOf(d.Estimate))
 	}
 	if d.NextPasses {
-		out.NextHarms = harms(d)
+		out.NextHarms = harms(d, unlimited.rows)
 	}
 	if d.WayOut != nil && d.WayOut.NeedsNodes {
 		out.NextPools = mapped(d.WayOut.NewPools, jsonPoolOf)

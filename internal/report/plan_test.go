@@ -146,7 +146,7 @@ func TestEveryRemedyIsSpeltAsTheFrontEndWants(t *testing.T) {
 	passable.Words.Spell = spell
 
 	// The commands to paste are for other programs, or come from the front end itself.
-	sentences := harms(passable)
+	sentences := harms(passable, maxHarms)
 	for _, f := range d.findings() {
 		sentences = append(sentences, f.FullMessage())
 		for _, remedy := range slices.Concat(f.Immediate, f.Permanent) {
