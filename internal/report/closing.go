@@ -53,6 +53,9 @@ func closing(p page, d *Document, l limits) {
 		p.line(1, "", fmt.Sprintf("It takes %d more flags. --details prints the command.", len(way.Settings)))
 	case d.Instead != nil:
 		steps(p, d.Instead)
+	case len(way.Settings) > shrinking[0].commandFlags && p.folds():
+		// So long a command would push what it costs out of sight.
+		p.fold(fmt.Sprintf("The command, with %d more flags", len(way.Settings)), func() { p.command(1, d.Next) })
 	default:
 		p.command(1, d.Next)
 	}

@@ -96,3 +96,10 @@ func TestThePageAndJSONHaveEveryBewareLine(t *testing.T) {
 	}
 	wantInOrder(t, encoded.String(), "nextHarms", last)
 }
+
+func TestAVeryLongCommandIsFoldedAndItsCostIsNot(t *testing.T) {
+	page := Plan(planned(t, bare("debug"), many(30, func(name string) objects { return app(name, doNotDisrupt) })), Style{Format: HTML})
+
+	wantInOrder(t, unfolded(page), "The command, with 31 more flags Beware: --force evicts shop/debug")
+	wantInOrder(t, visible(page), "31 more flags drainguard drain old", "shop/app-29 --force Beware")
+}
