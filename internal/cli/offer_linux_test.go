@@ -100,7 +100,7 @@ func TestTheOfferNamesWhatAnExceptionEvicts(t *testing.T) {
 
 	wantText(t, screen,
 		"The plan passes with --allow=pod-do-not-disrupt:shop/scratch:",
-		"Beware: --allow=pod-do-not-disrupt evicts shop/scratch in spite of the mark. May drainguard",
+		"Beware: --allow=pod-do-not-disrupt evicts shop/scratch despite the do-not-disrupt annotation. May drainguard",
 	)
 }
 

@@ -73,7 +73,7 @@ func TestClosingCommandPassesAndNamesEachHarm(t *testing.T) {
 	for name, tc := range map[string]struct{ cluster, flags, adds, beware string }{
 		"scratch data":  {twoPools + scratch, "", "--delete-emptydir-data", "loses the emptyDir data of shop/cache"},
 		"a bare pod":    {twoPools + barePod, "", "--force", "evicts shop/shell, which nothing brings back"},
-		"a mark":        {twoPools + markedPod, "", "--allow=pod-do-not-disrupt:shop/runner", "evicts shop/runner in spite of the mark"},
+		"a mark":        {twoPools + markedPod, "", "--allow=pod-do-not-disrupt:shop/runner", "evicts shop/runner despite"},
 		"an overlap":    {twoPools + overlapped, "", "--fix", ""},
 		"a surge helps": {twoPools + deployment("web", "1", "old-1") + pdb("web", "web", "minAvailable: 1", ""), "", "--surge", ""},
 		"no surge does": {twoPools + neverAllowed, "--max-surge=0", "--fix-pdb=shop/erp", "downtime: its only Ready pod is down"},

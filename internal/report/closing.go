@@ -142,7 +142,12 @@ func settingHarms(words wording.Style, settings []finding.Setting, findings []fi
 		lines = append(lines, fmt.Sprintf("%s evicts %s, which nothing brings back.", given, harmed(rules.Unmanaged)))
 	}
 	if rule := rules.DoNotDisrupt; adds(option.Allow, rule) {
-		lines = append(lines, fmt.Sprintf("%s evicts %s in spite of the mark.", words.Setting(finding.Allowing(rule)), harmed(rule)))
+		given := words.Setting(finding.Allowing(rule))
+		lines = append(lines, fmt.Sprintf("%s evicts %s despite the do-not-disrupt annotation.", given, harmed(rule)))
+	}
+	if rule := rules.JobInterrupted; adds(option.Allow, rule) {
+		given := words.Setting(finding.Allowing(rule))
+		lines = append(lines, fmt.Sprintf("%s evicts %s, which fails the job for good.", given, harmed(rule)))
 	}
 	if rule := rules.DrainOrder; adds(option.Allow, rule) {
 		lines = append(lines, words.Setting(finding.Allowing(rule))+" evicts pods out of the order that the MachineDrainRules give.")

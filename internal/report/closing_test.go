@@ -3,10 +3,14 @@ package report
 import (
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/sim/pool"
+	build "github.com/drainguard/drainguard/internal/snapshot/snapshottest"
 )
 
 func closingOf(d *Document) string {
@@ -53,6 +57,18 @@ func TestEachFlagThatGivesSomethingUpHasItsWarning(t *testing.T) {
 		"Beware: --allow=pod-do-not-disrupt evicts 2 workloads",
 	)
 	wantNone(t, closingOf(planned(t, closed("web"))), "Beware")
+}
+
+func TestAnExceptionThatFailsAJobHasItsWarning(t *testing.T) {
+	head := build.Pod("train-head", "old", build.Label("ray.io/node-type", "head"))
+	head.OwnerReferences = []metav1.OwnerReference{{APIVersion: "ray.io/v1", Kind: "RayCluster", Name: "train", Controller: new(true)}}
+	job := &unstructured.Unstructured{Object: map[string]any{
+		"kind":     "RayJob",
+		"metadata": map[string]any{"namespace": "shop", "name": "train"},
+		"status":   map[string]any{"rayClusterName": "train", "jobDeploymentStatus": "Running"},
+	}}
+
+	wantInOrder(t, closingOf(planned(t, objects{head, job})), "Beware: --allow=job-interrupted evicts shop/train, which fails the job")
 }
 
 func TestOnlyTheCausesThatNoFlagClearsAreNamedAtTheEnd(t *testing.T) {

@@ -13,7 +13,7 @@ var noonInParis = time.Date(2026, 3, 2, 12, 0, 0, 0, time.FixedZone("CET", 3600)
 
 func onProd(d *Document) *Document {
 	d.Started = noonInParis
-	d.By = "dana on laptop"
+	d.By = "deploy on runner"
 	d.Cluster = status.Cluster{Server: "https://prod.example:6443", Version: "v1.33.1", UID: "1234-abcd"}
 	return d
 }
@@ -29,7 +29,7 @@ func TestEveryPageSaysOnceWhenWhereAndByWhom(t *testing.T) {
 		"nothing to do": NothingToDo(dry, style, "no node matches"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			wantInOrder(t, visible(page), "Date 2026-03-02 11:00:00 UTC User dana on laptop Command drainguard",
+			wantInOrder(t, visible(page), "Date 2026-03-02 11:00:00 UTC User deploy on runner Command drainguard",
 				"Context prod Server https://prod.example:6443 Kubernetes v1.33.1 Cluster UID 1234-abcd")
 			wantNone(t, page, "<dt>Run", "<dt>Ended", "<dt>Read from", "Context:")
 			if count := strings.Count(page, "<dl>"); count != 1 {
@@ -45,7 +45,7 @@ func TestThePageOfARunHasItsIDAndItsEndAboveTheFolds(t *testing.T) {
 	d.Run = &status.Run{Phase: status.Done, ID: "r1", Took: 90 * time.Second}
 
 	wantInOrder(t, unfolded(Summary(d, Style{Format: HTML})),
-		"Date 2026-03-02 11:00:00 UTC Ended 2026-03-02 11:01:30 UTC User dana on laptop Command drainguard drain Run r1 Context prod")
+		"Date 2026-03-02 11:00:00 UTC Ended 2026-03-02 11:01:30 UTC User deploy on runner Command drainguard drain Run r1 Context prod")
 }
 
 func TestThePageOfFilesNamesThemAndTheAgeOfASnapshot(t *testing.T) {
