@@ -140,7 +140,7 @@ func (r *run) mayBeGone(failure error) bool {
 
 func (r *run) settle(failure error, wrote bool) {
 	if failure == nil && r.takenForDead() {
-		failure = errors.New("this run was taken for dead, and its changes were undone; run it again")
+		failure = errors.New("this run's heartbeat expired, so another run undid its changes; run it again")
 	}
 	switch {
 	case r.undoFailed():

@@ -155,11 +155,11 @@ func (h *holding) confirmFixes(ctx context.Context) error {
 		undone := slices.DeleteFunc(found.Blockers, func(f finding.Finding) bool { return !h.countedOnFixing(f) })
 		if found.fixErr != nil {
 			h.result.Run.Blockers = undone
-			return fmt.Errorf("nothing holds the changes: %w", found.fixErr)
+			return fmt.Errorf("the fixes did not stay in place: %w", found.fixErr)
 		}
 		if !found.changed && len(undone) > 0 && !h.policy.BestEffort {
 			h.result.Run.Blockers = undone
-			return &finding.Obstacle{Why: "nothing holds the changes: they were reverted, and the drain is blocked again"}
+			return &finding.Obstacle{Why: "the fixes did not stay in place: a controller reverted them, and the drain is blocked again"}
 		}
 		unconfirmed = found.changed
 	}

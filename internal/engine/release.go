@@ -28,8 +28,8 @@ func (c *call) checkRelease(release leftover.Release) error {
 	return nil
 }
 
-// releaseFirst returns the work of a teardown that deletes cloud resources before it cordons.
-func (r teardownRun) releaseFirst(rest func(context.Context) error) func(context.Context) error {
+// deleteCloudResourcesFirst returns the work of a teardown that deletes cloud resources before it cordons.
+func (r teardownRun) deleteCloudResourcesFirst(rest func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
 		r.mayHaveDeleted = true
 		fenced := slices.ContainsFunc(r.chosen.Changes, func(change fix.Change) bool { return change.Refuses != nil })
@@ -95,7 +95,7 @@ func (r teardownRun) planAfterRelease(ctx context.Context) error {
 	}
 	if !r.chosen.Plan.Verdict.Passes() {
 		r.result.Run.Blockers = r.chosen.Plan.Findings
-		return &finding.Obstacle{Why: "the release is done, but the drain is now blocked"}
+		return &finding.Obstacle{Why: "the cloud resources were deleted, but the drain is now blocked"}
 	}
 	if err := r.applyLateFixes(ctx, r.chosen); err != nil {
 		return err

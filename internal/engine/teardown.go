@@ -95,7 +95,7 @@ func (r teardownRun) prepareTeardown(snap *snapshot.Snapshot, options TeardownOp
 		r.result.addCaveat(status.CaveatSkipDrain, "%s: only the budgets were cleared, and the pods are still running", whySkip)
 	}
 	if options.Release.Any() {
-		r.work = r.releaseFirst(r.work)
+		r.work = r.deleteCloudResourcesFirst(r.work)
 	}
 	return r.checkScope(snap, options)
 }

@@ -32,7 +32,8 @@ func table[A described](attributes map[string]A) string {
 
 // The pages are where the registry looks for them, relative to docs/provider.
 func TestReferenceIsCurrent(t *testing.T) {
-	const head = "# %s\n\n<!-- Generated from internal/provider by `task docs`. -->\n\n%s The [guide](%sguides/destroy-with-terraform.md) has examples.\n"
+	const head = "# %s\n\n<!-- Generated from internal/provider by `task docs`. -->\n\n" +
+		"%s The [guide](%sguides/destroy-with-terraform.md) has examples.\n"
 	block, gate := providerSchema(), gateSchema()
 	index := fmt.Sprintf(head, "The drainguard provider", block.Description, "../") + table(block.Attributes)
 	for _, name := range slices.Sorted(maps.Keys(block.Blocks)) {

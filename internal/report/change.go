@@ -50,8 +50,8 @@ func changeAccount(p page, d *Document, l limits) {
 		p.paragraph("Not every new pod of " + firstAndMore(paths(change.Unplaced)) + " could start in this cluster. " +
 			"Their PDBs are judged as if they ran.")
 	}
-	causeLines(p, "As the workloads are deployed again, a policy will add:", d.accountsOf(change.Later), l)
-	causeLines(p, "It mends:", d.accountsOf(mended(d)), l)
+	causeLines(p, "As the workloads are deployed again, a policy will add:", d.viewsOf(change.Later), l)
+	causeLines(p, "It mends:", d.viewsOf(mended(d)), l)
 	oldBlockers(p, d)
 }
 
@@ -62,7 +62,7 @@ func oldBlockers(p page, d *Document) {
 	}
 	text := "The cluster has " + plaintext.Plural(len(blockers), "blocker") + " with or without it."
 	if p.folds() {
-		p.fold(text, func() { causeList(p, d.accountsOf(blockers), onPage) })
+		p.fold(text, func() { causeList(p, d.viewsOf(blockers), onPage) })
 	} else {
 		p.paragraph(text + " An audit without the change lists those.")
 	}
@@ -95,19 +95,19 @@ func places(p page, d *Document, l limits) {
 	andMore(p, len(located), l.rows)
 }
 
-func causeLines(p page, heading string, accounts []account, l limits) {
-	if len(accounts) == 0 {
+func causeLines(p page, heading string, views []causeView, l limits) {
+	if len(views) == 0 {
 		return
 	}
 	p.heading(heading)
-	for _, a := range first(l.rows, accounts) {
+	for _, a := range first(l.rows, views) {
 		text := fmt.Sprintf("%s (%s)", a.summary, strings.Join(a.rules(), ", "))
 		if subjects := a.subjects(); len(subjects) > 0 {
 			text += ", for " + firstAndMore(paths(subjects))
 		}
 		p.line(1, "", text+".")
 	}
-	andMore(p, len(accounts), l.rows)
+	andMore(p, len(views), l.rows)
 }
 
 // addChange also lists the old findings, which a report for people only counts.

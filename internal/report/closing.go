@@ -89,7 +89,7 @@ func beyondFlags(p page, d *Document) {
 	var texts []string
 	// A fix that is withheld only waits for one of the others.
 	remaining := slices.DeleteFunc(way.Remaining(), func(f finding.Finding) bool { return f.FixWithheld && !f.Root.NoRoom })
-	for _, a := range d.accountsOf(remaining) {
+	for _, a := range d.viewsOf(remaining) {
 		texts = append(texts, a.inBrief())
 	}
 	if len(texts) == 0 {

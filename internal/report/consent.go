@@ -29,10 +29,10 @@ func consent(p page, d *Document, style Style) {
 }
 
 // writeEvery quotes the first findings, and names the subjects of all the others.
-func (a account) writeEvery(p page) {
+func (v causeView) writeEvery(p page) {
 	const quoted = 10
 	var others []string
-	for i, f := range a.findings {
+	for i, f := range v.findings {
 		if i < quoted || f.Subject.Name == "" {
 			p.line(1, "", withSubject(f))
 		} else {
@@ -42,7 +42,7 @@ func (a account) writeEvery(p page) {
 	if len(others) > 0 {
 		p.line(1, "Likewise", strings.Join(distinct(others), ", ")+".")
 	}
-	for _, remedy := range first(2, a.remedies) {
+	for _, remedy := range first(2, v.remedies) {
 		p.remedy(remedy.Text, remedy.Command)
 	}
 }

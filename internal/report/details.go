@@ -23,7 +23,7 @@ func details(p page, d *Document, limit int) {
 }
 
 // alsoFound tells of the causes that do not decide the verdict.
-func alsoFound(p page, counts string, rest []account) {
+func alsoFound(p page, counts string, rest []causeView) {
 	if !p.folds() {
 		p.paragraph("--details also shows " + counts + ".")
 		return

@@ -46,7 +46,7 @@ func Ending(d *Document) []string {
 // BlockerDigest is a Digest of some findings alone.
 func BlockerDigest(d *Document, blockers []finding.Finding) []string {
 	p := &linePage{}
-	causeList(p, filtered(d.accountsOf(blockers), func(a account) bool { return a.severity == finding.Blocker }), digestLimits)
+	causeList(p, filtered(d.viewsOf(blockers), func(a causeView) bool { return a.severity == finding.Blocker }), digestLimits)
 	return p.lines
 }
 

@@ -93,7 +93,7 @@ func JSON(w io.Writer, d *Document) error {
 		Nodes:         list(d.Nodes),
 		Pods:          list(d.Pods),
 		Workloads:     list(d.Workloads),
-		Causes:        mapped(d.accountsOf(d.Findings), jsonCauseOf),
+		Causes:        mapped(d.viewsOf(d.Findings), jsonCauseOf),
 		Findings:      mapped(d.findings(), jsonFindingOf),
 		Changes:       mapped(d.Changes, jsonChangeOf),
 		Cleared:       mapped(d.Words.All(d.Cleared), jsonFindingOf),

@@ -84,7 +84,7 @@ func jsonFindingOf(f wording.Finding) jsonFinding {
 	}
 }
 
-func jsonCauseOf(a account) jsonCause {
+func jsonCauseOf(a causeView) jsonCause {
 	return jsonCause{
 		Summary:   a.summary,
 		Rules:     a.rules(),

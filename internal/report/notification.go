@@ -49,7 +49,7 @@ func notification(d *Document, headline string, nodes, details []string) ([]byte
 		"command":       d.Command,
 		"context":       d.Context,
 		"verdict":       d.Verdict,
-		"causes":        mapped(d.accountsOf(d.Findings), jsonCauseOf),
+		"causes":        mapped(d.viewsOf(d.Findings), jsonCauseOf),
 		"nodes":         list(nodes),
 		"result":        jsonResultOf(d),
 	})

@@ -42,10 +42,10 @@ var unlimited = limits{causes: math.MaxInt32, rows: math.MaxInt32, remedies: shr
 // overview is a document with its findings grouped by cause.
 type overview struct {
 	*Document
-	accounts []account
+	views []causeView
 }
 
-func overviewOf(d *Document) overview { return overview{d, d.accountsOf(d.Findings)} }
+func overviewOf(d *Document) overview { return overview{d, d.viewsOf(d.Findings)} }
 
 // Plan renders a plan or an audit: the verdict, the causes, the changes, and what to do next.
 func Plan(d *Document, style Style) string {
@@ -124,9 +124,9 @@ func (o overview) summarize(p page, l limits) {
 }
 
 // deciding picks the causes behind the verdict: the blockers, or without any, the waits, the losses and the warnings.
-func (o overview) deciding() (shown, rest []account) {
+func (o overview) deciding() (shown, rest []causeView) {
 	blocked := finding.Count(o.Findings, finding.Blocker) > 0
-	for _, a := range o.accounts {
+	for _, a := range o.views {
 		if a.rule == rules.Restarts {
 			// The table under the headline has them.
 			continue
@@ -139,58 +139,58 @@ func (o overview) deciding() (shown, rest []account) {
 			rest = append(rest, a)
 		}
 	}
-	slices.SortStableFunc(shown, func(a, b account) int { return a.urgency() - b.urgency() })
+	slices.SortStableFunc(shown, func(a, b causeView) int { return a.urgency() - b.urgency() })
 	return shown, rest
 }
 
 // urgency puts what this drain will do ahead of the warnings on what might happen.
-func (a account) urgency() int {
-	return slices.Index([]bool{a.severity == finding.Blocker, a.waits(), a.allowed(), true}, true)
+func (v causeView) urgency() int {
+	return slices.Index([]bool{v.severity == finding.Blocker, v.waits(), v.allowed(), true}, true)
 }
 
-func (a account) label() string {
+func (v causeView) label() string {
 	switch {
-	case a.severity == finding.Blocker || a.allowed():
+	case v.severity == finding.Blocker || v.allowed():
 		return ""
-	case a.waits():
+	case v.waits():
 		return "The drain waits: "
 	}
 	return "Warning: "
 }
 
-func causeList(p page, accounts []account, l limits) {
-	for i, a := range first(l.causes, accounts) {
+func causeList(p page, views []causeView, l limits) {
+	for i, a := range first(l.causes, views) {
 		p.heading(fmt.Sprintf("%d. %s%s (%s)", i+1, a.label(), a.summary, strings.Join(a.rules(), ", ")))
 		a.write(p, l)
 	}
-	if rest := len(accounts) - l.causes; rest > 0 {
+	if rest := len(views) - l.causes; rest > 0 {
 		p.heading("And " + plaintext.Plural(rest, "more cause") + "; see --details.")
 	}
 }
 
-func (a account) write(p page, l limits) {
+func (v causeView) write(p page, l limits) {
 	rows := l.rows
-	if a.kind == generatedPDBs || a.kind == otherPDBs {
+	if v.kind == generatedPDBs || v.kind == otherPDBs {
 		// A PDB's name is what the reader acts on, and its row is short.
 		rows += 3
 	}
-	if a.table != nil {
-		p.table(first(1+rows, a.table))
-		andMore(p, len(a.table)-1, rows)
+	if v.table != nil {
+		p.table(first(1+rows, v.table))
+		andMore(p, len(v.table)-1, rows)
 	}
 	// Lines are whole sentences, so a few take the room of many rows.
 	lines := (l.rows + 1) / 2
-	for _, line := range first(lines, a.lines) {
+	for _, line := range first(lines, v.lines) {
 		p.line(1, "", line)
 	}
-	andMore(p, len(a.lines), lines)
-	for _, remedy := range first(l.remedies, a.remedies) {
+	andMore(p, len(v.lines), lines)
+	for _, remedy := range first(l.remedies, v.remedies) {
 		p.remedy(remedy.Text, remedy.Command)
 	}
 }
 
 // leftOut counts what only --details shows.
-func leftOut(p page, rest []account) {
+func leftOut(p page, rest []causeView) {
 	var ids []string
 	counts := map[finding.Severity]int{}
 	for _, a := range rest {

@@ -153,7 +153,7 @@ func TestEveryRemedyIsSpeltAsTheFrontEndWants(t *testing.T) {
 			sentences = append(sentences, remedy.Text)
 		}
 	}
-	for _, a := range d.accountsOf(d.Findings) {
+	for _, a := range d.viewsOf(d.Findings) {
 		sentences = slices.Concat(sentences, []string{a.summary}, a.lines, slices.Concat(a.table...))
 		for _, remedy := range a.remedies {
 			sentences = append(sentences, remedy.Text)

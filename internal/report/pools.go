@@ -14,9 +14,9 @@ func newPools(p page, pools []pool.Pool) {
 		text := describePool(added)
 		switch {
 		case added.MayNotDo:
-			text += ". Whether that is enough turns on the scheduler's choices"
+			text += ". This may be too few, depending on where the scheduler puts the pods"
 		case added.FewerMayDo:
-			text += ". Whether fewer would do turns on the scheduler's choices"
+			text += ". Fewer may do, depending on where the scheduler puts the pods"
 		case added.Spec.Auto:
 			text += ", the least that will do"
 		}
@@ -26,7 +26,8 @@ func newPools(p page, pools []pool.Pool) {
 		p.line(0, "Assumes", text+".")
 		shown := capOn(p, 3)
 		for _, unplaced := range first(shown, added.Unplaced) {
-			p.line(1, "", fmt.Sprintf("No count has a place for %s: %s.", unplaced.Workload.Path(), unplaced.Why))
+			const format = "%s fits on no node of this pool, however many are added: %s."
+			p.line(1, "", fmt.Sprintf(format, unplaced.Workload.Path(), unplaced.Why))
 		}
 		p.endList(min(len(added.Unplaced), shown))
 		if more := len(added.Unplaced) - shown; more > 0 {

@@ -107,24 +107,24 @@ func changesInBrief(p page, all []fix.Change, l limits) {
 }
 
 // writeForQuestion names all that an allowed cause harms. Of any other it quotes a few findings, and counts the rest.
-func (a account) writeForQuestion(p page, l limits) {
-	p.heading(fmt.Sprintf("%s%s (%s)", a.label(), a.summary, strings.Join(a.rules(), ", ")))
-	names := paths(a.subjects())
+func (v causeView) writeForQuestion(p page, l limits) {
+	p.heading(fmt.Sprintf("%s%s (%s)", v.label(), v.summary, strings.Join(v.rules(), ", ")))
+	names := paths(v.subjects())
 	switch {
-	case a.allowed() && a.losesData():
+	case v.allowed() && v.losesData():
 		p.line(1, "", strings.Join(names, ", ")+". What these pods hold is lost.")
-	case a.allowed() && len(names) > 0:
+	case v.allowed() && len(names) > 0:
 		quoted := (l.rows + 1) / 2
-		for _, line := range first(quoted, a.lines) {
+		for _, line := range first(quoted, v.lines) {
 			p.line(1, "", line)
 		}
-		if len(a.lines) > quoted {
+		if len(v.lines) > quoted {
 			p.line(1, "Applies to", strings.Join(names, ", ")+".")
 		}
 	case l.rows == 0 && len(names) > 0:
 		p.line(1, "", listUpTo(names, 2)+".")
 	default:
-		a.write(p, limits{rows: max(l.rows, 1), remedies: min(l.remedies, 2)})
+		v.write(p, limits{rows: max(l.rows, 1), remedies: min(l.remedies, 2)})
 	}
 }
 

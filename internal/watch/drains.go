@@ -38,7 +38,7 @@ func (d *drain) held() bool { return !d.HeldSince.IsZero() }
 
 func (d *drain) helped() bool { return d.held() && !d.FixFailed }
 
-func (d *drain) rests() bool { return !d.RestsUntil.IsZero() }
+func (d *drain) inCooldown() bool { return !d.RestsUntil.IsZero() }
 
 // drains are by node.
 type drains map[string]*drain
@@ -54,20 +54,20 @@ const (
 	expired
 )
 
-// news is one turn, with the drain as it is after it.
-type news struct {
+// transition is one turn, with the drain as it is after it.
+type transition struct {
 	node string
 	turn turn
 	drain
 }
 
 // advance brings the drains up to date. If any node has a signal, the snapshot has to have the pods.
-func (all drains) advance(snap *snapshot.Snapshot, signals map[string]signal, now time.Time, maxHold time.Duration) []news {
-	var turns []news
+func (all drains) advance(snap *snapshot.Snapshot, signals map[string]signal, now time.Time, maxHold time.Duration) []transition {
+	var turns []transition
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		d := all[name]
 		node := snap.Node(name)
-		note := func(t turn) { turns = append(turns, news{node: name, turn: t, drain: *d}) }
+		note := func(t turn) { turns = append(turns, transition{node: name, turn: t, drain: *d}) }
 		shortRest := now.Add(min(restAfterReopening, maxHold))
 		switch {
 		case node == nil || node.UID != d.UID || (signals[name] != "" && isEmpty(snap, name)):
@@ -77,17 +77,17 @@ func (all drains) advance(snap *snapshot.Snapshot, signals map[string]signal, no
 			// Only now does the drain begin, so the wait for it uses up none of its time.
 			*d = drain{UID: d.UID, Signal: signals[name], Told: d.Told, Counted: d.Counted}
 			note(started)
-		case d.rests() && !now.Before(d.RestsUntil) && signals[name] == "":
+		case d.inCooldown() && !now.Before(d.RestsUntil) && signals[name] == "":
 			delete(all, name)
-		case d.rests() && !now.Before(d.RestsUntil):
+		case d.inCooldown() && !now.Before(d.RestsUntil):
 			d.Signal = signals[name]
 			d.HeldSince = time.Time{}
 			d.RestsUntil = time.Time{}
 			note(started)
-		case signals[name] == "" && (!d.rests() || d.RestsUntil.After(shortRest)):
+		case signals[name] == "" && (!d.inCooldown() || d.RestsUntil.After(shortRest)):
 			d.RestsUntil = shortRest
 			note(reopened)
-		case !d.rests() && d.held() && now.Sub(d.HeldSince) >= maxHold:
+		case !d.inCooldown() && d.held() && now.Sub(d.HeldSince) >= maxHold:
 			d.RestsUntil = now.Add(maxHold << min(d.Expiries, maxDoublings))
 			d.Expiries++
 			note(expired)
@@ -103,5 +103,5 @@ func (all drains) newcomers(snap *snapshot.Snapshot, signals map[string]signal) 
 
 // active lists the nodes that get help now.
 func (all drains) active() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(node string) bool { return all[node].rests() })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(node string) bool { return all[node].inCooldown() })
 }

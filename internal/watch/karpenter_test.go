@@ -71,7 +71,7 @@ func TestKarpentersTaintEndsTheRestOfANodeThatWaitedForIt(t *testing.T) {
 
 	all.advance(snap, map[string]signal{"old": karpenterTaint}, build.Now, 2*time.Hour)
 
-	if d := all["old"]; d.rests() || d.helped() || d.Signal != karpenterTaint {
+	if d := all["old"]; d.inCooldown() || d.helped() || d.Signal != karpenterTaint {
 		t.Errorf("want a new drain, got %+v", d)
 	}
 }

@@ -99,9 +99,9 @@ func (m *metrics) setAudit(audit *audit.Audit) {
 	m.audit = audit
 }
 
-func (m *metrics) setDrains(all drains, turns []news, blockers []finding.Finding) {
+func (m *metrics) setDrains(all drains, turns []transition, blockers []finding.Finding) {
 	for _, n := range turns {
-		if n.turn == finished && n.helped() && !n.rests() {
+		if n.turn == finished && n.helped() && !n.inCooldown() {
 			m.helped.Inc()
 		}
 	}
@@ -109,7 +109,7 @@ func (m *metrics) setDrains(all drains, turns []news, blockers []finding.Finding
 	for node, d := range all {
 		stillBlocks := func(f finding.Finding) bool { return concerns(f, node) && slices.Contains(d.Told, hashOf(f)) }
 		switch {
-		case d.rests():
+		case d.inCooldown():
 			counts[stateResting]++
 		case slices.ContainsFunc(blockers, stillBlocks):
 			counts[stateStuck]++

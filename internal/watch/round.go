@@ -75,7 +75,7 @@ func (l *leader) look(ctx context.Context) (*snapshot.Snapshot, map[string]signa
 		l.blindReads = 0
 		return snap, l.signals.in(snap, reported), nil
 	}
-	snap, err := l.readBlind(ctx)
+	snap, err := l.listWithoutWatches(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -84,8 +84,8 @@ func (l *leader) look(ctx context.Context) (*snapshot.Snapshot, map[string]signa
 
 var errBlind = errors.New("the watches are not open")
 
-// readBlind lists the cluster now and then, so that one kind that cannot be watched does not keep a fix in place for ever.
-func (l *leader) readBlind(ctx context.Context) (*snapshot.Snapshot, error) {
+// listWithoutWatches lists the cluster now and then, so that one kind that cannot be watched does not keep a fix in place for ever.
+func (l *leader) listWithoutWatches(ctx context.Context) (*snapshot.Snapshot, error) {
 	if l.blindSince.IsZero() {
 		l.blindSince = l.Clock.Now()
 	}
@@ -99,7 +99,7 @@ func (l *leader) readBlind(ctx context.Context) (*snapshot.Snapshot, error) {
 }
 
 // admit starts on the nodes that have a new signal, unless a live run works on them.
-func (l *leader) admit(ctx context.Context, snap *snapshot.Snapshot, signals map[string]signal) []news {
+func (l *leader) admit(ctx context.Context, snap *snapshot.Snapshot, signals map[string]signal) []transition {
 	newcomers := l.drains.newcomers(snap, signals)
 	if slices.ContainsFunc(newcomers, func(node string) bool { return l.runs.on(node, l.Clock.Now()) == "" }) {
 		// A run's heartbeat comes before its cordon, but their watches keep no order.
@@ -108,13 +108,13 @@ func (l *leader) admit(ctx context.Context, snap *snapshot.Snapshot, signals map
 		}
 	}
 	leftTo := map[string]string{}
-	var turns []news
+	var turns []transition
 	for _, node := range slices.Concat(newcomers, l.drains.active()) {
 		run := l.runs.on(node, l.Clock.Now())
 		switch d := l.drains[node]; {
 		case run == "" && d == nil:
 			l.drains[node] = &drain{UID: snap.Node(node).UID, Signal: signals[node]}
-			turns = append(turns, news{node: node, turn: started, drain: *l.drains[node]})
+			turns = append(turns, transition{node: node, turn: started, drain: *l.drains[node]})
 		case run != "" && (d == nil || !d.held()):
 			// What is held already stays, as that run's plan has counted on it.
 			delete(l.drains, node)

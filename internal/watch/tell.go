@@ -28,7 +28,7 @@ const (
 	maxTold = 50
 )
 
-func (l *leader) logTurns(turns []news) {
+func (l *leader) logTurns(turns []transition) {
 	for _, n := range turns {
 		line := l.Log.Info().Str("node", n.node)
 		until := n.RestsUntil.Format(time.RFC3339)
@@ -46,8 +46,8 @@ func (l *leader) logTurns(turns []news) {
 }
 
 // tell logs, records and posts what is new in a round.
-func (l *leader) tell(ctx context.Context, snap *snapshot.Snapshot, turns []news, guarded engine.Guarded) {
-	blocked := l.untold(guarded.Blockers)
+func (l *leader) tell(ctx context.Context, snap *snapshot.Snapshot, turns []transition, guarded engine.Guarded) {
+	blocked := l.unreported(guarded.Blockers)
 	for _, b := range blocked {
 		for _, line := range wording.Digest(b.blockers) {
 			l.Log.Warn().Str("node", b.node).Msgf("the drain of %s is blocked: %s", b.node, line)
@@ -122,8 +122,8 @@ type nodeBlockers struct {
 	blockers []finding.Finding
 }
 
-// untold returns the blockers that have settled and are new to a node, and notes them as told.
-func (l *leader) untold(blockers []finding.Finding) []nodeBlockers {
+// unreported returns the blockers that have settled and are new to a node, and notes them as told.
+func (l *leader) unreported(blockers []finding.Finding) []nodeBlockers {
 	firstSeen := map[string]time.Time{}
 	var all []nodeBlockers
 	for _, node := range l.drains.active() {
@@ -165,7 +165,7 @@ func hashOf(f finding.Finding) string {
 	return fmt.Sprintf("%x", sum[:4])
 }
 
-func nodesAt(turns []news, wanted turn) []string {
+func nodesAt(turns []transition, wanted turn) []string {
 	var nodes []string
 	for _, n := range turns {
 		if n.turn == wanted {

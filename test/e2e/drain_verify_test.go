@@ -31,7 +31,7 @@ func TestDrainThatWasUncordonedAfterItsLastCheckFails(t *testing.T) {
 	resume()
 
 	e := p.end(3)
-	if e.wantCause("taken for dead"); len(e.Cordoned) > 0 {
+	if e.wantCause("heartbeat expired"); len(e.Cordoned) > 0 {
 		t.Errorf("it reports %v as cordoned", e.Cordoned)
 	}
 	r.wantCordoned()

@@ -68,7 +68,7 @@ func TestTeardownOfBudgetsFailsIfItsFenceIsRefused(t *testing.T) {
 
 	got := r.launch("teardown --all-nodes --skip-drain --context lab --yes").Wait().Want(t, 3)
 
-	fixWantSaid(t, got, "nothing holds the changes")
+	fixWantSaid(t, got, "the fixes did not stay in place")
 	r.wantNoRecords()
 }
 

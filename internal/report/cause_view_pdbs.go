@@ -23,17 +23,17 @@ var fixEffects = []struct {
 	{option.FixPDB, []string{"NS/NAME"}, "changes that PDB for the drain, and puts it back."},
 }
 
-func (a *account) explainPDBs() {
-	a.summary = "PodDisruptionBudgets that stop evictions"
-	a.table = [][]string{{"PDB", "PROBLEM", "MADE BY", "CLEARED BY"}}
+func (v *causeView) explainPDBs() {
+	v.summary = "PodDisruptionBudgets that stop evictions"
+	v.table = [][]string{{"PDB", "PROBLEM", "MADE BY", "CLEARED BY"}}
 	var others, policyFixes, permanent []wording.Advice
 	offered := map[option.Name]bool{}
-	for _, f := range a.findings {
+	for _, f := range v.findings {
 		if f.Rule == rules.GeneratorUnsafe {
 			policyFixes = append(policyFixes, permanentFixes(f)...)
 			continue
 		}
-		a.addPDBRows(f)
+		v.addPDBRows(f)
 		permanent = append(permanent, asOneRemedy(f.Permanent)...)
 		for _, remedy := range f.Immediate {
 			if len(remedy.Settings) == 0 {
@@ -43,19 +43,19 @@ func (a *account) explainPDBs() {
 			}
 		}
 		if f.FixWithheld {
-			a.lines = append(a.lines, "A fix has to wait while the workload's pods cannot run elsewhere.")
+			v.lines = append(v.lines, "A fix has to wait while the workload's pods cannot run elsewhere.")
 		} else if f.FixRefused || (len(f.Details) > 0 && len(f.Offered()) == 0) {
 			// They say why a flag that was given did not help.
-			a.lines = append(a.lines, f.Subject.String()+": "+plaintext.Clip(strings.Join(f.Details, "; "), 300)+".")
+			v.lines = append(v.lines, f.Subject.String()+": "+plaintext.Clip(strings.Join(f.Details, "; "), 300)+".")
 		}
 	}
-	a.table = distinctBy(a.table, func(row []string) string { return row[0] + row[1] })
-	a.lines = distinct(a.lines)
+	v.table = distinctBy(v.table, func(row []string) string { return row[0] + row[1] })
+	v.lines = distinct(v.lines)
 	if policyFixes != nil {
 		permanent = policyFixes
-	} else if len(a.findings) > 2 {
+	} else if len(v.findings) > 2 {
 		how := "--details says how."
-		if a.words.ShowsAll {
+		if v.words.ShowsAll {
 			how = "The findings by workload say how."
 		}
 		permanent = []wording.Advice{{Text: "For a permanent fix, change each PDB at its source. " + how}}
@@ -63,28 +63,28 @@ func (a *account) explainPDBs() {
 	var effects []wording.Advice
 	for _, effect := range fixEffects {
 		if offered[effect.option] {
-			effects = append(effects, wording.Advice{Text: a.words.Option(effect.option, effect.values...) + " " + effect.does})
+			effects = append(effects, wording.Advice{Text: v.words.Option(effect.option, effect.values...) + " " + effect.does})
 		}
 	}
-	a.remedies = distinctRemedies(slices.Concat(effects, others, permanent))
+	v.remedies = distinctRemedies(slices.Concat(effects, others, permanent))
 
-	if a.kind == generatedPDBs {
-		a.summary = a.table[1][2] + " makes PDBs that stop evictions"
-		for i, row := range a.table {
-			a.table[i] = slices.Delete(row, 2, 3)
+	if v.kind == generatedPDBs {
+		v.summary = v.table[1][2] + " makes PDBs that stop evictions"
+		for i, row := range v.table {
+			v.table[i] = slices.Delete(row, 2, 3)
 		}
 	}
 }
 
-func (a *account) addPDBRows(f wording.Finding) {
+func (v *causeView) addPDBRows(f wording.Finding) {
 	for _, b := range f.Budgets {
-		if !b.Stays && pdbKey(b) == a.causeKey {
-			clearedBy := cmp.Or(strings.Join(a.clearingOptions(f), " or "), "no flag")
+		if !b.Stays && pdbKey(b) == v.causeKey {
+			clearedBy := cmp.Or(strings.Join(v.clearingOptions(f), " or "), "no flag")
 			if f.FixWithheld {
 				clearedBy = "nothing yet"
 			}
 			maker := plaintext.Clip(cmp.Or(b.Manager, unknownMaker), 100)
-			a.table = append(a.table, []string{b.Object.Path(), wording.Fault(f.Finding, b), maker, clearedBy})
+			v.table = append(v.table, []string{b.Object.Path(), wording.Fault(f.Finding, b), maker, clearedBy})
 		}
 	}
 }
@@ -105,8 +105,8 @@ func asOneRemedy(remedies []wording.Advice) []wording.Advice {
 }
 
 // clearingOptions lists the alternatives, each with the names of the options that it takes.
-func (a *account) clearingOptions(f wording.Finding) []string {
+func (v *causeView) clearingOptions(f wording.Finding) []string {
 	return distinct(mapped(f.Offered(), func(remedy finding.Remedy) string {
-		return strings.Join(mapped(remedy.Settings, func(s finding.Setting) string { return a.words.Option(s.Option) }), " ")
+		return strings.Join(mapped(remedy.Settings, func(s finding.Setting) string { return v.words.Option(s.Option) }), " ")
 	}))
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/drainguard/drainguard/internal/terraform"
 )
 
-// account is a cause in words. Every format is written from it, with more or less left out.
-type account struct {
+// causeView is a cause in words. Every format is written from it, with more or less left out.
+type causeView struct {
 	*cause
 	words   wording.Style
 	summary string
@@ -27,12 +27,12 @@ type account struct {
 	remedies []wording.Advice
 }
 
-func (d *Document) accountsOf(findings []finding.Finding) []account {
-	return mapped(causesOf(d.Words.All(findings)), d.accountOf)
+func (d *Document) viewsOf(findings []finding.Finding) []causeView {
+	return mapped(causesOf(d.Words.All(findings)), d.viewOf)
 }
 
-func (d *Document) accountOf(c *cause) account {
-	a := account{cause: c, words: d.Words}
+func (d *Document) viewOf(c *cause) causeView {
+	a := causeView{cause: c, words: d.Words}
 	switch {
 	case c.kind == noRoom:
 		a.explainNoRoom()
@@ -54,11 +54,11 @@ func (d *Document) accountOf(c *cause) account {
 }
 
 // inBrief is the summary, with the first of what it is about.
-func (a account) inBrief() string {
-	if subjects := a.subjects(); len(subjects) > 0 {
-		return a.summary + " (" + firstAndMore(paths(subjects)) + ")"
+func (v causeView) inBrief() string {
+	if subjects := v.subjects(); len(subjects) > 0 {
+		return v.summary + " (" + firstAndMore(paths(subjects)) + ")"
 	}
-	return a.summary
+	return v.summary
 }
 
 func nounFor(rule finding.RuleID, subject snapshot.Ref) string {
@@ -79,29 +79,29 @@ func nounFor(rule finding.RuleID, subject snapshot.Ref) string {
 }
 
 // explainFindings quotes the findings themselves.
-func (a *account) explainFindings(summary string) {
+func (v *causeView) explainFindings(summary string) {
 	const maxRunes = 400
-	a.summary = summary
+	v.summary = summary
 	// A webhook's own finding says why it is down, and the others only what follows.
-	findings := slices.SortedStableFunc(slices.Values(a.findings), func(x, y wording.Finding) int {
+	findings := slices.SortedStableFunc(slices.Values(v.findings), func(x, y wording.Finding) int {
 		return cmp.Compare(oneIf(x.Rule != rules.NoBackend), oneIf(y.Rule != rules.NoBackend))
 	})
-	a.lines = deniedLines(findings)
+	v.lines = deniedLines(findings)
 	var immediate, permanent []wording.Advice
 	for _, f := range findings {
 		f.Message = cmp.Or(f.Brief, f.Message)
 		if f.Root.Denied.Action == "" {
-			a.lines = append(a.lines, plaintext.Clip(withSubject(f), maxRunes))
+			v.lines = append(v.lines, plaintext.Clip(withSubject(f), maxRunes))
 		}
 		immediate = append(immediate, f.Immediate...)
 		permanent = append(permanent, permanentFixes(f)...)
 	}
-	a.remedies = distinctRemedies(slices.Concat(immediate, permanent))
-	if a.losesData() && !slices.ContainsFunc(findings, func(f wording.Finding) bool { return len(f.Details) > 0 }) {
+	v.remedies = distinctRemedies(slices.Concat(immediate, permanent))
+	if v.losesData() && !slices.ContainsFunc(findings, func(f wording.Finding) bool { return len(f.Details) > 0 }) {
 		// These messages differ only in their names.
-		a.lines = []string{firstAndMore(paths(a.subjects())) + "."}
-		if a.allowed() {
-			a.lines[0] += " What these pods hold is lost."
+		v.lines = []string{firstAndMore(paths(v.subjects())) + "."}
+		if v.allowed() {
+			v.lines[0] += " What these pods hold is lost."
 		}
 	}
 }
@@ -147,26 +147,26 @@ func permanentFixes(f wording.Finding) []wording.Advice {
 	return []wording.Advice{{Text: "For a permanent fix, this prints a corrected policy:", Command: f.Permanent[0].Command}}
 }
 
-func (a *account) explainNoRoom() {
-	a.summary = "Nowhere to go"
+func (v *causeView) explainNoRoom() {
+	v.summary = "Nowhere to go"
 	var immediate, permanent []wording.Advice
-	for _, f := range a.findings {
+	for _, f := range v.findings {
 		immediate = append(immediate, f.Immediate...)
 		permanent = append(permanent, f.Permanent...)
 	}
-	a.remedies = distinctRemedies(slices.Concat(immediate, permanent))
+	v.remedies = distinctRemedies(slices.Concat(immediate, permanent))
 
-	oneEach := distinctBy(slices.Clone(a.findings), func(f wording.Finding) snapshot.Ref { return f.Subject })
+	oneEach := distinctBy(slices.Clone(v.findings), func(f wording.Finding) snapshot.Ref { return f.Subject })
 	reasons, byReason := grouped(oneEach, func(f wording.Finding) (string, snapshot.Ref) { return f.NoRoom, f.Subject })
 	if len(reasons) == 1 {
 		const format = "No node takes the pods of %s (%s)."
-		a.lines = []string{fmt.Sprintf(format, firstAndMore(paths(a.subjects())), plaintext.Clip(reasons[0], 300))}
+		v.lines = []string{fmt.Sprintf(format, firstAndMore(paths(v.subjects())), plaintext.Clip(reasons[0], 300))}
 		return
 	}
 	slices.SortStableFunc(reasons, func(x, y string) int { return len(byReason[y]) - len(byReason[x]) })
-	a.table = [][]string{{"WORKLOADS", "WHY NO NODE TAKES THEIR PODS"}}
+	v.table = [][]string{{"WORKLOADS", "WHY NO NODE TAKES THEIR PODS"}}
 	for _, reason := range reasons {
-		a.table = append(a.table, []string{firstAndMore(paths(byReason[reason])), plaintext.Clip(reason, 300)})
+		v.table = append(v.table, []string{firstAndMore(paths(byReason[reason])), plaintext.Clip(reason, 300)})
 	}
 }
 
