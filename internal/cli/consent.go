@@ -7,9 +7,13 @@ import (
 	"io"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/drainguard/drainguard/internal/engine"
+	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plaintext"
 	"github.com/drainguard/drainguard/internal/report"
+	"github.com/drainguard/drainguard/internal/snapshot"
 )
 
 // showPlan prints the plan of a run that is about to ask or start. With JSON or HTML, stdout waits for the end.
@@ -68,7 +72,7 @@ func (v *invocation) approveRun(ctx context.Context, proposal engine.Proposal) e
 func (v *invocation) question(proposal engine.Proposal, steps ...string) string {
 	releases := len(proposal.Result.Releases)
 	if proposal.Changes > 0 || proposal.Nodes+releases == 0 {
-		steps = append(steps, "make "+plaintext.Plural(proposal.Changes, "change"))
+		steps = append(steps, "make "+plaintext.Plural(proposal.Changes, "change")+toObjects(proposal.Result.Changes))
 	}
 	if releases > 0 {
 		steps = append(steps, "delete "+plaintext.Plural(releases, "object")+" with no undo")
@@ -79,6 +83,18 @@ func (v *invocation) question(proposal engine.Proposal, steps ...string) string 
 		steps = append(steps, "empty "+plaintext.Plural(proposal.Nodes, "node"))
 	}
 	return plaintext.List(steps) + " in " + proposal.Result.Context
+}
+
+// toObjects squares the count of changes with the plan, which may give one line to each object.
+func toObjects(changes []fix.Change) string {
+	objects := sets.New[snapshot.Ref]()
+	for _, change := range changes {
+		objects.Insert(change.Object)
+	}
+	if objects.Len() == len(changes) {
+		return ""
+	}
+	return " to " + plaintext.Plural(objects.Len(), "object")
 }
 
 func (v *invocation) approveRestore(ctx context.Context, proposal engine.Proposal) error {

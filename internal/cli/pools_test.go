@@ -24,7 +24,7 @@ func TestPlansWithNewPools(t *testing.T) {
 		"room to surge":  {surged, "--surge --external --add-pool=name=g,like=old,cpu=1", "2 new nodes in pool g", 0},
 		"to hand over":   {surged, "--surge --add-pool=name=g,like=old,cpu=1", "1 new node in pool g", 0},
 		"too small":      {threePods, "--add-pool=name=g,like=old,cpu=500m", "however many are added: insufficient cpu", 1},
-		"tainted":        {threePods, "--add-pool=name=g,like=old,taint=gpu:NoSchedule", "shop/web: untolerated taint gpu", 1},
+		"tainted":        {threePods, "--add-pool=name=g,like=old,taint=gpu:NoSchedule", "are added: untolerated taint gpu", 1},
 		"too few":        {threePods, "--add-pool=name=g,like=old,cpu=1,count=0", "Next, to plan with 3 new nodes in pool g:", 1},
 		"no pool at all": {threePods, "", "Next, to plan with 1 new node like old:", 1},
 		"in JSON":        {threePods, "-ojson", `"nextPools": [ { "name": "old", "count": 1,`, 1},

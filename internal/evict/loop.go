@@ -145,7 +145,8 @@ func (r *run) loop() error {
 			return nil
 		}
 		r.checkForStall()
-		if r.Progress != nil && r.now.Sub(reported) > 250*time.Millisecond {
+		// Until its pods are listed, a node would look empty.
+		if r.Progress != nil && r.allListed() && r.now.Sub(reported) > 250*time.Millisecond {
 			reported = r.now
 			r.Progress(r.progress())
 		}

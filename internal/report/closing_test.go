@@ -107,6 +107,6 @@ func TestAPlanSaysWhichNodesItOnlyAssumes(t *testing.T) {
 
 	wantInOrder(t, Plan(d, Style{}),
 		"Assumes: 3 new nodes in pool green (2 in a, 1 in b), the least that will do.",
-		"shop/c: insufficient cpu. And 2 more; see -o json.",
+		"shop/c fits on no node", "insufficient cpu. And 2 more; see -o json.",
 	)
 }

@@ -6,7 +6,10 @@ import (
 	"strings"
 
 	"github.com/drainguard/drainguard/internal/fix"
+	"github.com/drainguard/drainguard/internal/plaintext"
+	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/finding"
+	"github.com/drainguard/drainguard/internal/plan/sim/budget"
 	"github.com/drainguard/drainguard/internal/report/wording"
 )
 
@@ -136,6 +139,10 @@ func (q question) costs(p page) {
 		names := mapped(deleted, func(change fix.Change) string { return change.Object.String() })
 		lines = append(lines, "the run deletes "+strings.Join(names, ", ")+".")
 	}
+	if pods := q.podsToDelete(); len(pods) > 0 {
+		const format = "a pod under two PDBs cannot be evicted, so it is deleted once its successor is available (%s)."
+		lines = append(lines, fmt.Sprintf(format, plaintext.Plural(len(pods), "pod")))
+	}
 	if restarting := filtered(q.harmedWorkloads(), func(h harmed) bool { return h.restarts }); len(restarting) > 0 {
 		lines = append(lines, "no pod is Ready for a while in "+strings.Join(mapped(restarting, harmed.Path), ", ")+".")
 	}
@@ -153,4 +160,12 @@ func (q question) costs(p page) {
 	for _, line := range lines {
 		p.line(1, "Beware", line)
 	}
+}
+
+// podsToDelete are those whose handover cannot end in an eviction.
+func (q question) podsToDelete() []plan.Pod {
+	if !slices.ContainsFunc(q.Changes, func(change fix.Change) bool { return change.Action == fix.SurgeFirst }) {
+		return nil
+	}
+	return filtered(q.Pods, func(pod plan.Pod) bool { return pod.Handover && pod.EvictionNow == budget.MultipleBudgets })
 }

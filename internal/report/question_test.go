@@ -88,3 +88,10 @@ func TestOfferHasTheCausesTheFlagsAndEveryLoss(t *testing.T) {
 		"Beware: --force evicts 5 workloads, which nothing brings back.",
 	)
 }
+
+func TestQuestionSaysThatAPodUnderTwoPDBsIsDeleted(t *testing.T) {
+	surgeFirst := fix.Allowed{SurgeFirst: true}
+
+	wantInOrder(t, Question(plannedWith(t, surgeFirst, overlapped("web")), Style{}, 10), "Beware: a pod under two PDBs", "(2 pods)")
+	wantNone(t, Question(plannedWith(t, surgeFirst, healthy("web")), Style{}, 10), "Beware")
+}

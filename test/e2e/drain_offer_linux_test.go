@@ -25,7 +25,7 @@ func TestBlockedDrainOffersItsWayOutOnATerminal(t *testing.T) {
 			"The plan passes with --delete-emptydir-data, --fix:",
 			"PDB shop/web-pdb: fence and suspend",
 			"Beware: --delete-emptydir-data loses the emptyDir data of shop/cache. May drainguard",
-			"May drainguard add 2 flags, make 2 changes and empty 1 node",
+			"May drainguard add 2 flags, make 2 changes to 1 object and empty 1 node",
 		)
 		return got
 	}
