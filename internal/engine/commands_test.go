@@ -146,7 +146,7 @@ func TestFixDoesNotRunItsCommandIfTheChangesKeepBeingReverted(t *testing.T) {
 
 		result := r.fix(func(context.Context) error { return errors.New("the command ran") })
 
-		if blockers := r.want(result, engine.Unfinished, "they were reverted").Run.Blockers; len(blockers) != 1 {
+		if blockers := r.want(result, engine.Unfinished, "a controller reverted them").Run.Blockers; len(blockers) != 1 {
 			t.Errorf("the blockers are %v", blockers)
 		}
 		r.wantPutBack(false)
