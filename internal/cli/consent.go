@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/drainguard/drainguard/internal/engine"
-	"github.com/drainguard/drainguard/internal/fix"
 	"github.com/drainguard/drainguard/internal/plaintext"
 	"github.com/drainguard/drainguard/internal/report"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -72,7 +71,7 @@ func (v *invocation) approveRun(ctx context.Context, proposal engine.Proposal) e
 func (v *invocation) question(proposal engine.Proposal, steps ...string) string {
 	releases := len(proposal.Result.Releases)
 	if proposal.Changes > 0 || proposal.Nodes+releases == 0 {
-		steps = append(steps, "make "+plaintext.Plural(proposal.Changes, "change")+toObjects(proposal.Result.Changes))
+		steps = append(steps, "make "+plaintext.Plural(proposal.Changes, "change")+toObjects(proposal))
 	}
 	if releases > 0 {
 		steps = append(steps, "delete "+plaintext.Plural(releases, "object")+" with no undo")
@@ -86,7 +85,8 @@ func (v *invocation) question(proposal engine.Proposal, steps ...string) string 
 }
 
 // toObjects squares the count of changes with the plan, which may give one line to each object.
-func toObjects(changes []fix.Change) string {
+func toObjects(proposal engine.Proposal) string {
+	changes := proposal.Result.Changes
 	objects := sets.New[snapshot.Ref]()
 	for _, change := range changes {
 		objects.Insert(change.Object)
