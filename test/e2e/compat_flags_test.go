@@ -106,9 +106,11 @@ func TestCompatEveryFlagIsAcceptedWithTheSameResult(t *testing.T) {
 			"--cluster-uid": string(c.Get("namespaces", "kube-system").GetUID()),
 			"--as":          "", "--as-uid": "", "--as-group": "", "--insecure-skip-tls-verify": "false",
 			"--certificate-authority": "", "--client-certificate": "", "--client-key": "",
-			"--add-pool": "name=extra,like=old,count=1", "--config": config, "--for": "1s",
+			"--add-pool": "name=extra,like=old,count=1", "--config": config,
 			// Each of these rules out another flag.
-			"--external": "false", "--all-pdbs": "false",
+			"--external": "false", "--all-pdbs": "false", "--for": "0s",
+			// CHANGELOG.md announces that this makes other changes now.
+			"--surge-first": "false",
 		}
 		// These rule out --pool and a live cluster, or need a management cluster. Their names are checked above.
 		apart := []string{"--selector", "--from", "--terraform-plan", "--terraform-cluster", "--drain-rules"}
