@@ -108,12 +108,12 @@ func TestCompatEveryFlagIsAcceptedWithTheSameResult(t *testing.T) {
 			"--certificate-authority": "", "--client-certificate": "", "--client-key": "",
 			"--add-pool": "name=extra,like=old,count=1", "--config": config,
 			// Each of these rules out another flag.
-			"--external": "false", "--all-pdbs": "false", "--for": "0s",
+			"--external": "false", "--all-pdbs": "false",
 			// CHANGELOG.md announces that this makes other changes now.
 			"--surge-first": "false",
 		}
-		// These rule out --pool and a live cluster, or need a management cluster. Their names are checked above.
-		apart := []string{"--selector", "--from", "--terraform-plan", "--terraform-cluster", "--drain-rules"}
+		// These rule out --pool, --keep-fixes or a live cluster, or need a management cluster. Their names are checked above.
+		apart := []string{"--selector", "--from", "--terraform-plan", "--terraform-cluster", "--drain-rules", "--for"}
 
 		for _, command := range []string{"plan", "drain", "teardown", "fix", "restore", "audit"} {
 			args := []string{command}
@@ -141,13 +141,19 @@ func compatWantSameReport(t *testing.T, old, now lab.Result) {
 	if err := json.Unmarshal([]byte(now.Want(t, old.Code).Stdout), &report); err != nil {
 		t.Fatal(now)
 	}
-	// CHANGELOG.md announces this warning, which the older build lacks.
-	if findings, ok := report["findings"].([]any); ok {
-		report["findings"] = slices.DeleteFunc(findings, func(item any) bool {
-			finding := item.(map[string]any)
-			return finding["rule"] == "workload-restarts" && finding["severity"] == "warning"
-		})
+	// CHANGELOG.md announces this warning, which the older builds lack.
+	isNew := func(item any) bool {
+		fields := item.(map[string]any)
+		restarts := fields["rule"] == "workload-restarts" || reflect.DeepEqual(fields["rules"], []any{"workload-restarts"})
+		return restarts && fields["severity"] == "warning"
 	}
+	for _, name := range []string{"findings", "causes"} {
+		if items, ok := report[name].([]any); ok {
+			report[name] = slices.DeleteFunc(items, isNew)
+		}
+	}
+	// This lists the risks of a surge by replicas, which a handover does not have. It is left out when it is empty.
+	delete(oldReport, "nextHarms")
 	for _, difference := range compatDifferences("", oldReport, report) {
 		t.Errorf("%s: %s", report["command"], difference)
 	}
