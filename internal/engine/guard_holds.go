@@ -99,7 +99,8 @@ func (g *Guard) exposes(change *record.Record) bool {
 func (g *Guard) helped(applyErr error) []string {
 	r := g.run
 	made := slices.DeleteFunc(g.holds(), func(held *record.Record) bool { return r.holder.Unmade(held.Object) })
-	if applyErr == nil {
+	anyUnmade := slices.ContainsFunc(r.chosen.Changes, func(change fix.Change) bool { return r.holder.Unmade(change.Object) })
+	if applyErr == nil && !anyUnmade {
 		return g.relyingOn(made, r.chosen.Cleared)
 	}
 	// A fix may take several changes, and is of no help until all are made.

@@ -46,11 +46,7 @@ func (h *Holder) Apply(ctx context.Context, edits []fix.Edit) error {
 	if err != nil {
 		return err
 	}
-	change := func(ctx context.Context, edit fix.Edit) error {
-		err := h.change(ctx, edit, fences)
-		h.setUnmade(err != nil, edit)
-		return err
-	}
+	change := func(ctx context.Context, edit fix.Edit) error { return h.change(ctx, edit, fences) }
 	for _, kinds := range applyOrder {
 		stage := filter(edits, func(edit fix.Edit) bool { return slices.Contains(kinds, edit.Object.Kind) })
 		for _, part := range leadersFirst(stage, func(edit fix.Edit) string { return fences.of[edit.Object] }) {
@@ -65,7 +61,8 @@ func (h *Holder) Apply(ctx context.Context, edits []fix.Edit) error {
 	return nil
 }
 
-// Unmade reports whether the last attempt to change an object failed. It may be held all the same, as the record comes first.
+// Unmade reports whether the last attempt to change an object did not change it.
+// It may be held all the same, as the record comes first.
 func (h *Holder) Unmade(object snapshot.Ref) bool {
 	h.lock.Lock()
 	defer h.lock.Unlock()
@@ -115,9 +112,13 @@ func (h *Holder) change(ctx context.Context, edit fix.Edit, fences *newFences) e
 	h.setAdopted(edit.Object, false)
 	s, object, err := h.acquire(ctx, edit, "")
 	if s != nil && (edit.HoldsOff != nil || edit.Refuses != nil) {
-		return h.awaitHeldOff(ctx, s.Record)
+		err = h.awaitHeldOff(ctx, s.Record)
+		h.setUnmade(err != nil, edit)
+		return err
 	}
 	if s == nil || object == nil {
+		// An object that someone else has deleted meanwhile needs no change, but has not had one either.
+		h.setUnmade(s == nil || !s.Deleted, edit)
 		return err
 	}
 	switch {
@@ -132,6 +133,7 @@ func (h *Holder) change(ctx context.Context, edit fix.Edit, fences *newFences) e
 	}
 
 	err = h.write(ctx, s.Record, object, edit, persist)
+	h.setUnmade(err != nil, edit)
 	if errors.Is(err, context.DeadlineExceeded) {
 		h.noteUnanswered(edit.Object, object.GetResourceVersion())
 	}
