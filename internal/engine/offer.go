@@ -96,15 +96,8 @@ func needsOwnDecision(setting finding.Setting) bool {
 func (e *Engine) with(options DrainOptions, settings []finding.Setting) (*Engine, DrainOptions) {
 	amended := *e
 	for _, setting := range settings {
+		options.Fixes.Grant(setting)
 		switch setting.Option {
-		case option.Fix:
-			options.Fixes.Generated = true
-		case option.FixPDB:
-			options.Fixes.Named = append(slices.Clip(options.Fixes.Named), setting.PDB)
-		case option.Surge:
-			options.Fixes.Surge = true
-		case option.SurgeFirst:
-			options.Fixes.SurgeFirst = true
 		case option.Force:
 			options.Pods.Force = true
 		case option.DeleteEmptyDir:

@@ -196,16 +196,24 @@ func (a attempt) with(settings []finding.Setting) Outcome {
 	return a.search.sizeAndChoose(a.options, a.policy).settled()
 }
 
-func (a *attempt) set(setting finding.Setting) {
+// Grant allows the fix that a setting stands for. Any other setting changes nothing.
+func (a *Allowed) Grant(setting finding.Setting) {
 	switch setting.Option {
 	case option.Fix:
-		a.policy.Generated = true
+		a.Generated = true
 	case option.FixPDB:
-		a.policy.Named = append(slices.Clip(a.policy.Named), setting.PDB)
+		a.Named = append(slices.Clip(a.Named), setting.PDB)
 	case option.Surge:
-		a.policy.Surge = true
+		a.Surge = true
 	case option.SurgeFirst:
-		a.policy.SurgeFirst = true
+		a.SurgeFirst = true
+	}
+}
+
+func (a *attempt) set(setting finding.Setting) {
+	a.policy.Grant(setting)
+	switch setting.Option {
+	case option.SurgeFirst:
 		a.options.DeletesOverlapped = true
 	case option.Force:
 		a.options.Force = true
