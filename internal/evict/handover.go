@@ -20,6 +20,7 @@ import (
 // Holder takes pods out of their ReplicaSets, and puts back those that have not gone when the run ends.
 type Holder interface {
 	HandOver(ctx context.Context, pod *snapshot.Pod, deployment *snapshot.Workload) error
+	PutBack(ctx context.Context, pod *snapshot.Pod) error
 	EndHandover(pod snapshot.Ref)
 }
 
@@ -118,8 +119,12 @@ func (r *run) waitForHandover(p *pod) status.Wait {
 		return notWaiting
 	case !h.listed:
 		return queued
+	case h.deployment.Replicas == 0 && p.Pod.Handover != nil && !p.wasPutBack:
+		r.putBack(p)
 	case p.isOut(r.now):
 		return r.waitUntilSpare(p, h)
+	case h.deployment.Replicas == 0:
+		return notWaiting
 	case h.fellBack != "":
 		return r.waitForFallback(p, h)
 	case h.limit == 0 || p.Pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] == "" || !p.Pod.Owner.Is(snapshot.KindReplicaSet):
@@ -176,6 +181,7 @@ func (r *run) handOver(p *pod, h *handover) {
 	h.out++
 	h.since = r.now
 	p.outUntil = r.now.Add(requestTimeout)
+	p.wasPutBack = false
 	p.inFlight = true
 	r.inFlight++
 	r.workers.Go(func() {
@@ -207,6 +213,28 @@ func (r *run) noteHandover(p *pod, h *handover, err error) {
 	default:
 		r.backOff(p, nil, a)
 	}
+}
+
+// putBack leaves a pod to its ReplicaSet, which deletes it. A PDB over no replicas would never allow its eviction.
+func (r *run) putBack(p *pod) {
+	target := p.Pod
+	p.wasPutBack = true
+	p.inFlight = true
+	r.inFlight++
+	r.workers.Go(func() {
+		err := r.Holder.PutBack(r.ctx, target)
+		r.post(func() {
+			p.inFlight = false
+			r.inFlight--
+			event := r.Log.Info()
+			outcome := "is back in its ReplicaSet"
+			if err != nil {
+				event = r.Log.Warn()
+				outcome = "could not be put back: " + classify(err).message
+			}
+			event.Func(logFields(target, nil)).Msgf("%s was scaled to zero, and pod %s %s", target.Workload, target.Name, outcome)
+		})
+	})
 }
 
 // waitForFallback lets a pod be evicted once a plan shows that its workload survives that. The first plan may not have asked.

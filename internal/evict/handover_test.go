@@ -33,6 +33,11 @@ func (h *holder) HandOver(_ context.Context, pod *snapshot.Pod, _ *snapshot.Work
 	return h.refusal
 }
 
+func (h *holder) PutBack(_ context.Context, pod *snapshot.Pod) error {
+	h.Remove(podOf("web", pod.Name, pod.Node))
+	return nil
+}
+
 func (*holder) EndHandover(snapshot.Ref) {}
 
 func takenOut(name string) *corev1.Pod {
@@ -115,6 +120,20 @@ func TestAScaleDownLowersWhatAHandoverWaitsFor(t *testing.T) {
 
 		smaller, _ := build.Deployment("web", 1)
 		r.Put(smaller)
+
+		r.succeeds()
+	})
+}
+
+func TestAScaleToZeroLeavesThePodToItsReplicaSet(t *testing.T) {
+	simulate(t, app("web", "old-1"), func(t *testing.T, r *rig) {
+		r.answerEvictions(overBudget)
+		r.handOverWeb(1)
+		r.start()
+		r.after(time.Second)
+
+		none, _ := build.Deployment("web", 0)
+		r.Put(none)
 
 		r.succeeds()
 	})

@@ -37,6 +37,8 @@ type pod struct {
 	// outUntil is how long it counts as out of its ReplicaSet before the watch shows that. handovers counts the successes.
 	outUntil  time.Time
 	handovers int
+	// wasPutBack is set once its return to its ReplicaSet has been sent.
+	wasPutBack bool
 	// fallbackChecked is set once a plan has shown that it may be evicted, although its successor is not available.
 	fallbackChecked bool
 	// lastReadySince is since when it has been kept as its workload's last Ready pod.

@@ -79,6 +79,11 @@ func (h *Holder) takeOut(ctx context.Context, pod *snapshot.Pod, deployment *sna
 	return cmp.Or[error](err, apierrors.NewBadRequest("a mutating webhook or policy alters the patch"))
 }
 
+// PutBack ends a handover whose pod is no longer wanted.
+func (h *Holder) PutBack(ctx context.Context, pod *snapshot.Pod) error {
+	return h.retrier.do(ctx, func(ctx context.Context) error { return ignoreNotFound(h.takeBack(ctx, pod.Ref(), pod.Handover)) })
+}
+
 // takeBack leaves the ReplicaSet with a pod too many, and that drops one that is not Ready before one that is.
 func (h *Holder) takeBack(ctx context.Context, pod snapshot.Ref, handover *snapshot.Handover) error {
 	if handover.Version != snapshot.HandoverVersion {

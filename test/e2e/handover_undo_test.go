@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -167,6 +168,37 @@ func TestHandoverGoesOnWhileTheDeploymentChanges(t *testing.T) {
 				t.Errorf("it was down to %d Ready", least)
 			}
 			r.wantNoneHandedOver()
+		})
+	}
+}
+
+// By the time that the drain sees the scaling, the PDB counts no replicas, and so allows no eviction.
+func TestAPodThatIsOutGoesAfterAScaleToZero(t *testing.T) {
+	t.Parallel()
+	scaleToZero := func(r *drainRig) {
+		r.Patch("deployments", "shop/web", "{spec: {replicas: 0}}")
+		r.Until("the PDB to close", func() bool { return fixBudget(r.Cluster, "shop/web").Status.ExpectedPods == 0 })
+	}
+	for name, drain := range map[string]func(*drainRig){
+		"in its own drain": func(r *drainRig) {
+			p := r.handingOver()
+			p.Signal(syscall.SIGSTOP)
+			scaleToZero(r)
+			p.Signal(syscall.SIGCONT)
+			p.end(0)
+		},
+		"after a kill": func(r *drainRig) {
+			r.killedInHandover()
+			scaleToZero(r)
+			r.start("old-1").end(0)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newDrainRig(t, inPools(fixLone(), lab.PDB("shop/web").MaxUnavailable("1")))
+
+			drain(r)
+
+			r.Until("no pod to be left", func() bool { return len(r.Pods("shop/web")) == 0 })
 		})
 	}
 }

@@ -126,7 +126,7 @@ func (s *sim) readyCount(implicit *order.ImplicitBudget) int {
 
 // deletes reports whether a pod is removed without an eviction.
 func (s *sim) deletes(pod *snapshot.Pod) bool {
-	return s.DisableEviction || s.Killed[pod.Node]
+	return s.DisableEviction || s.Killed[pod.Node] || s.outlivesScaleToZero(pod)
 }
 
 // budgetsOver lists the budgets that decide on a pod in this pass.

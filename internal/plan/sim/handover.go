@@ -64,6 +64,15 @@ func (s *sim) resumeHandover(pod *snapshot.Pod) {
 	s.beginHandover(pod, s.requestPodLike(pod))
 }
 
+// outlivesScaleToZero reports whether a pod runs only because it is out. The drain puts it back, and its ReplicaSet deletes it.
+func (s *sim) outlivesScaleToZero(pod *snapshot.Pod) bool {
+	if pod.Handover == nil {
+		return false
+	}
+	deployment := snapshot.Lookup[snapshot.Workload](s.Snap, pod.Workload)
+	return deployment != nil && deployment.Replicas == 0
+}
+
 // awaitSuccessor hands a pod over if it is due, and reports whether the pod has to wait.
 func (s *sim) awaitSuccessor(pod *snapshot.Pod, heldBack turn) (turn, bool) {
 	limit := s.Handovers[pod.Workload]
