@@ -122,7 +122,9 @@ func narrowestKeys[T any](namespace string, selector labels.Selector, index map[
 		}
 		var keys []indexKey
 		entries := 0
-		for _, value := range requirement.Values().List() {
+		values := requirement.ValuesUnsorted()
+		slices.Sort(values)
+		for _, value := range slices.Compact(values) {
 			key := indexKey{namespace: namespace, key: requirement.Key(), value: value}
 			keys = append(keys, key)
 			entries += len(index[key])

@@ -57,10 +57,10 @@ type auditor struct {
 
 // Run audits a cluster, or manifests whose pods have been derived. Its only error is that of the context.
 func Run(ctx context.Context, s *snapshot.Snapshot, options Options) (*Audit, error) {
-	return run(ctx, s, options, &rules.Audit{})
+	return run(ctx, s, options, &rules.Audit{}, nil)
 }
 
-func run(ctx context.Context, s *snapshot.Snapshot, options Options, checks *rules.Audit) (*Audit, error) {
+func run(ctx context.Context, s *snapshot.Snapshot, options Options, checks *rules.Audit, drains *sample) (*Audit, error) {
 	checks.Scope = options.Scope
 	if s.Derived {
 		checks.EvalErrs = addGeneratedBudgets(s)
@@ -69,7 +69,7 @@ func run(ctx context.Context, s *snapshot.Snapshot, options Options, checks *rul
 	a := &auditor{Options: options, checks: checks, snap: s, findings: checks.Findings(), clusters: []*model.Cluster{checks.Cluster}}
 	audit := &Audit{Scope: options.Scope, Namespaces: a.namespacesInScope(), TakenAt: s.TakenAt, Records: checks.State.Records}
 	if !s.Derived {
-		audit.Nodes, audit.Pools = a.planNodesAndPools(ctx)
+		audit.Nodes, audit.Pools = a.planNodesAndPools(ctx, drains)
 	}
 	if err := context.Cause(ctx); err != nil {
 		return nil, err

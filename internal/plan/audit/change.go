@@ -40,11 +40,16 @@ func RunChange(ctx context.Context, base, change *snapshot.Snapshot, options Opt
 		return nil, err
 	}
 	shipped := func(ref snapshot.Ref) bool { return change.PlaceOf(ref).File != "" }
-	before, err := run(ctx, base, options, &rules.Audit{Shipped: shipped})
+	after, err := run(ctx, applied.Snap, options, &rules.Audit{Shipped: shipped, EvalErrs: applied.EvalErrs}, nil)
 	if err != nil {
 		return nil, err
 	}
-	after, err := run(ctx, applied.Snap, options, &rules.Audit{Shipped: shipped, EvalErrs: applied.EvalErrs})
+	// Most changes alter no simulated drain, and a sample shows that at a small part of the cost.
+	sampled := sampleFor(base, change, applied.Changed, after.Findings)
+	before, err := run(ctx, base, options, &rules.Audit{Shipped: shipped}, sampled)
+	if err == nil && sampled != nil && !simulationsAgree(before.Findings, after.Findings) {
+		before, err = run(ctx, base, options, &rules.Audit{Shipped: shipped}, nil)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -83,16 +88,18 @@ func byKey(findings []finding.Finding) map[finding.Key][]finding.Finding {
 func split(after, before []finding.Finding) (introduced, old []finding.Finding) {
 	known := byKey(before)
 	for _, f := range after {
-		isNoWorse := func(was finding.Finding) bool {
-			return was.Severity.Order() <= f.Severity.Order() && coversBudgets(was, f)
-		}
-		if slices.ContainsFunc(known[f.Key()], isNoWorse) && (f.Rule != rules.Permission || !f.Undecided) {
+		wasThere := slices.ContainsFunc(known[f.Key()], func(was finding.Finding) bool { return isNoWorse(was, f) })
+		if wasThere && (f.Rule != rules.Permission || !f.Undecided) {
 			old = append(old, f)
 		} else {
 			introduced = append(introduced, f)
 		}
 	}
 	return introduced, old
+}
+
+func isNoWorse(was, now finding.Finding) bool {
+	return was.Severity.Order() <= now.Severity.Order() && coversBudgets(was, now)
 }
 
 // coversBudgets is false if a further PDB has a part in a finding.

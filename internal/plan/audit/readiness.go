@@ -44,25 +44,34 @@ type verdictOn struct {
 
 // planNodesAndPools plans a drain of each node, and then of each pool.
 // Every blocker that it meets becomes a finding, so that no row is worse than the verdict.
-func (a *auditor) planNodesAndPools(ctx context.Context) (nodes, pools []Readiness) {
+func (a *auditor) planNodesAndPools(ctx context.Context, drains *sample) (nodes, pools []Readiness) {
 	a.reported = map[finding.Key]bool{}
 	for _, f := range finding.Filter(a.findings, finding.Finding.Blocks) {
 		a.reported[f.Key()] = true
 	}
-	nodePlans := planEach(ctx, a, a.snap.Nodes, func(c *model.Cluster, node *corev1.Node) verdictOn {
+	var alone []*corev1.Node
+	members := map[string][]string{}
+	for _, node := range a.snap.Nodes {
+		if drains.hasNode(node) {
+			alone = append(alone, node)
+		}
+		if pool := snapshot.PoolOf(node); pool != "" && drains.drainsWithPool(node) {
+			members[pool] = append(members[pool], node.Name)
+		}
+	}
+	nodePlans := planEach(ctx, a, alone, func(c *model.Cluster, node *corev1.Node) verdictOn {
 		return judge(ctx, c, a.drainOf(node.Name))
 	})
 	byPool := map[string][]Readiness{}
-	for i, node := range a.snap.Nodes {
+	for i, node := range alone {
 		readiness := a.readinessOf(finding.Target{Node: node.Name}, nodePlans[i])
 		readiness.Pool = snapshot.PoolOf(node)
 		readiness.Zone = node.Labels[corev1.LabelTopologyZone]
 		nodes = append(nodes, readiness)
 		byPool[readiness.Pool] = append(byPool[readiness.Pool], readiness)
 	}
-	delete(byPool, "")
-	names := slices.Sorted(maps.Keys(byPool))
-	poolPlans := planEach(ctx, a, names, func(c *model.Cluster, pool string) verdictOn { return a.planPool(ctx, c, pool, byPool[pool]) })
+	names := slices.Sorted(maps.Keys(members))
+	poolPlans := planEach(ctx, a, names, func(c *model.Cluster, pool string) verdictOn { return a.planPool(ctx, c, pool, members[pool]) })
 	for i, pool := range names {
 		pools = append(pools, a.poolReadiness(pool, byPool[pool], poolPlans[i]))
 	}
@@ -107,12 +116,9 @@ func (a *auditor) drainOf(targets ...string) model.Options {
 
 // planPool does not hold it against a pool that the rest of the cluster has no room for it.
 // Few clusters do, and a rotation adds nodes first.
-func (a *auditor) planPool(ctx context.Context, c *model.Cluster, pool string, nodes []Readiness) verdictOn {
-	options := a.drainOf()
+func (a *auditor) planPool(ctx context.Context, c *model.Cluster, pool string, nodes []string) verdictOn {
+	options := a.drainOf(nodes...)
 	options.Selection.Pools = []string{pool}
-	for _, node := range nodes {
-		options.Targets = append(options.Targets, node.Name)
-	}
 	asItIs := judge(ctx, c, options)
 	forRoom := finding.Filter(asItIs.findings, finding.Finding.BlocksForRoom)
 	if options.AssumeReplacements || len(forRoom) == 0 {

@@ -16,6 +16,8 @@ import (
 // Result is the cluster after a change. Only the change's objects have a place in it.
 type Result struct {
 	Snap *snapshot.Snapshot
+	// Changed has the objects that the change adds, or that differ in what the planner reads. It leaves out PDBs and HPAs.
+	Changed map[snapshot.Ref]bool
 	// Superseded maps each policy that is taken to be deleted to the corrected one that the change brings.
 	Superseded map[snapshot.Ref]snapshot.Ref
 	// Deferred are the PDBs that a policy makes only when their workloads are next deployed.
@@ -32,8 +34,6 @@ type overlay struct {
 	// generators are those from before the change.
 	generators []*kyverno.Generator
 	objects    map[snapshot.Ref]*snapshot.Stored
-	// changed has the objects that the change adds, or that differ in what the planner reads.
-	changed map[snapshot.Ref]bool
 }
 
 // What runs once is gone by the next drain, and nodes are no manifest's to make.
@@ -44,7 +44,8 @@ func Apply(before, change *snapshot.Snapshot) (Result, error) {
 	if err := change.ReadCustomWorkloads(); err != nil {
 		return Result{}, err
 	}
-	o := &overlay{before: before, objects: map[snapshot.Ref]*snapshot.Stored{}, changed: map[snapshot.Ref]bool{}}
+	o := &overlay{before: before, objects: map[snapshot.Ref]*snapshot.Stored{}}
+	o.Changed = map[snapshot.Ref]bool{}
 	o.generators = kyverno.Generators(before)
 	o.EvalErrs = map[rules.GeneratorKey]error{}
 	for _, object := range before.All() {
@@ -82,7 +83,7 @@ func (o *overlay) put(object *snapshot.Stored) {
 	switch value := object.Value.(type) {
 	case *snapshot.Workload:
 		was, _ := old.(*snapshot.Workload)
-		object.Value, o.changed[object.Ref] = applyWorkload(was, value)
+		object.Value, o.Changed[object.Ref] = applyWorkload(was, value)
 	case *policyv1.PodDisruptionBudget:
 		was, _ := old.(*policyv1.PodDisruptionBudget)
 		object.Value = applyBudget(was, value)
@@ -96,7 +97,7 @@ func (o *overlay) put(object *snapshot.Stored) {
 		if slices.Contains([]string{snapshot.KindClaim, snapshot.KindVolume, snapshot.KindQuota, snapshot.KindAPIService}, object.Kind) {
 			object.Value = keepBindings(old, value)
 		}
-		o.changed[object.Ref] = old == nil || !equality.Semantic.DeepEqual(specOf(old), specOf(value))
+		o.Changed[object.Ref] = old == nil || !equality.Semantic.DeepEqual(specOf(old), specOf(value))
 	}
 	o.objects[object.Ref] = object
 }

@@ -63,7 +63,7 @@ func (o *overlay) rollOutOne(w *snapshot.Workload) (owed []*snapshot.Pod) {
 	if keepsPods && old.Replicas == w.Replicas {
 		return nil
 	}
-	o.changed[w.Ref] = true
+	o.Changed[w.Ref] = true
 	// A controller removes first the pods that do not work, and a StatefulSet its last ones.
 	running := slices.DeleteFunc(slices.Clone(o.before.PodsOf(w.Ref)), func(pod *snapshot.Pod) bool { return !pod.Active() })
 	slices.SortStableFunc(running, func(a, b *snapshot.Pod) int { return worth(b) - worth(a) })

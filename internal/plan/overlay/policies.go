@@ -58,7 +58,7 @@ func (o *overlay) generate() {
 		var made []*policyv1.PodDisruptionBudget
 		judged := map[*policyv1.PodDisruptionBudget]bool{}
 		for _, w := range s.Workloads {
-			if s.PlaceOf(w.Ref).File == "" && !o.changed[w.Ref] && !o.changed[g.Policy] {
+			if s.PlaceOf(w.Ref).File == "" && !o.Changed[w.Ref] && !o.Changed[g.Policy] {
 				continue
 			}
 			pdb, own, err := o.generateFor(s, budgets, g, w)
@@ -66,7 +66,7 @@ func (o *overlay) generate() {
 				o.EvalErrs[rules.GeneratorKey{Policy: g.Policy, Rule: g.Rule}] = err
 				continue
 			}
-			if isDue := o.changed[w.Ref] || (o.changed[g.Policy] && (g.Existing || len(own) > 0)); !isDue {
+			if isDue := o.Changed[w.Ref] || (o.Changed[g.Policy] && (g.Existing || len(own) > 0)); !isDue {
 				if pdb != nil && o.objects[snapshot.BudgetRef(pdb)] == nil {
 					o.Deferred = append(o.Deferred, pdb)
 				}
@@ -101,7 +101,7 @@ func (o *overlay) generateFor(
 			own = append(own, b.PDB)
 		}
 	}
-	if o.changed[g.Policy] || snapshot.Lookup[snapshot.Workload](o.before, w.Ref) == nil {
+	if o.Changed[g.Policy] || snapshot.Lookup[snapshot.Workload](o.before, w.Ref) == nil {
 		pdb, err = g.GenerateOnAny(s, w)
 	} else if pdb, err = g.Generate(s, kyverno.Update, w); pdb == nil && !g.SkipsCovered {
 		// A rule for creations only may well keep what it has made.
