@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -132,6 +133,8 @@ func (b *Builder) Build(header Header) *Snapshot {
 		podsOnNode:  map[string][]*Pod{},
 		podsOf:      map[Ref][]*Pod{},
 		podsByClaim: map[Ref][]*Pod{},
+
+		specSelectors: &sync.Map{},
 	}
 	for _, ref := range slices.SortedFunc(maps.Keys(b.objects), Ref.Compare) {
 		s.index(ref, b.objects[ref].value)
@@ -142,6 +145,7 @@ func (b *Builder) Build(header Header) *Snapshot {
 func (s *Snapshot) index(ref Ref, value any) {
 	switch o := value.(type) {
 	case *Pod:
+		o.Workload = s.WorkloadOf(o)
 		s.indexPod(o)
 	case *corev1.Node:
 		s.Nodes = append(s.Nodes, o)
@@ -183,7 +187,6 @@ func (s *Snapshot) index(ref Ref, value any) {
 }
 
 func (s *Snapshot) indexPod(pod *Pod) {
-	pod.Workload = s.WorkloadOf(pod)
 	s.Pods = append(s.Pods, pod)
 	labelSet := pod.LabelSet
 	labelSet.Pods = append(labelSet.Pods, pod)

@@ -28,18 +28,20 @@ func (s *Snapshot) Later(nodes []*corev1.Node, pods []*Pod) *Snapshot {
 
 	labelSets := map[*LabelSet]*LabelSet{}
 	var previous Ref
-	for _, pod := range inOrder(pods) {
+	copies := make([]Pod, len(pods))
+	for i, pod := range inOrder(pods) {
 		if labelSets[pod.LabelSet] == nil {
-			labelSets[pod.LabelSet] = later.LabelSets.Intern(pod.Namespace, pod.Labels)
+			labelSets[pod.LabelSet] = later.LabelSets.internLike(pod.LabelSet)
 		}
-		own := *pod
+		own := &copies[i]
+		*own = *pod
 		own.LabelSet = labelSets[pod.LabelSet]
 		for isTaken := pod.Ref() == previous; isTaken; isTaken = later.objects[own.Ref()].value != nil {
 			own.Name += "-" + own.Node
 		}
 		previous = pod.Ref()
-		later.objects[own.Ref()] = entry{value: &own}
-		later.indexPod(&own)
+		later.objects[own.Ref()] = entry{value: own}
+		later.indexPod(own)
 	}
 	return &later
 }

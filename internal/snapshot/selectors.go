@@ -25,12 +25,23 @@ func Selector(selector *metav1.LabelSelector) labels.Selector {
 	return converted
 }
 
+// SpecSelector is Selector for one in a PodSpec. Those never change, so each is validated only once.
+func (s *Snapshot) SpecSelector(selector *metav1.LabelSelector) labels.Selector {
+	converted, known := s.specSelectors.Load(selector)
+	if !known {
+		converted, _ = s.specSelectors.LoadOrStore(selector, Selector(selector))
+	}
+	return converted.(labels.Selector)
+}
+
 // LabelSet is the pods of one namespace that have the same labels. Selectors
 // are matched against label sets, of which there are far fewer than pods.
 type LabelSet struct {
 	Namespace string
 	Labels    labels.Set
 	Pods      []*Pod
+	// key is set once it is in an index.
+	key string
 }
 
 // indexKey is one label in one namespace. With an empty key it stands for the whole namespace.
@@ -66,11 +77,18 @@ func (c *LabelSets) Find(namespace string, set map[string]string) *LabelSet {
 
 // Intern returns the label set with exactly these labels, adding it if it is new.
 func (c *LabelSets) Intern(namespace string, set map[string]string) *LabelSet {
-	key := labelSetKey(namespace, set)
+	return c.internLike(&LabelSet{Namespace: namespace, Labels: set})
+}
+
+func (c *LabelSets) internLike(other *LabelSet) *LabelSet {
+	key := other.key
+	if key == "" {
+		key = labelSetKey(other.Namespace, other.Labels)
+	}
 	if labelSet := c.byLabels[key]; labelSet != nil {
 		return labelSet
 	}
-	labelSet := &LabelSet{Namespace: namespace, Labels: set}
+	labelSet := &LabelSet{Namespace: other.Namespace, Labels: other.Labels, key: key}
 	c.byLabels[key] = labelSet
 	for label := range keysOf(labelSet) {
 		c.byLabel[label] = append(c.byLabel[label], labelSet)

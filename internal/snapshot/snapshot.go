@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -139,6 +140,8 @@ type Snapshot struct {
 	podsByClaim map[Ref][]*Pod
 	autoscalers map[Ref]*Autoscaler
 	replicas    map[Ref]int
+	// specSelectors is shared by the copies of a snapshot, which several cores may plan with.
+	specSelectors *sync.Map
 }
 
 type entry struct {

@@ -31,7 +31,7 @@ type Roll struct {
 // later is the cluster with other nodes and pods. It keeps the indexes that depend on neither.
 func (c *Cluster) later(nodes []*corev1.Node, pods []*snapshot.Pod) *Cluster {
 	later := &Cluster{
-		Model:      sim.NewModel(c.Snap.Later(nodes, pods)),
+		Model:      c.Later(nodes, pods),
 		lookups:    &lookups{origins: c.origins, services: c.services, adopters: c.adopters, NodesLeftOut: c.NodesLeftOut},
 		Origins:    c.Origins,
 		State:      c.State,

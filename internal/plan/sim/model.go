@@ -5,6 +5,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drainguard/drainguard/internal/ecosystem/operator"
@@ -37,10 +38,18 @@ type Model struct {
 }
 
 // NewModel indexes a snapshot.
-func NewModel(s *snapshot.Snapshot) *Model {
+func NewModel(s *snapshot.Snapshot) *Model { return newModel(s, budget.NewIndex(s)) }
+
+// Later is the model of the same cluster with other nodes and pods.
+func (m *Model) Later(nodes []*corev1.Node, pods []*snapshot.Pod) *Model {
+	later := m.Snap.Later(nodes, pods)
+	return newModel(later, m.Budgets.Later(later))
+}
+
+func newModel(s *snapshot.Snapshot, budgets *budget.Index) *Model {
 	m := &Model{
 		Snap:        s,
-		Budgets:     budget.NewIndex(s),
+		Budgets:     budgets,
 		Webhooks:    admission.NewIndex(s),
 		Places:      place.NewIndex(s),
 		Longhorn:    operator.NewLonghornReplicas(s),

@@ -66,6 +66,15 @@ type Index struct {
 	computed  map[*Budget]Status
 }
 
+// Later is the index of a snapshot that has the same PDBs, and other pods.
+func (ix *Index) Later(s *snapshot.Snapshot) *Index {
+	later := *ix
+	later.snap = s
+	later.over = map[*snapshot.LabelSet][]*Budget{}
+	later.computed = map[*Budget]Status{}
+	return &later
+}
+
 // NewIndex indexes a snapshot's PDBs.
 func NewIndex(s *snapshot.Snapshot) *Index {
 	ix := &Index{

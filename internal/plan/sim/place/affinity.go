@@ -21,10 +21,10 @@ type term struct {
 
 func termOf(s *snapshot.Snapshot, owner *snapshot.LabelSet, source corev1.PodAffinityTerm) term {
 	t := term{key: source.TopologyKey, namespaces: slices.Clone(source.Namespaces)}
-	t.selector = snapshot.Selector(source.LabelSelector)
+	t.selector = s.SpecSelector(source.LabelSelector)
 	t.selector = withOwnLabels(t.selector, owner.Labels, selection.In, source.MatchLabelKeys)
 	t.selector = withOwnLabels(t.selector, owner.Labels, selection.NotIn, source.MismatchLabelKeys)
-	namespaces := snapshot.Selector(source.NamespaceSelector)
+	namespaces := s.SpecSelector(source.NamespaceSelector)
 	switch {
 	case source.NamespaceSelector == nil && len(t.namespaces) == 0:
 		t.namespaces = []string{owner.Namespace}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -24,7 +23,6 @@ type Index struct {
 	candidates   map[string]*candidates
 	// domainCounts caches the counts of topology domains that are the same in every simulation.
 	domainCounts map[string]int
-	selectors    map[*metav1.LabelSelector]labels.Selector
 	specDemands  map[*snapshot.PodSpec]*specDemand
 	topologies   map[string]*topology
 	// asFound is the simulation that has changed nothing.
@@ -46,7 +44,6 @@ func NewIndex(s *snapshot.Snapshot) *Index {
 		selectorKeys: map[*snapshot.PodSpec]string{},
 		candidates:   map[string]*candidates{},
 		domainCounts: map[string]int{},
-		selectors:    map[*metav1.LabelSelector]labels.Selector{},
 		specDemands:  map[*snapshot.PodSpec]*specDemand{},
 		topologies:   map[string]*topology{},
 		sharedNodes:  map[string]*node{},
@@ -146,14 +143,6 @@ func (ix *Index) NewCluster(cordoned map[string]bool) *Cluster {
 		c.editable(name)
 	}
 	return c
-}
-
-// selector saves the validation that each conversion runs.
-func (ix *Index) selector(source *metav1.LabelSelector) labels.Selector {
-	if ix.selectors[source] == nil {
-		ix.selectors[source] = snapshot.Selector(source)
-	}
-	return ix.selectors[source]
 }
 
 func (ix *Index) untouched() *Cluster {

@@ -52,7 +52,7 @@ func (c *Cluster) spreadDemandsOf(d *demand) []spreadDemand {
 func (c *Cluster) spreadDemandOf(scope spreadScope, constraint corev1.TopologySpreadConstraint) spreadDemand {
 	pod := scope.pod
 	s := spreadDemand{topology: c.topologyOf(constraint.TopologyKey), counts: &domainTally{}, maxCount: int(constraint.MaxSkew)}
-	selector := c.selector(constraint.LabelSelector)
+	selector := c.snap.SpecSelector(constraint.LabelSelector)
 	selector = withOwnLabels(selector, pod.Labels, selection.In, constraint.MatchLabelKeys)
 	if selector.Matches(pod.Labels) {
 		s.maxCount--
