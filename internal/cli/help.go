@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/drainguard/drainguard/internal/plaintext"
 )
 
 // shortHelpStart is the parser's own help, up to the flags.
@@ -51,20 +53,10 @@ func briefly(flag cli.Flag) string {
 		text.WriteString("   " + names + "\n")
 		names = ""
 	}
-	for _, line := range wrapped(strings.ReplaceAll(usage, "`", ""), usageWidth) {
+	for _, line := range plaintext.Wrap(strings.ReplaceAll(usage, "`", ""), usageWidth) {
 		fmt.Fprintf(&text, "   %-*s  %s\n", namesWidth, names, line)
 		names = ""
 	}
 	return text.String()
 }
 
-func wrapped(text string, width int) (lines []string) {
-	for word := range strings.FieldsSeq(text) {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return lines
-}

@@ -21,7 +21,9 @@ import (
 
 // Drain plans, fixes, cordons, evicts, verifies, and puts the fixes back.
 func (e *Engine) Drain(ctx context.Context, options DrainOptions) Result {
-	return e.offeringWayOut(ctx, options, func(e *Engine, options DrainOptions) Result { return e.drainOnce(ctx, options) })
+	return e.offeringWayOut(ctx, options, func(e *Engine, options DrainOptions, _ []finding.Setting) Result {
+		return e.drainOnce(ctx, options)
+	})
 }
 
 func (e *Engine) drainOnce(ctx context.Context, options DrainOptions) Result {

@@ -30,12 +30,12 @@ type acceptedOffer struct {
 	shown    status.Result
 }
 
-// attempt is one whole call of Drain or Roll.
-type attempt func(*Engine, DrainOptions) Result
+// attempt is one whole call of Drain or Roll. The engine and the options already have what they can take of the offered settings.
+type attempt func(e *Engine, options DrainOptions, offered []finding.Setting) Result
 
 // offeringWayOut makes a call, and if that is blocked, offers to make it again with the settings under which it passes.
 func (e *Engine) offeringWayOut(ctx context.Context, options DrainOptions, call attempt) Result {
-	blocked := call(e, options)
+	blocked := call(e, options, nil)
 	if options.Offer == nil || options.Approved || options.DryRun != NoDryRun || !blocked.mayBeOffered() {
 		return blocked
 	}
@@ -45,7 +45,7 @@ func (e *Engine) offeringWayOut(ctx context.Context, options DrainOptions, call 
 	// The search for a way out looks only for blockers. A dry run also finds the warnings, and checks the permissions.
 	trial := amendedOptions
 	trial.DryRun = DryRunClient
-	planned := call(amended, trial)
+	planned := call(amended, trial, settings)
 	if planned.Outcome != Succeeded || planned.NothingToDo != "" {
 		return blocked
 	}
@@ -56,7 +56,7 @@ func (e *Engine) offeringWayOut(ctx context.Context, options DrainOptions, call 
 
 	// The answer may have taken long, so the run plans afresh.
 	amendedOptions.accepted = &acceptedOffer{settings: settings, shown: planned.Result}
-	result := call(amended, amendedOptions)
+	result := call(amended, amendedOptions, settings)
 	if result.WayOut != nil {
 		// A way out is what to add to the options that the caller gave.
 		result.WayOut.Settings = slices.Concat(settings, result.WayOut.Settings)

@@ -217,6 +217,21 @@ func TestOneYesCoversEveryBatchOfARoll(t *testing.T) {
 	})
 }
 
+func TestAnOfferCanRaiseTheNodeTimeout(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		balanced := &corev1.Service{ObjectMeta: build.Meta("Service", "web"), Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer}}
+		r.Put(build.Node("old-2"), balanced)
+		r.options.Targets.Names = []string{"old-2"}
+		questions := r.offering(sayYes)
+		options := engine.RollOptions{DrainOptions: r.options, Expect: roll.ExpectNothing, NodeTimeout: new(engine.DefaultBalancerWait / 2)}
+		options.Command = func(context.Context, engine.RolledNode) error { return nil }
+
+		r.want(r.engine().Roll(t.Context(), options), engine.Succeeded, "")
+
+		questions.want(t, 1, 0)
+	})
+}
+
 func TestARollStopsAtALossThatItsOfferDidNotShow(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
 		r.offering(sayYes)

@@ -30,8 +30,13 @@ import (
 func (e *Engine) Roll(ctx context.Context, options RollOptions) Result {
 	untimed := *e
 	untimed.config.Timeout = new(ptr.Deref(e.config.Timeout, 0))
-	return untimed.offeringWayOut(ctx, options.DrainOptions, func(e *Engine, drain DrainOptions) Result {
+	return untimed.offeringWayOut(ctx, options.DrainOptions, func(e *Engine, drain DrainOptions, offered []finding.Setting) Result {
 		options.DrainOptions = drain
+		for _, setting := range offered {
+			if setting.Option == option.NodeTimeout {
+				options.NodeTimeout = new(max(setting.Timeout, ptr.Deref(options.NodeTimeout, 0)))
+			}
+		}
 		return e.rollOnce(ctx, options)
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/mitchellh/go-wordwrap"
 )
 
 // Escape keeps text from moving the cursor, forging a line or reordering one.
@@ -30,4 +32,9 @@ func Clip(text string, maxRunes int) string {
 		return string(runes[:maxRunes]) + "..."
 	}
 	return text
+}
+
+// Wrap breaks a text into lines at its spaces. A word that is longer than a line stays whole.
+func Wrap(text string, columns int) []string {
+	return strings.Split(wordwrap.WrapString(text, uint(max(columns, 0))), "\n")
 }

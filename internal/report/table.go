@@ -18,7 +18,7 @@ func (p *textPage) table(rows [][]string) {
 		cells := make([][]string, len(row))
 		height := 0
 		for i, cell := range row {
-			cells[i] = wrapWords(plaintext.Escape(cell), widths[i])
+			cells[i] = plaintext.Wrap(plaintext.Escape(cell), widths[i])
 			height = max(height, len(cells[i]))
 		}
 		for n := range height {
@@ -57,15 +57,3 @@ func columnWidths(rows [][]string) []int {
 	return widths
 }
 
-func wrapWords(text string, columns int) []string {
-	var lines []string
-	for word := range strings.FieldsSeq(text) {
-		last := len(lines) - 1
-		if last >= 0 && utf8.RuneCountInString(lines[last]+" "+word) <= columns {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return lines
-}

@@ -2,12 +2,14 @@ package roll
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/drainguard/drainguard/internal/kube"
+	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/plan/sim/place"
 	"github.com/drainguard/drainguard/internal/record"
 	"github.com/drainguard/drainguard/internal/snapshot"
@@ -92,6 +94,8 @@ func (r *Roll) standIns(now *snapshot.Snapshot, out *record.OutNode) (nodes []*c
 		return nil, "has no new boot ID yet"
 	case isThere && r.Expect == ExpectReplace:
 		return nil, "has not gone yet"
+	case isThere && r.isUntouched(named, out):
+		return nil, fmt.Sprintf("has no new boot ID yet, and has not gone (a command that does neither needs %s nothing)", option.Expect)
 	case isThere:
 		return nil, "has no new boot ID yet, and has not gone"
 	}
@@ -105,6 +109,11 @@ func (r *Roll) standIns(now *snapshot.Snapshot, out *record.OutNode) (nodes []*c
 		}
 	}
 	return nodes, "has gone, and its pool has no new node yet"
+}
+
+// isUntouched reports whether a node is still Ready long after a command that succeeded.
+func (r *Roll) isUntouched(node *corev1.Node, out *record.OutNode) bool {
+	return out.Command == record.CommandSucceeded && !snapshot.NotReady(node) && r.Clock.Since(out.Started) > r.SignTimeout
 }
 
 // backAs returns the node that has taken a node's place, or says what that still waits for. Both are empty if nothing has to.

@@ -52,7 +52,8 @@ func TestWhenANodeIsBack(t *testing.T) {
 	rebooted, successor := machine("a", "1", "second"), machine("c", "3", "x")
 	cni, broken := build.DaemonSet("cni"), build.DaemonSet("broken")
 	elsewhere := build.DaemonSet("cni", func(pod *corev1.Pod) { pod.Spec.NodeSelector = map[string]string{"gpu": "yes"} })
-	const unchanged, noSuccessor = "has no new boot ID yet, and has not gone", "has gone, and its pool has no new node yet"
+	const unchanged = "has no new boot ID yet, and has not gone (a command that does neither needs --expect nothing)"
+	const noSuccessor = "has gone, and its pool has no new node yet"
 	const noPod = "has no Ready pod of DaemonSet " + build.Namespace + "/cni"
 	for name, tc := range map[string]struct {
 		expect    Expect
@@ -93,6 +94,22 @@ func TestWhenANodeIsBack(t *testing.T) {
 				t.Errorf("got %v and %q, want %q and %q", node, why, tc.back, tc.why)
 			}
 		})
+	}
+}
+
+func TestANodeThatStaysUpAfterItsCommandIsToldOfExpect(t *testing.T) {
+	r, out := outSinceLongAgo(ExpectEither)
+	r.SignTimeout = time.Minute
+	out.Command = record.CommandSucceeded
+	out.Started = r.Clock.Now()
+	now := build.Build(t, snapshot.Header{}, machine("a", "1", "first"))
+
+	_, atOnce := r.backAs(now, out)
+	r.Clock.(*clocktesting.FakeClock).Step(2 * time.Minute)
+	_, later := r.backAs(now, out)
+
+	if want := atOnce + " (a command that does neither needs --expect nothing)"; later != want {
+		t.Errorf("want %q, got %q", want, later)
 	}
 }
 
