@@ -20,6 +20,7 @@ var (
 	waitsForNode      = status.Waiting(status.NodeTurn, "its node waits its turn")
 	waitsForSurge     = status.Waiting(status.Surge, "waits while its PDB counts the extra pod of a handover")
 	waitsForSuccessor = status.Waiting(status.Surge, "stays until its successor is available")
+	waitsForScaleDown = status.Waiting(status.Surge, "waits while its ReplicaSet scales down")
 	waitsForDetach    = status.Waiting(status.VolumeDetach, "stays until the volumes have detached")
 )
 

@@ -49,6 +49,7 @@ type handover struct {
 	// These are counted anew in each pass.
 	out, ready, available int
 	rolloutIsSettling     bool
+	isScalingDown         bool
 	successors
 }
 
@@ -133,6 +134,8 @@ func (r *run) waitForHandover(p *pod) status.Wait {
 		r.fallBack(h, "something keeps putting its pods back in their ReplicaSet")
 	case r.now.Before(p.notBefore):
 		return status.Wait{Reason: status.BackOff, Message: p.refusal.message}
+	case h.isScalingDown:
+		return waitsForScaleDown
 	case h.out < h.limit && r.inFlight < maxInFlight:
 		r.handOver(p, h)
 	}
@@ -146,7 +149,7 @@ func (r *run) waitUntilSpare(p *pod, h *handover) status.Wait {
 	if !r.leaving[p.Pod.UID] && h.isAvailable(h.members[p.Pod.UID], r.now) {
 		others--
 	}
-	if h.rolloutIsSettling {
+	if h.rolloutIsSettling || h.isScalingDown {
 		return waitsForSuccessor
 	}
 	if p.Pod.Handover != nil && others >= h.wanted() {

@@ -120,6 +120,27 @@ func TestAScaleDownLowersWhatAHandoverWaitsFor(t *testing.T) {
 
 		smaller, _ := build.Deployment("web", 1)
 		r.Put(smaller)
+		r.after(time.Second)
+		r.wantEvictions()
+		r.Remove(podOf("web", "web-0-next", ""))
+
+		r.succeeds()
+	})
+}
+
+func TestNoHandoverBeginsWhileTheReplicaSetPicksPodsToDelete(t *testing.T) {
+	simulate(t, app("web", "old-1", "new-1"), func(t *testing.T, r *rig) {
+		smaller, _ := build.Deployment("web", 1)
+		r.Put(smaller)
+		r.handOverWeb(1)
+		r.start()
+		r.after(time.Second)
+		r.wantWait("web-0", status.Surge)
+
+		r.Remove(podOf("web", "web-1", "new-1"))
+		r.after(time.Second)
+		r.wantEvictions()
+		r.Put(podOf("web", "web-0-next", "new-1"))
 
 		r.succeeds()
 	})

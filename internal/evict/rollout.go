@@ -58,3 +58,19 @@ func (r *run) rolloutIsSettling(h *handover) bool {
 	}
 	return false
 }
+
+// isScalingDown reports whether a Deployment's only ReplicaSet has pods to delete. It may have picked one that looks like the spare.
+func (r *run) isScalingDown(h *handover) bool {
+	owner, active := "", 0
+	for _, member := range h.members {
+		if member.Handover != nil || !member.Active() || !r.belongsTo(h, member) {
+			continue
+		}
+		if active > 0 && member.Owner.Name != owner {
+			return false
+		}
+		owner = member.Owner.Name
+		active++
+	}
+	return active > h.deployment.Replicas
+}

@@ -46,6 +46,7 @@ func (r *run) countHandovers(tier order.Tier) (inflated map[*pdb]bool) {
 			}
 		}
 		h.rolloutIsSettling = h.out > 0 && r.rolloutIsSettling(h)
+		h.isScalingDown = r.isScalingDown(h)
 		h.trouble = ""
 		if h.out == 0 || h.available > h.wanted() || r.successorIsComing(h) {
 			h.hopefulAt = r.now
