@@ -19,9 +19,16 @@ import (
 // surgeFirst drains old-1, and checks that it ends empty with everything put back.
 func (r *drainRig) surgeFirst(flags string) lab.Result {
 	r.t.Helper()
-	before := fixStateOf(r.Cluster)
 	r.ReadyAfter(surgeStartup)
-	got := fixRun(r.Cluster, "drain old-1 --surge-first --yes --timeout 90s -o json "+flags).Want(r.t, 0)
+	return r.surgeFirstWith(flags, func() {})
+}
+
+func (r *drainRig) surgeFirstWith(flags string, meanwhile func()) lab.Result {
+	r.t.Helper()
+	before := fixStateOf(r.Cluster)
+	running := r.Command(strings.Fields("drain old-1 --surge-first --yes --timeout 90s -o json " + flags)...).Start()
+	meanwhile()
+	got := running.Wait().Want(r.t, 0)
 	fixWantEmpty(r.t, r.Cluster, got, "old-1")
 	before.cordoned("old-1").check(r.t, r.Cluster, got)
 	r.wantNoneHandedOver()
@@ -76,8 +83,12 @@ func TestSmokeSurgeFirstNeverLeavesAWorkloadShort(t *testing.T) {
 				lab.Deployment("shop/chain", 6).On("old-1", "old-1", "old-1", "old-1", "old-1", "new-1"),
 				lab.PDB("shop/chain").MaxUnavailable("0"), lab.Deployment("shop/lone", 1).On("old-1")))
 			chain := surgeRecord(r.Cluster, "shop/chain")
+			r.hold()
 
-			r.surgeFirst(flags)
+			r.surgeFirstWith(flags, func() {
+				r.Until("the first successors", func() bool { return len(r.Pods("shop/chain")) >= most })
+				r.release()
+			})
 
 			r.wantHandedOver("chain", "lone")
 			r.wantLeastReady("shop/lone", 1)
@@ -257,7 +268,7 @@ func TestTheOldPodStaysIfItsSuccessorNeverRuns(t *testing.T) {
 		t.Run(cause, func(t *testing.T) {
 			r := newDrainRig(t, inPools(fixLone()))
 			old := r.Pods("shop/web")
-			p := r.handingOver("--stall-timeout=1s")
+			p := r.handingOver("--stall-timeout=5s")
 			p.until("the successor's node", func() bool { return len(r.PodsOn("new-1", "new-2")) > 0 })
 
 			spoil(r)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -28,15 +29,17 @@ func (r *drainRig) wantAsBefore(key string, before []*corev1.Pod) {
 	r.t.Helper()
 	describe := func(pods []*corev1.Pod) (lines []string) {
 		for _, pod := range pods {
-			owners := fmt.Sprint(pod.OwnerReferences[0].String(), len(pod.OwnerReferences))
-			lines = append(lines, fmt.Sprint(pod.UID, pod.Labels, pod.Annotations, owners))
+			owners, _ := json.Marshal(pod.OwnerReferences)
+			lines = append(lines, fmt.Sprint(pod.UID, pod.Labels, pod.Annotations, string(owners)))
 		}
 		return slices.Sorted(slices.Values(lines))
 	}
-	r.Until("the successors to go", func() bool { return len(r.Pods(key)) == len(before) })
-	if now := describe(r.Pods(key)); !slices.Equal(now, describe(before)) {
-		r.t.Errorf("want %v, got %v", describe(before), now)
-	}
+	r.Await("the pods to be as before", func() error {
+		if now := describe(r.Pods(key)); !slices.Equal(now, describe(before)) {
+			return fmt.Errorf("want %v, got %v", describe(before), now)
+		}
+		return nil
+	})
 }
 
 func TestHandoverThatIsCutShortKeepsTheOldPod(t *testing.T) {
@@ -124,7 +127,7 @@ func TestADrainOfAnotherNodePutsBackAKilledRunsPod(t *testing.T) {
 
 func TestRestoreSparesThePodOfALiveHandover(t *testing.T) {
 	r := newDrainRig(t, inPools(fixLone()))
-	p := r.handingOver()
+	p := r.handingOver("--renew-every=3s")
 
 	fixWantSaid(t, fixRun(r.Cluster, "restore --all --yes").Want(t, 0), "out of its ReplicaSet")
 

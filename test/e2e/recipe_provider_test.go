@@ -257,7 +257,7 @@ env = { CREDENTIAL = jsonencode({ apiVersion = %q, kind = "ExecCredential", stat
 	recipeSays(t, running.Wait().Want(t, 1).Stderr, "the run was interrupted")
 	wantUndone()
 
-	recipeSays(t, r.run("destroy -auto-approve", 1, "DRAINGUARD_TIMEOUT=4s"), "timed out after 4s (timeout)", "still in use")
+	recipeSays(t, r.run("destroy -auto-approve", 1, "DRAINGUARD_TIMEOUT=6s"), "timed out after 6s (timeout)", "still in use")
 	wantUndone()
 
 	// The token goes with its account, as if it had expired.

@@ -99,11 +99,13 @@ func TestRollStopsWhenANodeThatWasBackDies(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t)
 	addApps(c, 3)
-	r := newRollRig(t, c, lab.MachineSpec{Takes: 2 * time.Second})
+	r := newRollRig(t, c, quickReboot)
+	letBack := r.KeepDown(2)
 	running := r.start("--pool apps --node-timeout 8s")
 	c.Until("the second command", func() bool { return len(r.Calls()) == 2 })
 
 	c.MarkUnreachable(r.called()[0])
+	letBack()
 
 	recipeSays(t, running.Wait().Want(t, 3).Stderr, "which was back and is no longer Ready")
 	if called := r.called(); len(called) != 2 {
@@ -132,13 +134,15 @@ func TestRollCountsOnlyTheNodesThatItRolled(t *testing.T) {
 	c := lab.New(t)
 	c.Add(lab.Node("app-3").Pool("apps").Taint("node.kubernetes.io/role", "x"))
 	addApps(c, 3)
-	r := newRollRig(t, c, lab.MachineSpec{Takes: 2 * time.Second})
+	r := newRollRig(t, c, quickReboot)
+	letBack := r.KeepDown(1)
 	running := r.start("--pool apps --expect reboot")
 	c.Until("the first command", func() bool { return len(r.Calls()) > 0 })
 
 	c.Delete("nodes", "app-1")
 	c.Delete("nodes", "app-2")
 	c.Add(lab.Node("app-2").Pool("apps").With(func(node *corev1.Node) { node.Status.NodeInfo.BootID = "first" }))
+	letBack()
 
 	recipeSays(t, running.Wait().Want(t, 0).Stdout, "rolled 3 nodes", "not rolled: node app-1")
 	if called := slices.Sorted(slices.Values(r.called())); !slices.Equal(called, []string{"app-0", "app-2", "app-3"}) {
@@ -169,11 +173,13 @@ func TestRollKeepsNodesOutWhenItsProgressIsDeleted(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t)
 	addApps(c, 3)
-	r := newRollRig(t, c, lab.MachineSpec{Takes: time.Second})
+	r := newRollRig(t, c, quickReboot)
+	letBack := r.KeepDown(2)
 	running := r.startScript("--pool apps --max-unavailable 2", `echo asked; [ $NODE_NAME != app-2 ] || sleep 60; "$@"`)
 	c.Until("the second batch", func() bool { return len(r.Calls()) == 2 })
 
 	c.Kubectl("delete", "configmaps", "--namespace=kube-system", "--selector=drainguard.io/state=roll").Want(t, 0)
+	letBack()
 
 	recipeSays(t, running.Wait().Want(t, 3).Stdout, "Stays cordoned: node app-2", "cannot be resumed")
 	c.Drainguard("restore", "--all", "--yes").Want(t, 0)

@@ -44,7 +44,7 @@ func TestRollStopsAtAFailedCommandAndResumes(t *testing.T) {
 
 	// A drain that fails must not reopen a node that the roll has left cordoned.
 	broken := stopped.Roll.Out[0].Name
-	c.Drainguard("drain", broken, stopped.Roll.ToCome[0], "--health-url", "http://127.0.0.1:1/", "--timeout", "2s").Want(t, 3)
+	c.Drainguard("drain", broken, stopped.Roll.ToCome[0], "--health-url", "http://127.0.0.1:1/", drainShortTimeout).Want(t, 3)
 	if !r.node(broken).Spec.Unschedulable {
 		t.Errorf("another run has uncordoned %s", broken)
 	}
@@ -67,7 +67,7 @@ func TestRestoreAbandonsARollThatHasStopped(t *testing.T) {
 	r := newRollRig(t, c, quickReboot)
 
 	// This command exits 0, and never reboots the node.
-	running := c.Command(strings.Fields("roll --pool apps --node-timeout 8s" + quickLapse + " -- true")...).Start()
+	running := c.Command(strings.Fields("roll --pool apps --node-timeout 15s -- true")...).Start()
 	c.Until("a cordon", func() bool { return r.node("app-0").Spec.Unschedulable })
 	recipeSays(t, r.roll("--pool apps").Want(t, 2).Stderr, "is running as run")
 	recipeSays(t, c.Drainguard("restore", "--all", "--yes").Want(t, 0).Stdout, "Still held by another run")
@@ -84,12 +84,14 @@ func TestRollResumesAfterCtrlC(t *testing.T) {
 	c := lab.New(t)
 	nodes := addApps(c, 3)
 	c.Add(lab.Deployment("shop/web", 3).On(nodes...), lab.PDB("shop/web").MaxUnavailable("1"))
-	r := newRollRig(t, c, lab.MachineSpec{Takes: 2 * time.Second})
+	r := newRollRig(t, c, quickReboot)
+	letBack := r.KeepDown(2)
 
 	running := r.start("--pool apps")
 	c.Until("the second command to end", func() bool { return strings.Count(running.Stderr(), "| asked for") == 2 })
 	running.Signal(syscall.SIGINT)
 	recipeSays(t, running.Wait().Want(t, 3).Stdout, "1 of 3 nodes done", "Stays cordoned: node "+r.called()[1])
+	letBack()
 	recipeSays(t, r.roll("--pool apps").Want(t, 0).Stdout, "an earlier attempt had done 1")
 	r.wantRolled(nodes...)
 	r.wantLeastReady("shop/web", 2)

@@ -30,7 +30,13 @@ func TestSmokeRollRebootsInBatches(t *testing.T) {
 		t.Fatalf("the dry run has the batches %v, and wrote %v", planned.Batches, writes)
 	}
 
-	got := r.roll("--pool apps --max-unavailable 50% -o json").Want(t, 0)
+	letBack := r.KeepDown(4)
+	running := r.start("--pool apps --max-unavailable 50% -o json")
+	for calls := range len(nodes) {
+		c.Until("the next command", func() bool { return len(r.Calls()) > calls || running.Exited() })
+	}
+	letBack()
+	got := running.Wait().Want(t, 0)
 	report := rollReportOf(t, got)
 	if !slices.Equal(report.sizes(), []int{1, 2, 3}) || r.MostOut() != 3 || report.Result.SafeToDestroy || len(report.Result.Caveats) > 0 {
 		t.Errorf("%d nodes were out at once: %s", r.MostOut(), got)
@@ -130,11 +136,13 @@ func TestRollMakesAndUndoesTheFixesOfEachBatch(t *testing.T) {
 	before := foundingState(c)
 	r := newRollRig(t, c, quickReboot)
 
+	letBack := r.KeepDown(1)
 	running := r.start("--all-nodes --fix --surge --yes")
 	c.Until("the first command", func() bool { return len(r.Calls()) > 0 || running.Exited() })
 	if fences := c.List("validatingadmissionpolicies"); len(fences) > 0 {
 		t.Errorf("%d fences stand while the command runs", len(fences))
 	}
+	letBack()
 	running.Wait().Want(t, 0)
 	r.wantRolled("old-1", "new-1", "new-2")
 	(&recipeRig{Cluster: c, t: t}).wantState(before)
@@ -143,21 +151,21 @@ func TestRollMakesAndUndoesTheFixesOfEachBatch(t *testing.T) {
 func TestRollWaitsForItsCheck(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t)
+	// The timeout bounds each batch too, so the nodes have no pods to wait for.
 	nodes := addApps(c, 2)
-	c.Add(lab.Deployment("shop/web", 2).On(nodes...))
 	r := newRollRig(t, c, quickReboot)
 	passes := filepath.Join(t.TempDir(), "passes")
 	allow := func(times int) { c.Must(os.WriteFile(passes, []byte(strings.Repeat("x\n", times)), 0o600)) }
 	roll := func() lab.Result {
 		// Each pass uses up one line.
 		check := `DRAINGUARD_CHECK=echo HEALTH_WARN; [ -s "$PASSES" ] && sed -i 1d "$PASSES"`
-		return c.Command(r.args("--pool apps --node-timeout 4s")...).Env(check, "PASSES="+passes).Run()
+		return c.Command(r.args("--pool apps --node-timeout 6s")...).Env(check, "PASSES="+passes).Run()
 	}
 
 	recipeSays(t, roll().Want(t, 2).Stderr, "HEALTH_WARN", "Nothing was changed")
 	r.wantRolled()
 	allow(1)
-	recipeSays(t, roll().Want(t, 3).Stderr, "timed out after 4s", "HEALTH_WARN")
+	recipeSays(t, roll().Want(t, 3).Stderr, "timed out after 6s", "HEALTH_WARN")
 	if got := r.called(); len(got) != 1 || r.node(got[0]).Spec.Unschedulable {
 		t.Fatalf("the command ran for %v, and the check should have stopped the roll after one node, which is healthy", got)
 	}
@@ -180,18 +188,24 @@ func TestEmptiedNodesLeaveTheLoadBalancers(t *testing.T) {
 	r := newRollRig(t, c, quickReboot)
 	label := func(node string) string { return r.node(node).Labels[corev1.LabelNodeExcludeBalancers] }
 
+	unlabelled := time.Now()
 	running := r.start("--pool apps --balancer-wait 1s")
-	c.Until("the label", func() bool { return label("app-0") != "" || running.Exited() })
-	labelled := time.Now()
+	c.Until("the label", func() bool {
+		asked := time.Now()
+		if label("app-0") != "" {
+			return true
+		}
+		unlabelled = asked
+		return running.Exited()
+	})
 	if pods := c.PodsOn("app-0"); len(pods) > 0 {
 		t.Errorf("app-0 left the load balancers with %d pods", len(pods))
 	}
 	running.Wait().Want(t, 0)
 	r.wantRolled(nodes...)
 	for _, call := range r.Calls() {
-		// The test sees the label a little late.
-		if call.Node.Labels[corev1.LabelNodeExcludeBalancers] == "" || call.At.Sub(labelled) < 500*time.Millisecond {
-			t.Errorf("the command for %s came %s after the label, and found %v", call.Node.Name, call.At.Sub(labelled), call.Node.Labels)
+		if waited := call.At.Sub(unlabelled); call.Node.Labels[corev1.LabelNodeExcludeBalancers] == "" || waited < time.Second {
+			t.Errorf("the command for %s came at most %s after the label, and found %v", call.Node.Name, waited, call.Node.Labels)
 		}
 	}
 

@@ -29,6 +29,9 @@ type Machines struct {
 	mostOut int
 	failing map[string]bool
 	working sync.WaitGroup
+	// The machines of call number keptFrom and later stay down until letBack is closed.
+	keptFrom int
+	letBack  chan struct{}
 }
 
 // MachineSpec says what the command does to a node.
@@ -81,6 +84,30 @@ func (m *Machines) Fail(node string, fails bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.failing[node] = fails
+}
+
+// KeepDown keeps the machines down from that run of the command on, counted from 1, until the test lets them come back.
+func (m *Machines) KeepDown(fromCall int) (letBack func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	gate := make(chan struct{})
+	m.keptFrom = fromCall
+	m.letBack = gate
+	letBack = sync.OnceFunc(func() { close(gate) })
+	m.cluster.t.Cleanup(letBack)
+	return letBack
+}
+
+// downtime returns a wait for the machine of the latest call to be due back.
+func (m *Machines) downtime() (await func()) {
+	due := time.After(m.Takes)
+	gate, isKept := m.letBack, len(m.calls) >= m.keptFrom
+	return func() {
+		<-due
+		if gate != nil && isKept {
+			<-gate
+		}
+	}
 }
 
 // Calls lists the runs of the command so far.
@@ -153,12 +180,13 @@ func (m *Machines) Take(ctx context.Context, name string, told ...string) error 
 	}
 	m.out++
 	m.mostOut = max(m.mostOut, m.out)
+	awaitBack := m.downtime()
 	m.working.Go(func() {
 		work := m.reboot
 		if m.Replace {
 			work = m.replace
 		}
-		if err := m.cluster.Try(func(c *Cluster) { work(c, node) }); err != nil {
+		if err := m.cluster.Try(func(c *Cluster) { work(c, node, awaitBack) }); err != nil {
 			m.fault("machine %s: %v", name, err)
 		}
 	})
@@ -176,14 +204,13 @@ func (m *Machines) comeBack() {
 	m.out--
 }
 
-func (m *Machines) reboot(c *Cluster, node *corev1.Node) {
+func (m *Machines) reboot(c *Cluster, node *corev1.Node, awaitBack func()) {
 	name := node.Name
 	wantCordoned := func(when string) {
 		if c.Get("nodes", name).Object["spec"].(map[string]any)["unschedulable"] != true {
 			m.fault("%s was reopened before %s", name, when)
 		}
 	}
-	back := time.After(m.Takes)
 	time.Sleep(m.Takes / 3)
 	wantCordoned("it went down")
 	c.Patch("nodes", name, `{status: {conditions: [{type: Ready, status: Unknown}]}}`, "status")
@@ -191,7 +218,7 @@ func (m *Machines) reboot(c *Cluster, node *corev1.Node) {
 	for _, pod := range daemons {
 		c.SetHealth(pod, NeverReady)
 	}
-	<-back
+	awaitBack()
 	wantCordoned("it had booted")
 	if len(daemons) == 0 {
 		m.comeBack()
@@ -209,11 +236,10 @@ func (m *Machines) reboot(c *Cluster, node *corev1.Node) {
 	}
 }
 
-func (m *Machines) replace(c *Cluster, node *corev1.Node) {
-	back := time.After(m.Takes)
+func (m *Machines) replace(c *Cluster, node *corev1.Node, awaitBack func()) {
 	time.Sleep(m.Takes / 3)
 	c.Delete("nodes", node.Name)
-	<-back
+	awaitBack()
 	next := Node(node.Name + "-next").With(func(n *corev1.Node) {
 		n.Labels = maps.Clone(node.Labels)
 		n.Labels[corev1.LabelHostname] = n.Name
