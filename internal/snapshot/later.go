@@ -28,13 +28,11 @@ func (s *Snapshot) Later(nodes []*corev1.Node, pods []*Pod) *Snapshot {
 
 	labelSets := map[*LabelSet]*LabelSet{}
 	var previous Ref
-	copies := make([]Pod, len(pods))
-	for i, pod := range inOrder(pods) {
+	for _, pod := range inOrder(pods) {
 		if labelSets[pod.LabelSet] == nil {
 			labelSets[pod.LabelSet] = later.LabelSets.internLike(pod.LabelSet)
 		}
-		own := &copies[i]
-		*own = *pod
+		own := new(*pod)
 		own.LabelSet = labelSets[pod.LabelSet]
 		for isTaken := pod.Ref() == previous; isTaken; isTaken = later.objects[own.Ref()].value != nil {
 			own.Name += "-" + own.Node
