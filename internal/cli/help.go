@@ -59,4 +59,3 @@ func briefly(flag cli.Flag) string {
 	}
 	return text.String()
 }
-

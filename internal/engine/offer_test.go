@@ -219,7 +219,8 @@ func TestOneYesCoversEveryBatchOfARoll(t *testing.T) {
 
 func TestAnOfferCanRaiseTheNodeTimeout(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
-		balanced := &corev1.Service{ObjectMeta: build.Meta("Service", "web"), Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer}}
+		balanced := &corev1.Service{ObjectMeta: build.Meta("Service", "web")}
+		balanced.Spec.Type = corev1.ServiceTypeLoadBalancer
 		r.Put(build.Node("old-2"), balanced)
 		r.options.Targets.Names = []string{"old-2"}
 		questions := r.offering(sayYes)

@@ -56,4 +56,3 @@ func columnWidths(rows [][]string) []int {
 	}
 	return widths
 }
-
