@@ -67,7 +67,7 @@ func TestRestoreAbandonsARollThatHasStopped(t *testing.T) {
 	r := newRollRig(t, c, quickReboot)
 
 	// This command exits 0, and never reboots the node.
-	running := c.Command(strings.Fields("roll --pool apps --node-timeout 15s -- true")...).Start()
+	running := c.Command(strings.Fields("roll --pool apps --node-timeout 12s --renew-every 1s -- true")...).Start()
 	c.Until("a cordon", func() bool { return r.node("app-0").Spec.Unschedulable })
 	recipeSays(t, r.roll("--pool apps").Want(t, 2).Stderr, "is running as run")
 	recipeSays(t, c.Drainguard("restore", "--all", "--yes").Want(t, 0).Stdout, "Still held by another run")
