@@ -7,4 +7,8 @@ import (
 	"github.com/drainguard/drainguard/test/lab"
 )
 
-func TestMain(m *testing.M) { lab.Main(m) }
+func TestMain(m *testing.M) {
+	// A build in the middle of the first test could outlast what that has set going. Each use reports the error.
+	_, _ = lab.Binary()
+	lab.Main(m)
+}
