@@ -185,16 +185,8 @@ func (r *run) handOver(p *pod, h *handover) {
 	h.since = r.now
 	p.outUntil = r.now.Add(requestTimeout)
 	p.wasPutBack = false
-	p.inFlight = true
-	r.inFlight++
-	r.workers.Go(func() {
-		err := r.Holder.HandOver(r.ctx, target, deployment)
-		r.post(func() {
-			p.inFlight = false
-			r.inFlight--
-			r.noteHandover(p, h, err)
-		})
-	})
+	request := func() error { return r.Holder.HandOver(r.ctx, target, deployment) }
+	r.inBackground(p, request, func(err error) { r.noteHandover(p, h, err) })
 }
 
 func (r *run) noteHandover(p *pod, h *handover, err error) {
@@ -222,21 +214,15 @@ func (r *run) noteHandover(p *pod, h *handover, err error) {
 func (r *run) putBack(p *pod) {
 	target := p.Pod
 	p.wasPutBack = true
-	p.inFlight = true
-	r.inFlight++
-	r.workers.Go(func() {
-		err := r.Holder.PutBack(r.ctx, target)
-		r.post(func() {
-			p.inFlight = false
-			r.inFlight--
-			event := r.Log.Info()
-			outcome := "is back in its ReplicaSet"
-			if err != nil {
-				event = r.Log.Warn()
-				outcome = "could not be put back: " + classify(err).message
-			}
-			event.Func(logFields(target, nil)).Msgf("%s was scaled to zero, and pod %s %s", target.Workload, target.Name, outcome)
-		})
+	request := func() error { return r.Holder.PutBack(r.ctx, target) }
+	r.inBackground(p, request, func(err error) {
+		event := r.Log.Info()
+		outcome := "is back in its ReplicaSet"
+		if err != nil {
+			event = r.Log.Warn()
+			outcome = "could not be put back: " + classify(err).message
+		}
+		event.Func(logFields(target, nil)).Msgf("%s was scaled to zero, and pod %s %s", target.Workload, target.Name, outcome)
 	})
 }
 

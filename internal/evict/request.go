@@ -14,16 +14,28 @@ import (
 // requestTimeout is above the ten seconds for which the server retries a PDB's status.
 const requestTimeout = 30 * time.Second
 
+// inBackground makes a request about a pod, which counts as in flight until the loop handles the answer.
+func (r *run) inBackground(p *pod, request func() error, handle func(error)) {
+	p.inFlight = true
+	r.inFlight++
+	r.workers.Go(func() {
+		err := request()
+		r.post(func() {
+			p.inFlight = false
+			r.inFlight--
+			handle(err)
+		})
+	})
+}
+
 // send evicts a pod in the background. b is its one PDB, or nil.
 func (r *run) send(p *pod, b *pdb) {
 	target := p.Pod
-	p.inFlight = true
 	p.wait = evicting
 	if h := r.handovers[target.Workload]; h != nil && !r.leaving[target.UID] {
 		h.countAsLeaving(h.members[target.UID], r.now)
 	}
 	r.leaving[target.UID] = true
-	r.inFlight++
 	for _, implicit := range p.ImplicitBudgets {
 		delete(r.readyCounts, implicit)
 	}
@@ -34,20 +46,20 @@ func (r *run) send(p *pod, b *pdb) {
 	}
 
 	mayDelete := r.Plan.DeletesOverlapped && target.Handover != nil && r.handovers[target.Workload] != nil && !p.fallbackChecked
-	r.workers.Go(func() {
-		a := classify(r.remove(target, r.Plan.DisableEviction))
-		if a.kind == overlap && mayDelete {
+	request := func() error {
+		err := r.remove(target, r.Plan.DisableEviction)
+		if mayDelete && classify(err).kind == overlap {
 			// Admission comes before the PDBs, so this answer shows that no webhook or policy objects.
-			a = classify(r.remove(target, true))
+			return r.remove(target, true)
 		}
-		r.post(func() {
-			p.inFlight = false
-			r.inFlight--
-			if b != nil {
-				r.updatePDB(b, pdbVersion, target, a)
-			}
-			r.handleAnswer(p, b, a)
-		})
+		return err
+	}
+	r.inBackground(p, request, func(err error) {
+		a := classify(err)
+		if b != nil {
+			r.updatePDB(b, pdbVersion, target, a)
+		}
+		r.handleAnswer(p, b, a)
 	})
 }
 
