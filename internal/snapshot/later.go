@@ -30,16 +30,16 @@ func (s *Snapshot) Later(nodes []*corev1.Node, pods []*Pod) *Snapshot {
 	var previous Ref
 	for _, pod := range inOrder(pods) {
 		if labelSets[pod.LabelSet] == nil {
-			labelSets[pod.LabelSet] = later.LabelSets.internLike(pod.LabelSet)
+			labelSets[pod.LabelSet] = later.LabelSets.Intern(pod.Namespace, pod.Labels)
 		}
-		own := new(*pod)
+		own := *pod
 		own.LabelSet = labelSets[pod.LabelSet]
 		for isTaken := pod.Ref() == previous; isTaken; isTaken = later.objects[own.Ref()].value != nil {
 			own.Name += "-" + own.Node
 		}
 		previous = pod.Ref()
-		later.objects[own.Ref()] = entry{value: own}
-		later.indexPod(own)
+		later.objects[own.Ref()] = entry{value: &own}
+		later.indexPod(&own)
 	}
 	return &later
 }

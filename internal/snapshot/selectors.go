@@ -40,8 +40,6 @@ type LabelSet struct {
 	Namespace string
 	Labels    labels.Set
 	Pods      []*Pod
-	// key is set once it is in an index.
-	key string
 }
 
 // indexKey is one label in one namespace. With an empty key it stands for the whole namespace.
@@ -77,18 +75,11 @@ func (c *LabelSets) Find(namespace string, set map[string]string) *LabelSet {
 
 // Intern returns the label set with exactly these labels, adding it if it is new.
 func (c *LabelSets) Intern(namespace string, set map[string]string) *LabelSet {
-	return c.internLike(&LabelSet{Namespace: namespace, Labels: set})
-}
-
-func (c *LabelSets) internLike(other *LabelSet) *LabelSet {
-	key := other.key
-	if key == "" {
-		key = labelSetKey(other.Namespace, other.Labels)
-	}
+	key := labelSetKey(namespace, set)
 	if labelSet := c.byLabels[key]; labelSet != nil {
 		return labelSet
 	}
-	labelSet := &LabelSet{Namespace: other.Namespace, Labels: other.Labels, key: key}
+	labelSet := &LabelSet{Namespace: namespace, Labels: set}
 	c.byLabels[key] = labelSet
 	for label := range keysOf(labelSet) {
 		c.byLabel[label] = append(c.byLabel[label], labelSet)

@@ -96,7 +96,7 @@ func Of(header Header, all []*Stored) *Snapshot {
 		if pod, isPod := value.(*Pod); isPod {
 			// A snapshot links its pods to their label sets and workloads, so it needs its own.
 			own := *pod
-			own.LabelSet = b.labelSets.internLike(pod.LabelSet)
+			own.LabelSet = b.labelSets.Intern(pod.Namespace, pod.Labels)
 			value = &own
 		}
 		b.objects[object.Ref] = entry{value: value, place: object.Place}
