@@ -73,6 +73,8 @@ func TestKarpentersLimits(t *testing.T) {
 		"too little CPU":    karpenterCase{pool: `limits: {cpu: "7"}`}.gives(t, plan.Blocked, full("cpu")),
 		"too little memory": karpenterCase{pool: "limits: {memory: 12Gi}"}.gives(t, plan.Blocked, full("memory")),
 		"no more nodes":     karpenterCase{pool: "limits: {nodes: 1}"}.gives(t, plan.Blocked, full("nodes")),
+		"it is not Ready": karpenterCase{status: `conditions: [{type: Ready, status: "False"}]`}.
+			gives(t, plan.Blocked, "blocker workload-outage: NodePool general is not Ready"),
 		"the status has more": karpenterCase{pool: "limits: {cpu: 8}", status: `resources: {cpu: "8"}`}.
 			gives(t, plan.Blocked, full("cpu")),
 		"a machine is booting": karpenterCase{pool: "limits: {cpu: 8}", status: two}.gives(t, plan.Waits, awaitsKarpenter),

@@ -193,7 +193,7 @@ func (w wanted) check(t *testing.T, report lab.Report) {
 	}
 	for _, word := range w.words {
 		if !strings.Contains(text, strings.ToLower(word)) {
-			t.Errorf("%v does not say %q", named, word)
+			t.Errorf("%v does not say %q: %s", named, word, text)
 		}
 	}
 }

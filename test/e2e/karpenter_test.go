@@ -48,7 +48,7 @@ func TestKarpenterReplacesADriftedNodeOnlyOnceWatchHasFixedItsPDBs(t *testing.T)
 	})
 	r.wantOnlyWritesTo()
 
-	c.Patch("nodepools.karpenter.sh", "auto", "{spec: {template: {metadata: {labels: {image: newer}}}}}")
+	c.EditNodePool("{template: {metadata: {labels: {image: newer}}}}")
 
 	w.until("the node to be gone", func() bool {
 		return !slices.ContainsFunc(c.List("nodes"), func(n unstructured.Unstructured) bool { return n.GetName() == node })
@@ -65,8 +65,7 @@ func TestThePlanKnowsWhetherKarpenterAddsANode(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t, lab.Dedicated(), fixWithFences)
 	c.StartKarpenter()
-	editPool := func(spec string) { c.Patch("nodepools.karpenter.sh", "auto", "{spec: "+spec+"}") }
-	editPool(`{disruption: {consolidateAfter: Never, budgets: [{nodes: "0"}]}, template: {metadata: {labels: {team: a}}}}`)
+	c.EditNodePool(`{disruption: {consolidateAfter: Never, budgets: [{nodes: "0"}]}, template: {metadata: {labels: {team: a}}}}`)
 	c.Add(lab.Node("old-1").Label("team", "a").Has("cpu", "4"), lab.Deployment("shop/web", 1).Needs("cpu", "3").OnlyOn("team", "a"))
 	c.Settle()
 	refusals := func() int {
@@ -77,9 +76,13 @@ func TestThePlanKnowsWhetherKarpenterAddsANode(t *testing.T) {
 	scale := func(replicas int) {
 		c.Patch("deployments", "shop/web", fmt.Sprintf("{spec: {replicas: %d}}", replicas))
 	}
-	wantRefused := func(node, why string) {
+	wantBlocked := func(node, why string) {
 		t.Helper()
 		blocker("workload-outage").saying(why).check(t, c.Drainguard("plan", node, "-o", "json").Want(t, 1).Report(t))
+	}
+	wantRefused := func(node, why string) {
+		t.Helper()
+		wantBlocked(node, why)
 		before, nodes := refusals(), len(c.List("nodes"))
 		scale(2)
 		c.Until("Karpenter to refuse", func() bool { return refusals() > before })
@@ -101,13 +104,17 @@ func TestThePlanKnowsWhetherKarpenterAddsANode(t *testing.T) {
 	// The pool has no node yet.
 	node := wantAdded("old-1")
 
-	editPool("{limits: {cpu: 5}}")
+	c.EditNodePool("{limits: {cpu: 5}}")
 	wantRefused(node, "at its limit of cpu")
 
-	editPool("{limits: {cpu: 8}, template: {metadata: {labels: {team: b}}}}")
+	c.EditNodePool("{limits: {cpu: 8}, template: {metadata: {labels: {team: b}}}}")
 	wantRefused(node, "selector team=a")
 
-	editPool("{template: {metadata: {labels: {team: a}}, spec: {startupTaints: [{key: example.com/cni, effect: NoSchedule}]}}}")
+	c.EditNodePool("{template: {metadata: {labels: {team: a}}, spec: {nodeClassRef: {name: missing}}}}")
+	// Karpenter writes no Event for a pod when it has no pool to try.
+	wantBlocked(node, "NodePool auto is not Ready")
+
+	c.EditNodePool("{template: {spec: {nodeClassRef: {name: auto}, startupTaints: [{key: example.com/cni, effect: NoSchedule}]}}}")
 	drain := c.Command("drain", node, "--timeout=2m").Start()
 	var starting string
 	c.Until("a node with the startup taint", func() bool {

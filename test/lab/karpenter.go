@@ -10,7 +10,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // KarpenterPool is the label of the nodes that Karpenter makes.
@@ -48,6 +50,30 @@ func (c *Cluster) StartKarpenter() {
   disruption: {consolidationPolicy: WhenEmptyOrUnderutilized, consolidateAfter: 0s, budgets: [{nodes: "100%"}]},
   template: {spec: {nodeClassRef: {group: karpenter.kwok.sh, kind: KWOKNodeClass, name: auto}, requirements: [
     {key: kubernetes.io/os, operator: In, values: [linux]}, {key: kubernetes.io/arch, operator: In, values: [amd64]}]}}}}`)
+	c.awaitNodePool()
+}
+
+// EditNodePool patches the spec of the NodePool, and returns once Karpenter has judged the result.
+func (c *Cluster) EditNodePool(spec string) {
+	c.t.Helper()
+	c.Patch("nodepools.karpenter.sh", "auto", "{spec: "+spec+"}")
+	c.awaitNodePool()
+}
+
+// awaitNodePool waits out the moment after each edit in which Ready is Unknown, and Karpenter adds no node.
+func (c *Cluster) awaitNodePool() {
+	c.t.Helper()
+	c.Until("Karpenter to judge its NodePool", func() bool {
+		pool := c.Get("nodepools.karpenter.sh", "auto")
+		var read struct {
+			Status struct {
+				Conditions []metav1.Condition `json:"conditions"`
+			} `json:"status"`
+		}
+		c.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(pool.Object, &read))
+		ready := meta.FindStatusCondition(read.Status.Conditions, "Ready")
+		return ready != nil && ready.ObservedGeneration == pool.GetGeneration() && ready.Status != metav1.ConditionUnknown
+	})
 }
 
 // MachinesBootIn sets the time from Karpenter's launch of a machine to its Node.

@@ -17,7 +17,9 @@ import (
 
 // Pool is a NodePool that has a template, with what is left of its limits.
 type Pool struct {
-	Name         string
+	Name string
+	// NotReady is set while Karpenter passes the pool over, as when its NodeClass is missing, and for a moment after each edit.
+	NotReady     bool
 	weight       int
 	labels       map[string]string
 	taints       []corev1.Taint
@@ -54,13 +56,21 @@ type nodePool struct {
 // resourceNodes is the resource by which a pool limits the number of its nodes.
 const resourceNodes corev1.ResourceName = "nodes"
 
-// Provisions reports whether Karpenter adds nodes to a NodePool for pending pods. One with replicas is static.
-// A file may omit the status.
+// Provisions reports whether Karpenter adds nodes to a NodePool for pending pods.
 func Provisions(pool *unstructured.Unstructured) bool {
-	notReady := slices.ContainsFunc(snapshot.Maps(pool.Object, "status", "conditions"), func(condition map[string]any) bool {
+	return isDynamic(pool) && !isNotReady(pool)
+}
+
+// isDynamic is false for a pool with replicas, which is static, and for one that is being deleted.
+func isDynamic(pool *unstructured.Unstructured) bool {
+	return pool.GetDeletionTimestamp() == nil && snapshot.Field(pool.Object, "spec", "replicas") == nil
+}
+
+// isNotReady is false where a file omits the status.
+func isNotReady(pool *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(snapshot.Maps(pool.Object, "status", "conditions"), func(condition map[string]any) bool {
 		return condition["type"] == "Ready" && condition["status"] != "True"
 	})
-	return !notReady && pool.GetDeletionTimestamp() == nil && snapshot.Field(pool.Object, "spec", "replicas") == nil
 }
 
 // HasTemplate is false for a NodePool in a snapshot of a release that did not save it.
@@ -68,16 +78,17 @@ func HasTemplate(pool *unstructured.Unstructured) bool {
 	return snapshot.Field(pool.Object, "spec", "template") != nil
 }
 
-// Pools lists those that provision, in the order in which Karpenter tries them. One that cannot be read adds no node.
+// Pools lists the dynamic ones, in the order in which Karpenter tries them. One that cannot be read adds no node.
 func Pools(s *snapshot.Snapshot) (pools []*Pool) {
 	for _, object := range s.Custom[snapshot.KindNodePool] {
 		var read nodePool
 		err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &read)
-		if err != nil || read.Spec.Template == nil || !Provisions(object) {
+		if err != nil || read.Spec.Template == nil || !isDynamic(object) {
 			continue
 		}
 		p := &Pool{
 			Name:         object.GetName(),
+			NotReady:     isNotReady(object),
 			weight:       read.Spec.Weight,
 			labels:       map[string]string{snapshot.KarpenterPool: object.GetName()},
 			taints:       read.Spec.Template.Spec.Taints,
@@ -166,9 +177,9 @@ func (p *Pool) ExceededBy(machine Machine, count int64) corev1.ResourceName {
 	return ""
 }
 
-// Full reports whether a limit that every machine counts against has been reached.
-func (p *Pool) Full() bool {
-	return slices.ContainsFunc([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, resourceNodes},
+// MayGrow reports whether the pool is Ready, and below the limits that every machine counts against.
+func (p *Pool) MayGrow() bool {
+	return !p.NotReady && !slices.ContainsFunc([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, resourceNodes},
 		func(name corev1.ResourceName) bool {
 			left, limited := p.room[name]
 			return limited && left <= 0

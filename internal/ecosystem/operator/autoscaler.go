@@ -29,7 +29,7 @@ type NodeGroup struct {
 
 // MayGrow reports whether the group is below its limits.
 func (g *NodeGroup) MayGrow() bool {
-	return g.Headroom > 0 && (g.NodePool == nil || !g.NodePool.Full())
+	return g.Headroom > 0 && (g.NodePool == nil || g.NodePool.MayGrow())
 }
 
 // NodeGroups lists the pools that an autoscaler adds to. Of those without nodes, it knows only Karpenter's.

@@ -16,6 +16,8 @@ import (
 // PoolRefusal says why one of Karpenter's pools adds no node for a pod.
 type PoolRefusal struct {
 	Pool string
+	// NotReady is set if Karpenter does not try the pool at all.
+	NotReady bool
 	// Limit is the one that a node for the pod would exceed. If it is empty, Misfit says why no node of the pool fits.
 	Limit  corev1.ResourceName
 	Misfit place.FilterResult
@@ -122,6 +124,10 @@ func (s *sim) nameNewNode(pool string) string {
 
 // tryMachines is tryNewNodes for one of Karpenter's pools. It notes in the replacement why the nearest miss was one.
 func (s *sim) tryMachines(r *Replacement, pool *karpenter.Pool) (string, karpenter.Machine) {
+	if pool.NotReady {
+		r.PoolRefusals = append(r.PoolRefusals, PoolRefusal{Pool: pool.Name, NotReady: true})
+		return "", karpenter.Machine{}
+	}
 	refusal := PoolRefusal{Pool: pool.Name}
 	for machine := range pool.Machines(r.Pod.Spec, s.Snap.Node(r.Original.Node)) {
 		if s.operatorView().MayAddTarget(machine.Node) {

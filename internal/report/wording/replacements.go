@@ -8,6 +8,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plaintext"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/rules"
+	"github.com/drainguard/drainguard/internal/plan/sim"
 	"github.com/drainguard/drainguard/internal/plan/sim/place"
 )
 
@@ -102,10 +103,7 @@ func writeNotRunning(w *writer, f *rules.NotRunning) {
 		}
 	}
 	for _, refusal := range f.PoolRefusals {
-		why := w.text("a new node of NodePool %s: %s", refusal.Pool, refusal.Misfit)
-		if refusal.Limit != "" {
-			why = w.text("NodePool %s is at its limit of %s", refusal.Pool, refusal.Limit)
-		}
+		why := w.poolRefusal(refusal)
 		byNode = append(byNode, why)
 		byPool = append(byPool, why)
 	}
@@ -114,6 +112,8 @@ func writeNotRunning(w *writer, f *rules.NotRunning) {
 	switch {
 	case f.Destroy:
 		w.now("drainguard teardown suspends the PDBs, so that the pods can go with nowhere to run.")
+	case slices.ContainsFunc(f.PoolRefusals, func(r sim.PoolRefusal) bool { return r.NotReady }):
+		w.now("Run kubectl describe nodepool to see why it is not Ready, or add a node that fits, before the drain.")
 	case len(f.PoolRefusals) > 0:
 		w.now("Change the limits or the template of a NodePool, or add a node that fits, before the drain.")
 	case f.NoNodeStays:
@@ -125,4 +125,14 @@ func writeNotRunning(w *writer, f *rules.NotRunning) {
 		w.forGood("Set nodeTaintsPolicy: Honor on the spread constraint, " +
 			"so that a cordoned node stops counting as an empty domain. A new node helps only up to the skew.")
 	}
+}
+
+func (w *writer) poolRefusal(refusal sim.PoolRefusal) string {
+	switch {
+	case refusal.NotReady:
+		return w.text("NodePool %s is not Ready", refusal.Pool)
+	case refusal.Limit != "":
+		return w.text("NodePool %s is at its limit of %s", refusal.Pool, refusal.Limit)
+	}
+	return w.text("a new node of NodePool %s: %s", refusal.Pool, refusal.Misfit)
 }
