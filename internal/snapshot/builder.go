@@ -130,9 +130,7 @@ func (b *Builder) Build(header Header) *Snapshot {
 		LimitRanges: map[string][]*corev1.LimitRange{},
 		Custom:      map[string][]*unstructured.Unstructured{},
 		autoscalers: map[Ref]*Autoscaler{},
-		podsOnNode:  map[string][]*Pod{},
-		podsOf:      map[Ref][]*Pod{},
-		podsByClaim: map[Ref][]*Pod{},
+		podIndex:    newPodIndex(),
 
 		specSelectors: &sync.Map{},
 	}
@@ -188,14 +186,5 @@ func (s *Snapshot) index(ref Ref, value any) {
 
 func (s *Snapshot) indexPod(pod *Pod) {
 	s.Pods = append(s.Pods, pod)
-	labelSet := pod.LabelSet
-	labelSet.Pods = append(labelSet.Pods, pod)
-	s.podsOnNode[pod.Node] = append(s.podsOnNode[pod.Node], pod)
-	s.podsOf[pod.Workload] = append(s.podsOf[pod.Workload], pod)
-	if pod.Owner != nil && pod.Owner.Ref != pod.Workload {
-		s.podsOf[pod.Owner.Ref] = append(s.podsOf[pod.Owner.Ref], pod)
-	}
-	for _, claim := range pod.Claims() {
-		s.podsByClaim[claim] = append(s.podsByClaim[claim], pod)
-	}
+	s.add(pod)
 }

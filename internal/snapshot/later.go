@@ -2,66 +2,65 @@ package snapshot
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 )
 
 // Later returns a copy with other nodes and pods, such as a simulated drain ends with. Pods of the same name get new ones.
+// It indexes only the pods that differ, if the snapshot's own come first and in its order.
 func (s *Snapshot) Later(nodes []*corev1.Node, pods []*Pod) *Snapshot {
 	later := *s
-	later.objects = make(map[Ref]entry, len(s.objects))
-	for ref, object := range s.objects {
-		if ref.Kind != KindPod {
-			later.objects[ref] = object
-		}
-	}
+	later.objects = maps.Clone(s.objects)
 	later.Nodes = slices.SortedFunc(slices.Values(nodes), func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 	for _, node := range nodes {
 		later.objects[NodeRef(node.Name)] = entry{value: node}
 	}
-	later.Pods = make([]*Pod, 0, len(pods))
-	later.LabelSets = NewLabelSets()
-	later.podsOnNode = make(map[string][]*Pod, len(s.podsOnNode))
-	later.podsOf = make(map[Ref][]*Pod, len(s.podsOf))
-	later.podsByClaim = make(map[Ref][]*Pod, len(s.podsByClaim))
-
-	labelSets := map[*LabelSet]*LabelSet{}
-	var previous Ref
-	for _, pod := range inOrder(pods) {
-		if labelSets[pod.LabelSet] == nil {
-			labelSets[pod.LabelSet] = later.LabelSets.Intern(pod.Namespace, pod.Labels)
-		}
+	kept, gone, arrivals := diffPods(s.Pods, pods)
+	for _, pod := range gone {
+		delete(later.objects, pod.Ref())
+	}
+	newLabelSets := NewLabelSets()
+	var added []*Pod
+	for _, pod := range slices.SortedFunc(slices.Values(arrivals), comparePods) {
 		own := *pod
-		own.LabelSet = labelSets[pod.LabelSet]
-		for isTaken := pod.Ref() == previous; isTaken; isTaken = later.objects[own.Ref()].value != nil {
+		if own.LabelSet = s.LabelSets.Find(pod.Namespace, pod.Labels); own.LabelSet == nil {
+			own.LabelSet = newLabelSets.Intern(pod.Namespace, pod.Labels)
+		}
+		for later.objects[own.Ref()].value != nil {
 			own.Name += "-" + own.Node
 		}
-		previous = pod.Ref()
 		later.objects[own.Ref()] = entry{value: &own}
-		later.indexPod(&own)
+		added = append(added, &own)
+	}
+	later.Pods = merged(kept, added)
+	later.podIndex = s.exchanged(gone, added)
+	if newLabelSets.size() > 0 || len(later.podsWith) != s.LabelSets.size() {
+		later.indexLabelSets()
 	}
 	return &later
 }
 
-// inOrder sorts pods that are in order but for a few at the end. A plain sort would be much of the time that a roll takes to plan.
-func inOrder(pods []*Pod) []*Pod {
-	compare := func(a, b *Pod) int {
-		if order := a.Ref().Compare(b.Ref()); order != 0 {
-			return order
+// indexLabelSets leaves only the label sets that have a pod.
+func (s *Snapshot) indexLabelSets() {
+	s.LabelSets = NewLabelSets()
+	for _, pod := range s.Pods {
+		if s.podsWith[pod.LabelSet][0] == pod {
+			s.LabelSets.add(labelSetKey(pod.Namespace, pod.Labels), pod.LabelSet)
 		}
-		return cmp.Compare(a.Node, b.Node)
 	}
-	end := min(1, len(pods))
-	for end < len(pods) && compare(pods[end-1], pods[end]) <= 0 {
-		end++
+}
+
+// diffPods finds the longest start of after that is in before, in the same order. gone is the rest of before, and arrivals of after.
+func diffPods(before, after []*Pod) (kept, gone, arrivals []*Pod) {
+	count := 0
+	for _, pod := range before {
+		if count < len(after) && after[count] == pod {
+			count++
+		} else {
+			gone = append(gone, pod)
+		}
 	}
-	merged := make([]*Pod, 0, len(pods))
-	sorted := pods[:end]
-	for _, pod := range slices.SortedFunc(slices.Values(pods[end:]), compare) {
-		before, _ := slices.BinarySearchFunc(sorted, pod, compare)
-		merged = append(append(merged, sorted[:before]...), pod)
-		sorted = sorted[before:]
-	}
-	return append(merged, sorted...)
+	return after[:count], gone, after[count:]
 }

@@ -34,12 +34,11 @@ func (s *Snapshot) SpecSelector(selector *metav1.LabelSelector) labels.Selector 
 	return converted.(labels.Selector)
 }
 
-// LabelSet is the pods of one namespace that have the same labels. Selectors
+// LabelSet is shared by the pods of one namespace that have the same labels. Selectors
 // are matched against label sets, of which there are far fewer than pods.
 type LabelSet struct {
 	Namespace string
 	Labels    labels.Set
-	Pods      []*Pod
 }
 
 // indexKey is one label in one namespace. With an empty key it stands for the whole namespace.
@@ -80,12 +79,18 @@ func (c *LabelSets) Intern(namespace string, set map[string]string) *LabelSet {
 		return labelSet
 	}
 	labelSet := &LabelSet{Namespace: namespace, Labels: set}
+	c.add(key, labelSet)
+	return labelSet
+}
+
+func (c *LabelSets) add(key string, labelSet *LabelSet) {
 	c.byLabels[key] = labelSet
 	for label := range keysOf(labelSet) {
 		c.byLabel[label] = append(c.byLabel[label], labelSet)
 	}
-	return labelSet
 }
+
+func (c *LabelSets) size() int { return len(c.byLabels) }
 
 // keysOf yields every key under which a label set is indexed, in its own namespace and in AnyNamespace.
 func keysOf(labelSet *LabelSet) iter.Seq[indexKey] {
@@ -155,7 +160,7 @@ func requiresValue(op selection.Operator) bool {
 func (s *Snapshot) Select(namespace string, selector labels.Selector) []*Pod {
 	var pods []*Pod
 	for _, labelSet := range s.LabelSets.Select(namespace, selector) {
-		pods = append(pods, labelSet.Pods...)
+		pods = append(pods, s.PodsWith(labelSet)...)
 	}
 	slices.SortFunc(pods, func(a, b *Pod) int { return a.Ref().Compare(b.Ref()) })
 	return pods

@@ -133,11 +133,9 @@ type Snapshot struct {
 	DeviceTaints  []*resourcev1.DeviceTaintRule
 	DeviceClaims  []*resourcev1.ResourceClaim
 
+	podIndex
 	objects     map[Ref]entry
 	podSpecs    map[[sha256.Size]byte]*PodSpec
-	podsOnNode  map[string][]*Pod
-	podsOf      map[Ref][]*Pod
-	podsByClaim map[Ref][]*Pod
 	autoscalers map[Ref]*Autoscaler
 	replicas    map[Ref]int
 	// specSelectors is shared by the copies of a snapshot, which several cores may plan with.
@@ -160,15 +158,6 @@ func (s *Snapshot) Node(name string) *corev1.Node { return Lookup[corev1.Node](s
 
 // PlaceOf says where an object was read. It is zero for a live cluster.
 func (s *Snapshot) PlaceOf(ref Ref) Place { return s.objects[ref].place }
-
-// PodsOn lists the pods bound to a node. The empty name gives the unbound ones.
-func (s *Snapshot) PodsOn(node string) []*Pod { return s.podsOnNode[node] }
-
-// PodsOf lists the pods of a workload, or of one of a Deployment's ReplicaSets.
-func (s *Snapshot) PodsOf(workload Ref) []*Pod { return s.podsOf[workload] }
-
-// PodsUsing lists the pods that mount a claim.
-func (s *Snapshot) PodsUsing(claim Ref) []*Pod { return s.podsByClaim[claim] }
 
 // AutoscalerOf returns the HPA that scales a workload, or nil.
 func (s *Snapshot) AutoscalerOf(workload Ref) *Autoscaler { return s.autoscalers[workload] }

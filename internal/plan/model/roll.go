@@ -66,7 +66,7 @@ func (d *Drain) OnceBack() (after *Cluster, lacking map[snapshot.Ref][]*sim.Repl
 		nodes = append(nodes, node)
 	}
 	pods, owed := d.Result.Afterwards()
-	pods = slices.DeleteFunc(pods, func(pod *snapshot.Pod) bool { return d.IsTarget[pod.Node] && !pod.Active() })
+	pods = slices.DeleteFunc(pods, func(pod *snapshot.Pod) bool { return !pod.Active() && d.IsTarget[pod.Node] })
 	after = d.Actual.later(nodes, pods)
 	if len(owed) == 0 {
 		return after, nil

@@ -38,20 +38,20 @@ type Model struct {
 }
 
 // NewModel indexes a snapshot.
-func NewModel(s *snapshot.Snapshot) *Model { return newModel(s, budget.NewIndex(s)) }
+func NewModel(s *snapshot.Snapshot) *Model { return newModel(s, budget.NewIndex(s), place.NewIndex(s)) }
 
 // Later is the model of the same cluster with other nodes and pods.
 func (m *Model) Later(nodes []*corev1.Node, pods []*snapshot.Pod) *Model {
 	later := m.Snap.Later(nodes, pods)
-	return newModel(later, m.Budgets.Later(later))
+	return newModel(later, m.Budgets.Later(later), m.Places.Later(later))
 }
 
-func newModel(s *snapshot.Snapshot, budgets *budget.Index) *Model {
+func newModel(s *snapshot.Snapshot, budgets *budget.Index, places *place.Index) *Model {
 	m := &Model{
 		Snap:        s,
 		Budgets:     budgets,
 		Webhooks:    admission.NewIndex(s),
-		Places:      place.NewIndex(s),
+		Places:      places,
 		Longhorn:    operator.NewLonghornReplicas(s),
 		failedCalls: map[snapshot.Ref]*snapshot.Workload{},
 		pdbTallies:  map[*budget.Budget]*pdbTally{},

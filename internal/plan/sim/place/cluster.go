@@ -37,8 +37,11 @@ type Index struct {
 }
 
 // NewIndex indexes a snapshot's nodes and pods.
-func NewIndex(s *snapshot.Snapshot) *Index {
-	ix := &Index{
+func NewIndex(s *snapshot.Snapshot) *Index { return new(Index).Later(s) }
+
+// Later indexes a snapshot that Snapshot.Later made of this one. It keeps the nodes that have not changed.
+func (ix *Index) Later(s *snapshot.Snapshot) *Index {
+	later := &Index{
 		snap:         s,
 		antiAffinity: newAntiAffinityIndex(),
 		selectorKeys: map[*snapshot.PodSpec]string{},
@@ -51,16 +54,27 @@ func NewIndex(s *snapshot.Snapshot) *Index {
 		requestsWithDefaults: map[*snapshot.PodSpec]snapshot.Resources{},
 	}
 	for i, source := range s.Nodes {
-		ix.sharedNodes[source.Name] = newNode(source, i, source.Name)
+		n := ix.sharedNodes[source.Name]
+		if n == nil || n.Node != source || n.position != i || !slices.Equal(s.PodsOn(n.Name), ix.snap.PodsOn(n.Name)) {
+			n = newNode(source, i, source.Name)
+			for _, pod := range s.PodsOn(source.Name) {
+				if occupiesNode(pod) {
+					n.addPod(pod)
+				}
+			}
+		}
+		later.sharedNodes[source.Name] = n
 	}
 	for _, pod := range s.Pods {
-		ix.lowestPriority = min(ix.lowestPriority, pod.Spec.PriorityValue())
-		if n := ix.sharedNodes[pod.Node]; n != nil && occupiesNode(pod) {
-			n.addPod(pod)
-			ix.antiAffinity.add(s, pod, n)
+		later.lowestPriority = min(later.lowestPriority, pod.Spec.PriorityValue())
+		if len(pod.Spec.AntiAffinity()) == 0 || !occupiesNode(pod) {
+			continue
+		}
+		if n := later.sharedNodes[pod.Node]; n != nil {
+			later.antiAffinity.add(s, pod, n)
 		}
 	}
-	return ix
+	return later
 }
 
 func occupiesNode(pod *snapshot.Pod) bool { return pod.Node != "" && !pod.Finished() }
@@ -229,7 +243,7 @@ func (c *Cluster) Removed(pod *snapshot.Pod) bool { return c.removed[pod] }
 func (c *Cluster) Select(namespace string, selector labels.Selector) iter.Seq[*snapshot.Pod] {
 	return func(yield func(*snapshot.Pod) bool) {
 		for _, labelSet := range c.labelSets(namespace, selector) {
-			for _, pods := range [...][]*snapshot.Pod{labelSet.Pods, c.added[labelSet]} {
+			for _, pods := range [...][]*snapshot.Pod{c.snap.PodsWith(labelSet), c.added[labelSet]} {
 				for _, pod := range pods {
 					if !c.removed[pod] && !yield(pod) {
 						return

@@ -44,7 +44,7 @@ func (ix *Index) isWide(namespace string, selector labels.Selector) bool {
 	const wide = 50
 	pods := 0
 	for _, labelSet := range ix.snap.LabelSets.Select(namespace, selector) {
-		pods += len(labelSet.Pods)
+		pods += len(ix.snap.PodsWith(labelSet))
 	}
 	return pods >= wide
 }

@@ -31,7 +31,7 @@ func (q *Quotas) usedOf(quota *corev1.ResourceQuota) snapshot.Resources {
 	used := snapshot.Resources{}
 	usages := map[*snapshot.PodSpec]snapshot.Resources{}
 	for _, labelSet := range q.snap.LabelSets.Select(quota.Namespace, labels.Everything()) {
-		for _, pod := range labelSet.Pods {
+		for _, pod := range q.snap.PodsWith(labelSet) {
 			spec := pod.Counted()
 			if usages[spec] == nil {
 				usages[spec] = usage(quota, spec)
