@@ -14,6 +14,7 @@ import (
 	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/model"
+	"github.com/drainguard/drainguard/internal/plan/rules"
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/undo"
 )
@@ -101,6 +102,24 @@ func (r teardownRun) planAfterRelease(ctx context.Context) error {
 		return err
 	}
 	return r.holder.Apply(ctx, undo.Cordons(r.drain.Targets...))
+}
+
+// thenCheckLeftovers makes the work fail if a disk that the destroy would lose has come since the plan.
+func (r teardownRun) thenCheckLeftovers(work func(context.Context) error, release leftover.Release) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if err := work(ctx); err != nil {
+			return err
+		}
+		r.observeLeftovers(release)
+		r.sawLeftovers = true
+		lost := rules.Accept(rules.LostDisks(r.result.Run.LeftBehind), r.drain.Allow)
+		if !slices.ContainsFunc(lost, finding.Finding.Blocks) {
+			return nil
+		}
+		r.result.Run.Blockers = finding.Filter(lost, finding.Finding.Blocks)
+		r.failedWhileAnswered = true
+		return &finding.Obstacle{Why: "the destroy would delete a disk that should stay, and that came after the plan"}
+	}
 }
 
 // observeLeftovers replaces what the plan foresaw by what is really left. If the read fails, the plan's list stands.

@@ -28,6 +28,7 @@ type run struct {
 
 	mayHaveEvicted bool
 	mayHaveDeleted bool
+	sawLeftovers   bool
 	// recheck, if set, reads the targets once more, and names those that are no longer cordoned.
 	recheck func(context.Context) (reopened []string, err error)
 	// failedWhileAnswered is set if the server still answered when the work failed.

@@ -28,7 +28,9 @@ func (e *Engine) Teardown(ctx context.Context, options TeardownOptions) Result {
 			return err
 		}
 		err := r.execute(ctx, func(snap *snapshot.Snapshot) error { return r.prepareTeardown(snap, options) })
-		r.observeLeftovers(options.Release)
+		if !r.sawLeftovers {
+			r.observeLeftovers(options.Release)
+		}
 		r.addLostDisksCaveat()
 		return err
 	})
@@ -96,6 +98,9 @@ func (r teardownRun) prepareTeardown(snap *snapshot.Snapshot, options TeardownOp
 	}
 	if options.Release.Any() {
 		r.work = r.deleteCloudResourcesFirst(r.work)
+	}
+	if whole {
+		r.work = r.thenCheckLeftovers(r.work, options.Release)
 	}
 	return r.checkScope(snap, options)
 }

@@ -121,7 +121,7 @@ func (c call) outcome(targets string, result engine.Result) diag.Diagnostics {
 	case result.Outcome == engine.Succeeded && result.Run.SafeToDestroy && len(result.Run.LeftBehind) == 0 && d.Next == nil:
 		c.config.Log.Info().Msg(report.Headline(d))
 		return nil
-	case result.Outcome == engine.Succeeded && (result.Run.Losses() > 0 || hasCaveat(result, status.CaveatNodesAdded)):
+	case result.Outcome == engine.Succeeded && hasCaveat(result, status.CaveatNodesAdded):
 		// Terraform would show a warning only once the harm is done.
 		lines = append(report.Ending(d), runAgain, dropTheGate)
 	case result.Outcome == engine.Succeeded:

@@ -136,7 +136,7 @@ func TestTeardownDeletesOnlyTheVeryObjectsThatItListed(t *testing.T) {
 	recipeSays(t, got.Want(t, 3).Stderr, "made or changed after the list was shown: PersistentVolumeClaim shop/data")
 }
 
-func TestTeardownOnAKSSaysThatARetainedDiskIsLost(t *testing.T) {
+func TestTeardownOnAKSIsBlockedWhileARetainedDiskWouldBeLost(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t)
 	c.Add(lab.Node("old-1").Label("kubernetes.azure.com/cluster", "MC_prod"))
@@ -144,10 +144,11 @@ func TestTeardownOnAKSSaysThatARetainedDiskIsLost(t *testing.T) {
 	c.Apply(staticDisk("db/inside", "inside", "Retain", "disk.csi.azure.com", fmt.Sprintf(disk, "mc_prod")))
 	c.Apply(staticDisk("db/outside", "outside", "Retain", "disk.csi.azure.com", fmt.Sprintf(disk, "data")))
 
-	text := fixRun(c, teardownLab+"--all-nodes --dry-run").Want(t, 0).Stdout
-	got := resultOfTeardown(t, fixRun(c, teardownLab+"--all-nodes -o=json").Want(t, 0))
+	const allow = "--allow=volume-released:db/inside"
+	text := fixRun(c, teardownLab+"--all-nodes").Want(t, 1).Stdout
+	got := resultOfTeardown(t, fixRun(c, teardownLab+"--all-nodes -o=json "+allow).Want(t, 0))
 
-	recipeSays(t, strings.Join(strings.Split(text, "\n")[:15], "\n"), "The destroy deletes 1 disk, and the data is lost", "db/inside")
+	recipeSays(t, strings.Join(strings.Split(text, "\n")[:15], "\n"), "The data of volume inside is lost", allow)
 	recipeSays(t, got.why("PersistentVolumeClaim db/inside"), "is lost although its reclaim policy is Retain")
 	recipeSays(t, got.why("PersistentVolumeClaim db/outside"), "can only be deleted in the cloud")
 }

@@ -22,7 +22,7 @@ var leftoverRules = subject{
 	audit: []func(*Audit) []finding.Finding{auditDeletions},
 }
 
-// LeftInCloud is the things of one category that outlive the cluster or, for lost disks, that were meant to.
+// LeftInCloud is the things of one category that outlive the cluster.
 type LeftInCloud struct {
 	Category leftover.Category
 	Paths    []string
@@ -30,12 +30,9 @@ type LeftInCloud struct {
 
 func cloudResources(d *model.Drain) (found []finding.Finding) {
 	for _, category := range []leftover.Category{
-		leftover.LostDisk, leftover.LoadBalancer, leftover.Disk, leftover.RetainedDisk, leftover.Machine, leftover.Managed,
+		leftover.LoadBalancer, leftover.Disk, leftover.RetainedDisk, leftover.Machine, leftover.Managed,
 	} {
 		f := finding.Finding{Rule: CloudOrphan, Severity: finding.Warning, About: string(category)}
-		if category == leftover.LostDisk {
-			f.Rule = VolumeReleased
-		}
 		fact := LeftInCloud{Category: category}
 		for _, item := range d.Survey.Left {
 			if item.Category == category {

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/drainguard/drainguard/internal/ecosystem/leftover"
 	"github.com/drainguard/drainguard/internal/ecosystem/operator"
 	"github.com/drainguard/drainguard/internal/plan/finding"
 	"github.com/drainguard/drainguard/internal/plan/model"
@@ -24,6 +25,7 @@ var volumeRules = subject{
 	rules: []Rule{{ID: VolumeReleased, LosesVolume: true}, {ID: VolumeStranded, LosesVolume: true}},
 	drain: []check{
 		checking(releasedVolumes, movesPods, clusterStays),
+		checking(func(d *model.Drain) []finding.Finding { return LostDisks(d.Survey.Left) }, clusterGoes),
 		checking(strandedVolumes, clusterStays),
 		checking(strandedDirectories, clusterStays),
 	},
@@ -66,6 +68,26 @@ func deletedOnRelease(c *model.Cluster, claim snapshot.Ref) bool {
 	}
 	pv := place.VolumeOf(c.Snap, claim)
 	return pv != nil && pv.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
+}
+
+// GoesWithCluster is a disk that was meant to stay, and that the destroy deletes.
+type GoesWithCluster struct{ leftover.Item }
+
+// LostDisks has a blocker for each such disk among what a teardown leaves behind.
+func LostDisks(left []leftover.Item) (found []finding.Finding) {
+	for _, item := range left {
+		if item.Category != leftover.LostDisk {
+			continue
+		}
+		f := finding.Finding{Rule: VolumeReleased, Severity: finding.Blocker, About: item.Volume, Objects: item.Objects()}
+		f.Fact = GoesWithCluster{Item: item}
+		// An exception can name a claim, but no object outside the namespaces.
+		if item.Object.Namespace != "" {
+			f.Subject = item.Object
+		}
+		found = append(found, f)
+	}
+	return found
 }
 
 // Stranded is a local volume that only the targets can reach.

@@ -52,13 +52,6 @@ func writeLeftover(w *writer, fact finding.Fact) {
 }
 
 func writeLeftInCloud(w *writer, f rules.LeftInCloud) {
-	if f.Category == leftover.LostDisk {
-		w.say("The destroy deletes %s, and the data is lost in spite of Retain or an exclusion, "+
-			"since AKS deletes the node resource group with the cluster: %s.",
-			plaintext.Plural(len(f.Paths), "disk"), plaintext.List(f.Paths))
-		w.now("To keep the data, first move each disk, or a snapshot of it, to another resource group.")
-		return
-	}
 	w.say("%s may outlive the cluster: %s.", plaintext.Plural(len(f.Paths), f.Category.Noun()), plaintext.List(f.Paths))
 	switch release := f.Category.Option(); f.Category {
 	case leftover.LoadBalancer:

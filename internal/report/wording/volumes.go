@@ -9,12 +9,12 @@ import (
 var volumeManual = []Entry{
 	{
 		ID:      rules.VolumeReleased,
-		Summary: "An eviction would let a volume be deleted",
+		Summary: "An eviction or the destroy would delete a volume",
 		Why: "The claim has been deleted, and lasts only while a pod uses it. " +
 			"Once those pods are evicted the claim goes, and the reclaim policy Delete destroys the disk. " +
-			"In a teardown on AKS, it is a warning on a disk that was meant to stay, and that goes with the node resource group.",
+			"AKS deletes the disks in its node resource group with the cluster, even those that Retain or an exclusion was to keep.",
 		Example: "A StatefulSet's claim that was deleted by mistake, and has been Terminating since.",
-		Fix: "Set the volume's persistentVolumeReclaimPolicy to Retain. " +
+		Fix: "Set the volume's persistentVolumeReclaimPolicy to Retain, or on AKS move the disk to another resource group. " +
 			"If the data is meant to go, pass --allow volume-released.",
 	},
 	{
@@ -30,6 +30,10 @@ var volumeManual = []Entry{
 
 func writeVolume(w *writer, fact finding.Fact) {
 	switch f := fact.(type) {
+	case rules.GoesWithCluster:
+		w.say("%s.", capitalize(f.Why))
+		w.now("To keep the data, first move the disk, or a snapshot of it, to another resource group.")
+		w.adviseException("If the data is meant to go, or has been copied, pass %s.")
 	case rules.Released:
 		w.say("Claim %s has been deleted, and lasts only as long as %s. "+
 			"The eviction releases volume %s, whose reclaim policy is Delete, so its data is destroyed.",
