@@ -62,6 +62,8 @@ type OutNode struct {
 	BootID string   `json:"bootID,omitempty"`
 	Pools  []string `json:"pools,omitempty"`
 	Ready  bool     `json:"ready"`
+	// OnDemand is set if its pool has no size, and gets a new node only for pods that need one.
+	OnDemand bool `json:"onDemand,omitempty"`
 	// Daemons are the DaemonSets and the static pods that worked on it, and Broken those that did not.
 	Daemons []snapshot.Ref `json:"daemons,omitempty"`
 	Broken  []snapshot.Ref `json:"broken,omitempty"`

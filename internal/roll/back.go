@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/drainguard/drainguard/internal/ecosystem/karpenter"
 	"github.com/drainguard/drainguard/internal/kube"
 	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/plan/sim/place"
@@ -34,6 +35,8 @@ const staleReadiness = 5 * time.Second
 
 func outNode(before *snapshot.Snapshot, node *corev1.Node) *record.OutNode {
 	out := &record.OutNode{Identity: snapshot.Identity{Name: node.Name, UID: node.UID}, Pools: snapshot.Pools(node)}
+	isItsPool := func(pool *karpenter.Pool) bool { return pool.Name == node.Labels[snapshot.KarpenterPool] }
+	out.OnDemand = slices.ContainsFunc(karpenter.Pools(before), isItsPool)
 	for _, pod := range before.PodsOn(node.Name) {
 		switch daemon, is := daemonOf(pod); {
 		case !is:
@@ -107,6 +110,9 @@ func (r *Roll) standIns(now *snapshot.Snapshot, out *record.OutNode) (nodes []*c
 		if inPool && !isAnothers && !slices.Contains(r.State.Known, node.UID) {
 			nodes = append(nodes, node)
 		}
+	}
+	if out.OnDemand {
+		return nodes, ""
 	}
 	return nodes, "has gone, and its pool has no new node yet"
 }

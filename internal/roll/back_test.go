@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	clocktesting "k8s.io/utils/clock/testing"
 
@@ -164,6 +165,23 @@ func TestSignsOfACommand(t *testing.T) {
 		out.Command = tc.command
 		if got := tc.expect.showsSign(build.Build(t, snapshot.Header{}, tc.node), out); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestOnlyAPoolWithASizeOwesASuccessor(t *testing.T) {
+	old := machine("a", "1", "first", func(node *corev1.Node) { node.Labels[snapshot.KarpenterPool] = "auto" })
+	for spec, want := range map[string]string{"weight": "", "replicas": "has gone, and its pool has no new node yet"} {
+		pool := &unstructured.Unstructured{Object: map[string]any{
+			"kind":     snapshot.KindNodePool,
+			"metadata": map[string]any{"name": "auto"},
+			"spec":     map[string]any{spec: int64(1), "template": map[string]any{"spec": map[string]any{"taints": []any{}}}},
+		}}
+		r, _ := outSinceLongAgo(ExpectEither)
+		out := outNode(build.Build(t, snapshot.Header{}, old, pool), old)
+
+		if _, why := r.backAs(build.Build(t, snapshot.Header{}), out); why != want {
+			t.Errorf("with %s: got %q, want %q", spec, why, want)
 		}
 	}
 }

@@ -128,3 +128,34 @@ func TestThePlanKnowsWhetherKarpenterAddsANode(t *testing.T) {
 	c.Kubectl("taint", "node", starting, "example.com/cni-").Want(t, 0)
 	drain.Wait().Want(t, 0)
 }
+
+// Karpenter adds a node for the pod of shop/web while its batch is drained, and none for that of shop/api, which fits elsewhere.
+func TestRollReplacesTheNodesThatKarpenterStillNeeds(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t, lab.Dedicated(), fixWithFences)
+	c.StartKarpenter()
+	c.EditNodePool("{disruption: {consolidateAfter: Never}}")
+	c.Add(lab.Deployment("shop/web", 1).Needs("cpu", "3").OnlyOn(lab.KarpenterPool, "auto"))
+	c.Until("Karpenter's first node", func() bool { return c.CountReady("shop/web") == 1 })
+	c.Add(lab.Deployment("shop/api", 1).Needs("cpu", "3"))
+	c.Until("Karpenter's second node", func() bool { return c.CountReady("shop/api") == 1 })
+	old := []string{c.Pods("shop/web")[0].Spec.NodeName, c.Pods("shop/api")[0].Spec.NodeName}
+	c.Add(lab.Node("fixed-1").Has("cpu", "4"))
+	c.Settle()
+	history := c.RecordPodHistory()
+
+	got := c.Drainguard("roll", "--pool=auto", "--node-timeout=90s", "-o=json", "--", "sh", "-c", `kubectl delete node "$NODE_NAME"`)
+
+	result := rollReportOf(t, got.Want(t, 0)).Result
+	if len(result.Roll.Done) != 2 || len(result.Caveats) > 0 {
+		t.Errorf("want two nodes done, and no caveat: %s", got)
+	}
+	for _, node := range c.List("nodes") {
+		if slices.Contains(old, node.GetName()) || node.GetAnnotations()["karpenter.sh/do-not-disrupt"] != "" {
+			t.Errorf("node %s is old, or still marked: %v", node.GetName(), node.GetAnnotations())
+		}
+	}
+	if history.LeastReady("shop/web") != 1 || history.LeastReady("shop/api") != 1 {
+		t.Errorf("a workload was down: %s", got)
+	}
+}
