@@ -174,6 +174,19 @@ func TestTheLastReadyPodNeverGoesForANodeThatHasNotCome(t *testing.T) {
 	})
 }
 
+func TestAShortStallTimeoutLeavesTheSchedulerTimeToTryASuccessor(t *testing.T) {
+	simulate(t, app("web", "old-1"), func(_ *testing.T, r *rig) {
+		r.handOverWeb(1)
+		r.StallTimeout = 300 * time.Millisecond
+		r.start()
+
+		r.after(5 * time.Second)
+		r.Put(podOf("web", "web-0-next", "new-1"))
+
+		r.succeeds()
+	})
+}
+
 func TestWithNoRoomOnlyAFreshPlanLetsAPodBeEvicted(t *testing.T) {
 	for name, outage := range map[string]bool{"the replacement would run": false, "it would not": true} {
 		t.Run(name, func(t *testing.T) {

@@ -179,7 +179,12 @@ func (r *run) plannedToGoLower(s plan.Shortage, ready int) bool {
 func (r *run) willNotRecover(s plan.Shortage, since *moment) bool {
 	stuckSince, stuck := r.shortages.stuckSince[s.Workload]
 	stuckFor := r.shortages.lastStarted.time.Sub(stuckSince)
-	return stuck && min(stuckFor, r.shortages.observedFor(since)) >= r.StallTimeout
+	limit := r.StallTimeout
+	if s.Cause == plan.PodsExpected {
+		// Its controller has yet to say why.
+		limit = max(limit, settleTime)
+	}
+	return stuck && min(stuckFor, r.shortages.observedFor(since)) >= limit
 }
 
 // replacementsSettled reports whether the targets are done, and it is known what became of the replacements.

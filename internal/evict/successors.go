@@ -119,6 +119,9 @@ func (r *run) successorIsComing(h *handover) (coming bool) {
 	// A pod that is still stopping may have the quota or the place that a successor needs.
 	coming = r.memberIsStopping(h.implicitBudget)
 	h.failing = false
+	// A busy control plane needs a moment to make a successor and to try it, however short the stall timeout is.
+	isEarly := r.now.Sub(h.since) < settleTime
+	coming = coming || (isEarly && len(lacking) == 0 && h.createFailure == "")
 	if r.now.Sub(h.since) > time.Second {
 		h.trouble = strings.TrimSuffix("its ReplicaSet has made no successor: "+h.createFailure, ": ")
 	}
@@ -133,7 +136,8 @@ func (r *run) successorIsComing(h *handover) (coming bool) {
 		case !h.failing:
 			h.trouble = "no node has been found for its pod " + pod.Name
 		}
-		coming = coming || (pod.Node == "" && r.MayScaleUp && r.now.Sub(h.since) < scaleUpTime)
+		mayGetNode := (isEarly && !pod.Unschedulable) || (r.MayScaleUp && r.now.Sub(h.since) < scaleUpTime)
+		coming = coming || (pod.Node == "" && mayGetNode)
 	}
 	return coming
 }
