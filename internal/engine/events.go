@@ -32,9 +32,9 @@ type Event struct {
 	Type, Reason, Message string
 }
 
-// Record records Events on objects of a snapshot. It gives them little time, as they are a courtesy. A failure is not an error.
+// Record records Events on objects of a snapshot. They are a courtesy, so they get one try, and a failure is not an error.
 func (c *call) Record(ctx context.Context, snap *snapshot.Snapshot, events []Event) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second+time.Duration(len(events))*10*time.Millisecond)
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second+time.Duration(len(events))*10*time.Millisecond)
 	defer cancel()
 	err := kube.Each(ctx, events, func(ctx context.Context, e Event) error {
 		now := metav1.NewTime(c.Clock.Now())

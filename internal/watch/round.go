@@ -40,7 +40,8 @@ func (l *leader) round(ctx context.Context) error {
 	if clearErr == nil || len(guarded.Blockers) > 0 {
 		l.blockers = guarded.Blockers
 	}
-	l.metrics.setDrains(l.drains, turns, l.blockers)
+	// The metrics show a round only once a successor would know of it too.
+	defer l.metrics.setDrains(l.drains, turns, l.blockers)
 	if !l.Writes() {
 		return clearErr
 	}
