@@ -121,7 +121,14 @@ func (c *Cloud) evict(nodes []string, kind drainKind) (stuck map[string]string, 
 	err = c.cluster.Try(func(cluster *lab.Cluster) {
 		if kind == kill {
 			cluster.Cordon(nodes...)
-		} else if drained := cluster.RealDrain(nodes, "--force", "--delete-emptydir-data"); !drained.Finished() {
+			return
+		}
+		drained := cluster.RealDrain(nodes, "--force", "--delete-emptydir-data")
+		// The scheduler may have picked one of the nodes just before its cordon.
+		if drained.Finished() && len(drained.Returned) > 0 {
+			drained = cluster.RealDrain(nodes, "--force", "--delete-emptydir-data")
+		}
+		if !drained.Finished() {
 			stuck = drained.Stuck
 		}
 	})

@@ -49,7 +49,7 @@ func TestDrainWaitsForADriverUnderItsPDB(t *testing.T) {
 		t.Errorf("the verdict is %s", report.Verdict)
 	}
 
-	fixRun(c, "drain old-1 --timeout 3s").Want(t, 3)
+	fixRun(c, "drain old-1 "+drainShortTimeout).Want(t, 3)
 	c.Patch("pods", "etl/driver", "{status: {phase: Succeeded}}", "status")
 
 	fixWantEmpty(t, c, fixRun(c, "drain old-1 --timeout 60s").Want(t, 0), "old-1")

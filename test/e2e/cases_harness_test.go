@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -61,7 +62,11 @@ func runCases(t *testing.T, cases []drainCase, options ...lab.Option) {
 			if tc.others != nil {
 				tc.others(c)
 			}
-			drained := c.RealDrain(tc.nodes, tc.flags...)
+			evictions := tc.evicts
+			if tc.stuck == "" {
+				evictions = math.MaxInt
+			}
+			drained := c.RealDrainPast(evictions, tc.nodes, tc.flags...)
 			t.Run("reality", func(t *testing.T) { tc.checkReality(t, c, drained) })
 			if tc.bounded {
 				c.Drainguard(slices.Concat([]string{"drain", "--unreachable-wait=1s"}, tc.nodes, tc.flags)...).Want(t, 0)

@@ -63,10 +63,13 @@ func switchOverPostgres(ctx context.Context, c *lab.Cluster) {
 	if primary < 0 || standby < 0 {
 		return
 	}
-	for i, role := range map[int]string{primary: "replica", standby: "primary"} {
+	setRole := func(i int, role string) {
 		patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q}}}`, postgresRole, role)
 		_, _ = pods.Patch(ctx, list.Items[i].Name, types.MergePatchType, patch, metav1.PatchOptions{})
 	}
+	// With two primaries, the PDB would let one go.
+	setRole(primary, "replica")
+	setRole(standby, "primary")
 }
 
 // replaceStandby makes the second instance again once it has gone, under a new name.

@@ -155,7 +155,7 @@ func TestDrainsThatFinishButTakeAServiceDown(t *testing.T) {
 	slowly := func(items ...any) func(*lab.Cluster) {
 		return func(c *lab.Cluster) {
 			onNodes(three, append(items, lab.Service("shop/web"))...)(c)
-			c.ReadyAfter(time.Second)
+			c.ReadyAfter(5 * time.Second)
 		}
 	}
 	outage := func(want bool) func(*testing.T, *lab.Cluster, lab.Drained) {

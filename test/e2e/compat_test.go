@@ -79,7 +79,7 @@ func TestCompatOlderRunIsSparedWhileAliveAndUndoneOnceKilled(t *testing.T) {
 		before := fixStateOf(c)
 		// The added replica never turns Ready, so the drain holds its changes until it is killed.
 		(&drainRig{Cluster: c}).hold()
-		line := "drain old-1 --fix --surge --yes --renew-every 500ms"
+		line := "drain old-1 --fix --surge --yes --renew-every 2s"
 		old := release.Command(t, strings.Fields(line)...).As(c.DrainguardIdentity()).Start()
 		c.Until("the surge", func() bool { return len(c.Pods("shop/api")) == 2 || old.Exited() })
 

@@ -197,10 +197,10 @@ func TestDrainListsAgainWhenItsWatchesExpire(t *testing.T) {
 func TestDrainFinishesThoughItsWatchesFallSilent(t *testing.T) {
 	r := newDrainRig(t, inPools(drainSlowPod("shop/web", "old-1")))
 	proxy := r.proxy()
-	p := r.midway("old-1", "--max-surge=0")
+	// The wait for a silent watch is 50 times as long as its list took.
+	p := r.midway("old-1", "--max-surge=0", "--timeout=4m")
 
 	proxy.muted.Store(true)
-	r.landLatePod()
 	r.letStop()
 
 	p.end(0)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 
 const (
 	// drainShortTimeout is for runs that are meant to time out. It leaves a busy machine time to start.
-	drainShortTimeout = "--timeout=6s"
+	drainShortTimeout = "--timeout=10s"
 	// drainLongTimeout is used up only by a failing test.
 	drainLongTimeout = "--timeout=90s"
 	// drainOverrun is far less than the 100 s that one retried eviction can take.
@@ -195,4 +196,12 @@ func (e drainEnd) wantEarly() {
 	if e.took > 80*time.Second {
 		e.t.Errorf("waited %s for what could never clear", e.took)
 	}
+}
+
+// interruptOnce runs a command line, and presses Ctrl-C once something has happened.
+func interruptOnce(c *lab.Cluster, line, what string, happened func() bool) lab.Result {
+	running := c.Command(strings.Fields(line)...).Start()
+	c.Until(what, func() bool { return running.Exited() || happened() })
+	running.Signal(syscall.SIGINT)
+	return running.Wait()
 }

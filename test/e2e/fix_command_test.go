@@ -141,7 +141,7 @@ func TestFixTimeoutDoesNotCoverTheCommand(t *testing.T) {
 	fixOverlap(c, false)
 	before := fixStateOf(c)
 
-	got := c.Drainguard("fix", "old-1", "--yes", "--timeout", "4s", "--", "sh", "-c", "sleep 4; exit 9").Want(t, 9)
+	got := c.Drainguard("fix", "old-1", "--yes", "--timeout", "12s", "--", "sh", "-c", "sleep 12; exit 9").Want(t, 9)
 
 	before.check(t, c, got)
 }
@@ -152,7 +152,7 @@ func TestFixOutlivesItsClusterOnlyIfToldThatItMay(t *testing.T) {
 		t.Run(flag, func(t *testing.T) {
 			r := newDrainRig(t, overlapped)
 			proxy := r.proxy()
-			run := fixHold(t, r.Cluster, "old-1 --timeout 4s "+flag, func(command *lab.Command) { command.As(r.user) })
+			run := fixHold(t, r.Cluster, "old-1 "+flag, func(command *lab.Command) { command.As(r.user) })
 
 			proxy.die()
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -240,7 +241,9 @@ func TestSurgeThatNeverStartsIsTakenBack(t *testing.T) {
 		Handle(func(*admissionv1.AdmissionRequest) *metav1.Status { return &metav1.Status{Message: "unsigned image"} })
 	before := fixStateOf(c)
 
-	got := fixRun(c, "drain old-1 --surge --yes --timeout 4s").Want(t, 3)
+	got := interruptOnce(c, "drain old-1 --surge --yes", "the handover", func() bool {
+		return c.PodOn("shop/web", "old-1").Labels[appsv1.DefaultDeploymentUniqueLabelKey] == ""
+	}).Want(t, 3)
 
 	before.check(t, c, got)
 	if !lab.IsReady(c.PodOn("shop/web", "old-1")) {

@@ -240,7 +240,7 @@ func TestRecipeAKSUpgradeHoldsFixesWhileAzureDrains(t *testing.T) {
 	a.Add(lab.Deployment("shop/lone", 1).On("new-1"))
 	a.Until("its PDB", func() bool {
 		return slices.ContainsFunc(a.List("poddisruptionbudgets"), func(pdb unstructured.Unstructured) bool {
-			return pdb.GetNamespace() == "shop"
+			return lab.Key(&pdb) == "shop/lone-pdb"
 		})
 	})
 	a.Settle()

@@ -49,7 +49,8 @@ spec:
 
 // recipeMachineController stands in for Cluster API: it replaces a deleted Machine
 // and its node. It reports how many pods each node had at that moment.
-func recipeMachineController(management, workload *lab.Cluster) (released func() []string) {
+// A successor is not Running until mayRun is closed.
+func recipeMachineController(management, workload *lab.Cluster, mayRun <-chan struct{}) (released func() []string) {
 	machines := management.Dynamic.
 		Resource(schema.GroupVersionResource{Group: "cluster.x-k8s.io", Version: "v1beta2", Resource: "machines"}).
 		Namespace("fleet")
@@ -78,6 +79,10 @@ func recipeMachineController(management, workload *lab.Cluster) (released func()
 		}
 		if _, err := machines.Create(ctx, &fresh, metav1.CreateOptions{}); err != nil {
 			return err
+		}
+		select {
+		case <-mayRun:
+		case <-ctx.Done():
 		}
 		_, err = machines.Patch(ctx, fresh.GetName(), types.MergePatchType,
 			fmt.Appendf(nil, `{"status":{"phase":"Running","nodeRef":{"name":"%s-next"}}}`, node), metav1.PatchOptions{}, "status")
@@ -124,7 +129,8 @@ func TestRecipeClusterAPIReleasesOnlyDrainedMachines(t *testing.T) {
 		`{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: prod, namespace: fleet, labels: {stage: prod}}}`,
 		recipeDrainRule("agent", "{behavior: Skip}"), recipeDrainRule("last", "{behavior: Drain, order: 100}"),
 		recipeMachine("a", "workers", "old-1"), recipeMachine("b", "workers", "old-2"), recipeMachine("other", "gpus", "new-2"))
-	released := recipeMachineController(management, r.Cluster)
+	mayRun := make(chan struct{})
+	released := recipeMachineController(management, r.Cluster, mayRun)
 	manager := management.KubectlIdentity().Kubeconfig
 	// A StatefulSet pod may be evicted twice, and its budget can count the first eviction for two minutes.
 	rotate := func(workload string, env ...string) lab.Result {
@@ -142,12 +148,13 @@ func TestRecipeClusterAPIReleasesOnlyDrainedMachines(t *testing.T) {
 	// old-2 has fewer pods, and goes first.
 	mark := r.Mark()
 	running := r.script("examples/cluster-api/rotate-machines.sh", manager, workload, "fleet", "workers").
-		Env(r.login(), "DRAINGUARD_FIX=true", "DRAINGUARD_STALL_TIMEOUT=1s", "DRAINGUARD_SOAK=8s").Start()
+		Env(r.login(), "DRAINGUARD_FIX=true", "DRAINGUARD_STALL_TIMEOUT=1s").Start()
 	r.Until("the first Machine to be replaced", func() bool {
 		return strings.Contains(running.Stderr(), "has been replaced by") || running.Exited()
 	})
 	evictions := r.Audit(mark).To("pods/eviction").Succeeded()
 	relent := r.spoilDrain()
+	close(mayRun)
 	recipeSays(t, running.Wait().Want(t, 3).Stdout, "1 of 2 nodes done")
 	if last := evictions[len(evictions)-1]; !strings.HasPrefix(last.Name, "last-") {
 		t.Errorf("the pod with the highest order did not go last: %v", evictions)

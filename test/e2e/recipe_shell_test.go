@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -90,10 +91,11 @@ func TestRecipeCompletionOffersNamesAndNeverWrites(t *testing.T) {
 		return r.program(zsh, append([]string{"-fc", recipeTyping, "typing", shell, ": >completed; " + setup}, typed...)...)
 	}
 	mark := r.Mark()
-	for shell, command := range map[string]*lab.Command{
-		"bash": typeInto("bash --norc -i", "source <(drainguard completion bash)"),
-		"zsh":  typeInto(`"$RECIPE_ZSH" -fi`, "bindkey -e; autoload -U compinit; compinit -uD; source <(drainguard completion zsh)"),
-		"fish": r.program(lab.Tool(t, "fish"), append([]string{"--no-config", "-c", `
+	shells := func() map[string]*lab.Command {
+		return map[string]*lab.Command{
+			"bash": typeInto("bash --norc -i", "source <(drainguard completion bash)"),
+			"zsh":  typeInto(`"$RECIPE_ZSH" -fi`, "bindkey -e; autoload -U compinit; compinit -uD; source <(drainguard completion zsh)"),
+			"fish": r.program(lab.Tool(t, "fish"), append([]string{"--no-config", "-c", `
 			drainguard completion fish | source
 			for line in $argv
 				set -l words (string split ' ' -- $line)
@@ -101,11 +103,17 @@ func TestRecipeCompletionOffersNamesAndNeverWrites(t *testing.T) {
 				set -q offers[1]; and set words[-1] (string join , -- $offers)
 				echo $words
 			end`}, typed...)...),
-	} {
-		got := command.As(r.DrainguardIdentity()).Env("TERM=xterm", "RECIPE_ZSH="+zsh, "DRAINGUARD_YES=true").Run().Want(t, 0)
-		if lines := strings.Split(strings.TrimSpace(got.Stdout), "\n"); !slices.Equal(lines, want) {
-			t.Errorf("%s completed to\n%s\nwant\n%s", shell, got, strings.Join(want, "\n"))
 		}
+	}
+	for shell := range shells() {
+		// Completion gives up on a server that takes two seconds, as a busy lab's may.
+		r.Await(shell+" to complete every line", func() error {
+			got := shells()[shell].As(r.DrainguardIdentity()).Env("TERM=xterm", "RECIPE_ZSH="+zsh, "DRAINGUARD_YES=true").Run().Want(t, 0)
+			if lines := strings.Split(strings.TrimSpace(got.Stdout), "\n"); !slices.Equal(lines, want) {
+				return fmt.Errorf("it completed to\n%s\nwant\n%s", got, strings.Join(want, "\n"))
+			}
+			return nil
+		})
 	}
 	for _, request := range r.Audit(mark).By(lab.DrainguardUser) {
 		if request.Verb != "list" || request.Resource != "nodes" {

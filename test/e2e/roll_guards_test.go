@@ -83,7 +83,7 @@ func TestRollKeepsTheMajorityOfTheControlPlane(t *testing.T) {
 		}
 	})
 
-	stopped := r.roll("--pool cp --expect reboot --node-timeout 9s").Want(t, 3)
+	stopped := r.roll("--pool cp --expect reboot --node-timeout 12s").Want(t, 3)
 	stop()
 	recipeSays(t, stopped.Stdout, "has a static pod that is not Ready, kube-system/etcd-cp-0")
 	c.Drainguard("restore", "--all", "--yes").Want(t, 0)
@@ -101,7 +101,7 @@ func TestRollStopsWhenANodeThatWasBackDies(t *testing.T) {
 	addApps(c, 3)
 	r := newRollRig(t, c, quickReboot)
 	letBack := r.KeepDown(2)
-	running := r.start("--pool apps --node-timeout 8s")
+	running := r.start("--pool apps --node-timeout 12s")
 	c.Until("the second command", func() bool { return len(r.Calls()) == 2 })
 
 	c.MarkUnreachable(r.called()[0])

@@ -67,10 +67,11 @@ func TestRestoreAbandonsARollThatHasStopped(t *testing.T) {
 	r := newRollRig(t, c, quickReboot)
 
 	// This command exits 0, and never reboots the node.
-	running := c.Command(strings.Fields("roll --pool apps --node-timeout 12s --renew-every 1s -- true")...).Start()
-	c.Until("a cordon", func() bool { return r.node("app-0").Spec.Unschedulable })
+	running := c.Command(strings.Fields("roll --pool apps --renew-every 2s -- echo done")...).Start()
+	c.Until("the command", func() bool { return strings.Contains(running.Stderr(), "| done") })
 	recipeSays(t, r.roll("--pool apps").Want(t, 2).Stderr, "is running as run")
 	recipeSays(t, c.Drainguard("restore", "--all", "--yes").Want(t, 0).Stdout, "Still held by another run")
+	running.Signal(syscall.SIGINT)
 	stopped := running.Wait().Want(t, 3)
 	recipeSays(t, stopped.Stdout, "Stays cordoned: node app-0: has no new boot ID yet", "drainguard restore")
 

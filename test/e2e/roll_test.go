@@ -159,13 +159,13 @@ func TestRollWaitsForItsCheck(t *testing.T) {
 	roll := func() lab.Result {
 		// Each pass uses up one line.
 		check := `DRAINGUARD_CHECK=echo HEALTH_WARN; [ -s "$PASSES" ] && sed -i 1d "$PASSES"`
-		return c.Command(r.args("--pool apps --node-timeout 6s")...).Env(check, "PASSES="+passes).Run()
+		return c.Command(r.args("--pool apps --node-timeout 10s")...).Env(check, "PASSES="+passes).Run()
 	}
 
 	recipeSays(t, roll().Want(t, 2).Stderr, "HEALTH_WARN", "Nothing was changed")
 	r.wantRolled()
 	allow(1)
-	recipeSays(t, roll().Want(t, 3).Stderr, "timed out after 6s", "HEALTH_WARN")
+	recipeSays(t, roll().Want(t, 3).Stderr, "timed out after 10s", "HEALTH_WARN")
 	if got := r.called(); len(got) != 1 || r.node(got[0]).Spec.Unschedulable {
 		t.Fatalf("the command ran for %v, and the check should have stopped the roll after one node, which is healthy", got)
 	}

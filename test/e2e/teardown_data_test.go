@@ -186,7 +186,7 @@ func TestDrainThatFailsStillTellsOfTheDataThatItReleased(t *testing.T) {
 	c.Delete("persistentvolumeclaims", "shop/data")
 	c.Quiet()
 
-	got := fixRun(c, "drain old-1 --allow=volume-released --allow=workload-outage --timeout=4s").Want(t, 3)
+	got := fixRun(c, "drain old-1 --allow=volume-released --allow=workload-outage "+drainShortTimeout).Want(t, 3)
 
 	recipeSays(t, got.Stdout, "Caveat: volume-released: PersistentVolume disk was released, and its data is deleted")
 }

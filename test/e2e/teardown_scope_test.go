@@ -114,7 +114,9 @@ func TestTeardownThatCannotFinishIsUndone(t *testing.T) {
 	inPools(fixLone().StopAfter(time.Minute), lab.PDB("shop/web").MinAvailable("1"))(c)
 	before, slow := fixStateOf(c), lab.Key(c.PodOn("shop/web", "old-1"))
 
-	got := fixRun(c, "teardown --all-nodes --context lab --yes --timeout 4s").Want(t, 3)
+	got := interruptOnce(c, "teardown --all-nodes --context lab --yes", "the eviction", func() bool {
+		return c.Get("pods", slow).GetDeletionTimestamp() != nil
+	}).Want(t, 3)
 
 	c.LetStop(slow)
 	fixWantSaid(t, got, "shop/web")

@@ -68,14 +68,15 @@ func TestWatchChartsWindowHoldsWhatItCanAndPutsItBack(t *testing.T) {
 	args := containerArgs(c, "cronjobs", "drainguard/drainguard-window", "spec", "jobTemplate", "spec")
 	args[slices.Index(args, "--for=4h")] = "--for=3s"
 
-	window := watcher{c.Command(args...).As(r.user).Start(), r}
-	window.awaitLog("holding the fixes until")
-	if pdbs := c.List(fixPDBs); len(pdbs) != 2 {
-		t.Errorf("want the generated PDB gone, and have %d", len(pdbs))
-	}
+	mark := c.Mark()
 
-	got := window.Wait().Want(t, 0)
-	fixWantSaid(t, got, "Caveat: not fixed: pdb-zero-budget: Deployment shop/api")
+	got := c.Command(args...).As(r.user).Run().Want(t, 0)
+
+	isDeletion := func(q lab.Request) bool { return q.Verb == "delete" }
+	if deleted := c.Audit(mark).By(r.user.Name).Writes().To(fixPDBs).Succeeded().Where(isDeletion); len(deleted) != 1 {
+		t.Errorf("want the generated PDB deleted, and have %v", deleted)
+	}
+	fixWantSaid(t, got, "holding the fixes until", "Caveat: not fixed: pdb-zero-budget: Deployment shop/api")
 	r.before.check(t, c, got)
 	r.wantWithinItsRole()
 	strict := slices.DeleteFunc(args, func(arg string) bool { return arg == "--best-effort" })

@@ -42,6 +42,12 @@ func (d Drained) Finished() bool { return len(d.Stuck)+len(d.Refused) == 0 }
 // heeds --force and --delete-emptydir-data, and it ignores the rest.
 func (c *Cluster) RealDrain(nodes []string, flags ...string) Drained {
 	c.t.Helper()
+	return c.RealDrainPast(0, nodes, flags...)
+}
+
+// RealDrainPast does not give up before so many evictions. A controller that waits on a timer looks like one that has nothing to do.
+func (c *Cluster) RealDrainPast(evictions int, nodes []string, flags ...string) Drained {
+	c.t.Helper()
 	c.Cordon(nodes...)
 	filters := &drain.Helper{
 		Ctx: c.Ctx, Client: c.Client, Out: io.Discard, ErrOut: io.Discard, IgnoreAllDaemonSets: true,
@@ -61,7 +67,7 @@ func (c *Cluster) RealDrain(nodes []string, flags ...string) Drained {
 	if result.Refused = refused; len(refused) > 0 {
 		return result
 	}
-	c.evictAll(pointers(pods), &result)
+	c.evictAll(pointers(pods), evictions, &result)
 	if result.Finished() {
 		c.Quiet()
 	}
@@ -77,7 +83,7 @@ func (c *Cluster) RealDrain(nodes []string, flags ...string) Drained {
 	return result
 }
 
-func (c *Cluster) evictAll(pods []*corev1.Pod, result *Drained) {
+func (c *Cluster) evictAll(pods []*corev1.Pod, atLeast int, result *Drained) {
 	c.t.Helper()
 	const terminating = "terminating"
 	quiet := c.plane.watchQuiet()
@@ -108,10 +114,10 @@ func (c *Cluster) evictAll(pods []*corev1.Pod, result *Drained) {
 				}
 			}
 		}
-		if len(result.Stuck) == 0 || stalled && evicted == len(result.Evicted) {
+		if len(result.Stuck) == 0 || stalled && evicted == len(result.Evicted) && evicted >= atLeast {
 			return nil
 		}
-		return fmt.Errorf("still changing, with %v left", slices.Sorted(maps.Keys(result.Stuck)))
+		return fmt.Errorf("these are left after %d evictions: %v", len(result.Evicted), result.Stuck)
 	})
 }
 
