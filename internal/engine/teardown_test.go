@@ -12,6 +12,7 @@ import (
 	"github.com/drainguard/drainguard/internal/plan/rules"
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/status"
+	"github.com/drainguard/drainguard/internal/terraform"
 )
 
 func retainedDiskIn(resourceGroup string) *corev1.PersistentVolume {
@@ -24,11 +25,15 @@ func retainedDiskIn(resourceGroup string) *corev1.PersistentVolume {
 	return disk
 }
 
-// tearDownAKS takes the cluster to be one whose node resource group is "nodes".
-func (r *rig) tearDownAKS() engine.Result {
+// putOnAKS makes the cluster one whose node resource group is "nodes".
+func (r *rig) putOnAKS() {
 	onAKS := newNode.DeepCopy()
 	onAKS.Labels[snapshot.AzureNodeResourceGroup] = "nodes"
 	r.Put(onAKS)
+}
+
+func (r *rig) tearDownAKS() engine.Result {
+	r.putOnAKS()
 	return r.engine().Teardown(r.t.Context(), engine.TeardownOptions{DrainOptions: r.options, WholeCluster: true})
 }
 
@@ -39,6 +44,22 @@ func TestARetainedDiskThatWouldGoWithTheClusterBlocksATeardown(t *testing.T) {
 		r.want(r.tearDownAKS(), engine.Blocked, "")
 
 		r.wantNoWrites()
+	})
+}
+
+func TestSuchADiskIsLostByTheChangeThatDestroysTheCluster(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		r.putOnAKS()
+		r.Put(retainedDiskIn("nodes"))
+		r.options.Fixes.MaxSurge = nil
+		r.targetPlan(`{"address": "azurerm_kubernetes_cluster.this", "type": "azurerm_kubernetes_cluster",
+			"change": {"actions": ["delete"], "before": {"name": "a", "node_resource_group": "nodes"}}}`)
+
+		result := r.want(r.engine().Plan(t.Context(), r.options.PlanOptions), engine.Blocked, "")
+
+		if len(result.Terraform) != 1 || result.Terraform[0].Outcome != terraform.LosesData {
+			t.Errorf("got %+v", result.Terraform)
+		}
 	})
 }
 

@@ -56,6 +56,9 @@ func (a *Apply) concerns(change Change, f finding.Finding) bool {
 	if f.Subject.Kind == ResourceKind {
 		return f.Subject == resourceRef(change.Address)
 	}
+	if _, is := f.Fact.(rules.GoesWithCluster); is {
+		return change.DestroysCluster()
+	}
 	touches := func(c Change) bool {
 		onNode := func(pod *snapshot.Pod) bool { return slices.Contains(c.Nodes, pod.Node) }
 		isNode := func(ref snapshot.Ref) bool {
