@@ -66,7 +66,8 @@ func TestALaterSnapshotIsIndexedAsAFreshOneIs(t *testing.T) {
 
 		later := s.Later(nil, pods)
 
-		if got, want := indexesOf(later), indexesOf(snapshot.Of(snapshot.Header{}, later.All())); got != want || len(later.Pods) != len(pods) {
+		fresh := snapshot.Of(snapshot.Header{}, later.All())
+		if got, want := indexesOf(later), indexesOf(fresh); got != want || len(later.Pods) != len(pods) {
 			t.Fatalf("of %d pods, it has\n%swant\n%s", len(pods), got, want)
 		}
 		if after := indexesOf(s); after != before {
