@@ -18,11 +18,15 @@ import (
 func karpenterCluster(t *testing.T, replicas int, more ...any) (c *lab.Cluster, node string) {
 	t.Parallel()
 	c = lab.New(t, lab.Dedicated(), fixWithFences)
-	c.StartKarpenter()
+	restart := c.StartKarpenter()
 	c.Add(append(more, lab.Deployment("shop/web", replicas).OnlyOn(lab.KarpenterPool, "auto"))...)
 	c.Until("Karpenter's first node", func() bool { return c.CountReady("shop/web") == replicas })
 	c.Settle()
-	return c, c.Pods("shop/web")[0].Spec.NodeName
+	node = c.Pods("shop/web")[0].Spec.NodeName
+	c.Until("that node to be initialised", func() bool { return c.Get("nodes", node).GetLabels()["karpenter.sh/initialized"] == "true" })
+	// Karpenter says only once in two minutes what keeps a node, and may have just said that this one was starting.
+	restart()
+	return c, node
 }
 
 // Karpenter deletes a cordoned node that it rates empty, after about 25 seconds.
@@ -44,7 +48,7 @@ func TestKarpenterReplacesADriftedNodeOnlyOnceWatchHasFixedItsPDBs(t *testing.T)
 	history := c.RecordPodHistory()
 	w := r.lead()
 	w.until("Karpenter to report the node", func() bool {
-		return c.Kubectl("get", "events", "--field-selector=reason=DisruptionBlocked").Stdout != ""
+		return strings.Contains(c.Kubectl("get", "events", "--field-selector=reason=DisruptionBlocked").Stdout, "multiple PDBs")
 	})
 	r.wantOnlyWritesTo()
 

@@ -76,10 +76,11 @@ func run(ctx context.Context) error {
 func installKinds(ctx context.Context, config *rest.Config) error {
 	api := apiextensions.NewForConfigOrDie(config)
 	for _, crd := range slices.Concat(apis.CRDs, kwokapis.CRDs) {
-		if _, err := api.ApiextensionsV1().CustomResourceDefinitions().Create(ctx, crd, metav1.CreateOptions{}); err != nil {
+		_, err := api.ApiextensionsV1().CustomResourceDefinitions().Create(ctx, crd, metav1.CreateOptions{})
+		if client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}
-		err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 			served, err := api.Discovery().ServerResourcesForGroupVersion(crd.Spec.Group + "/" + crd.Spec.Versions[0].Name)
 			isIt := func(resource metav1.APIResource) bool { return resource.Name == crd.Spec.Names.Plural }
 			return err == nil && slices.ContainsFunc(served.APIResources, isIt), nil

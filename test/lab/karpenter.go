@@ -32,11 +32,13 @@ var karpenterBinary = sync.OnceValues(func() (string, error) {
 
 // StartKarpenter runs the real Karpenter with its kwok provider, which makes Node objects and no machines. Its one NodePool,
 // "auto", consolidates at once. It installs kinds of its own, so it needs a [Dedicated] cluster.
-func (c *Cluster) StartKarpenter() {
+// A restart makes it forget which Events it has sent.
+func (c *Cluster) StartKarpenter() (restart func()) {
 	c.t.Helper()
 	path, err := karpenterBinary()
 	c.Must(err)
-	running := Program(c.t, path).Env("KUBECONFIG=" + c.plane.kubeconfig(labUser)).Start()
+	start := func() *Running { return Program(c.t, path).Env("KUBECONFIG=" + c.plane.kubeconfig(labUser)).Start() }
+	running := start()
 	c.Await("Karpenter's kinds", func() error {
 		if running.Exited() {
 			c.t.Fatalf("Karpenter has ended: %s", running.Wait())
@@ -51,6 +53,10 @@ func (c *Cluster) StartKarpenter() {
   template: {spec: {nodeClassRef: {group: karpenter.kwok.sh, kind: KWOKNodeClass, name: auto}, requirements: [
     {key: kubernetes.io/os, operator: In, values: [linux]}, {key: kubernetes.io/arch, operator: In, values: [amd64]}]}}}}`)
 	c.awaitNodePool()
+	return func() {
+		running.Kill()
+		running = start()
+	}
 }
 
 // EditNodePool patches the spec of the NodePool, and returns once Karpenter has judged the result.
