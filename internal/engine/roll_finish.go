@@ -95,7 +95,8 @@ func (r *rollRun) noteStatus() {
 
 func (r *rollRun) addRollCaveats() {
 	if gone := r.roll.State.Gone; len(gone) > 0 {
-		r.result.addCaveat(status.CaveatNodesGone, "not rolled: %s, which went before the command ran", plaintext.Named("node", gone))
+		const format = "not rolled: %s, which went away before the command had done its work"
+		r.result.addCaveat(status.CaveatNodesGone, format, plaintext.Named("node", gone))
 	}
 	if nodes := r.roll.State.Unconfirmed; len(nodes) > 0 {
 		const format = "%s came back, but the command was not seen to exit 0 there; check that it did its work"

@@ -77,6 +77,10 @@ func (e Expect) showsSign(now *snapshot.Snapshot, out *record.OutNode) bool {
 	case out.Command == record.CommandNotStarted || e == ExpectNothing:
 		return false
 	}
+	if e == ExpectReboot && out.Command == record.CommandFailed && now.Node(out.Name) == nil {
+		// It will never reboot, and would hold up every attempt.
+		return false
+	}
 	node := sameNode(now, out.Identity)
 	isDown := node == nil || node.DeletionTimestamp != nil || (out.Ready && snapshot.NotReady(node))
 	return isDown || (e != ExpectReplace && hasRebooted(node, out))

@@ -80,6 +80,21 @@ func TestRestoreAbandonsARollThatHasStopped(t *testing.T) {
 	r.wantRolled()
 }
 
+func TestAResumedRollPassesOverAFailedNodeThatHasBeenDeleted(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t)
+	addApps(c, 2)
+	r := newRollRig(t, c, quickReboot)
+	c.Drainguard(strings.Fields("roll --pool apps --expect reboot -- false")...).Want(t, 3)
+	c.Delete("nodes", "app-0")
+
+	got := r.roll("--pool apps --expect reboot --unreachable-wait 1s").Want(t, 0)
+
+	recipeSays(t, got.Stdout, "not rolled: node app-0")
+	delete(r.before, "app-0")
+	r.wantRolled("app-1")
+}
+
 func TestRollResumesAfterCtrlC(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t)
