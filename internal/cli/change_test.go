@@ -27,6 +27,7 @@ func TestAuditOfAChange(t *testing.T) {
 		"spec: {minReplicas: 2, maxReplicas: 4, scaleTargetRef: {kind: Deployment, name: checkout}}}"
 	const pdb = "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: 'a,b%', namespace: shop}, " +
 		"spec: {maxUnavailable: 1, selector: {matchLabels: {app: APP}}}}"
+	const release = "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {" + checkout + "}}"
 	typo, second := strings.Replace(pdb, "APP", "typo", 1), strings.Replace(pdb, "APP", "checkout", 1)
 	for name, tc := range map[string]struct {
 		change, flag string
@@ -57,9 +58,14 @@ func TestAuditOfAChange(t *testing.T) {
 		"a PDB with no namespace": {
 			strings.Replace(second, "'a,b%', namespace: shop", "checkout-pdb", 1), "", 2, "namespace shop has one of that name",
 		},
-		"an empty file": {"", "", 2, "no Kubernetes objects"},
-		"gauges":        {typo, "--output=prometheus", 2, "use another format"},
-		"a context too": {typo, "--context=production", 2, "give them with --change"},
+		"a misspelt namespace": {deploymentYAML("name: checkout", ""), "--default-namespace=shpo", 2, `there is no namespace "shpo"`},
+		"a new namespace":      {deploymentYAML("name: checkout", "replicas: 2, "), "--default-namespace=preview", 0, "CLEAR"},
+		"a Kustomization":      {"{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization}", "", 2, "kubectl kustomize"},
+		"only a HelmRelease":   {release, "", 2, "so there is nothing to judge"},
+		"one among others":     {release + "\n---\n" + typo, "", 0, "What its HelmRelease objects install was not judged"},
+		"an empty file":        {"", "", 2, "no Kubernetes objects"},
+		"gauges":               {typo, "--output=prometheus", 2, "use another format"},
+		"a context too":        {typo, "--context=production", 2, "give them with --change"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("GITHUB_STEP_SUMMARY", "")

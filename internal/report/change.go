@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drainguard/drainguard/internal/option"
 	"github.com/drainguard/drainguard/internal/plaintext"
 	"github.com/drainguard/drainguard/internal/plan"
 	"github.com/drainguard/drainguard/internal/plan/audit"
@@ -46,6 +47,18 @@ func changeAccount(p page, d *Document, l limits) {
 	if change.InDefault {
 		p.paragraph("Objects that name no namespace are taken to go to default. If they do not, give --default-namespace.")
 	}
+	if len(change.Installers) > 0 {
+		p.paragraph("What its " + plaintext.List(change.Installers) + " objects install was not judged. " +
+			"Render it, and add it to the change.")
+	}
+	if len(change.Reset) > 0 {
+		p.paragraph("Neither the change nor an autoscaler gives the replicas of " + firstAndMore(paths(change.Reset)) +
+			", so one is assumed. That is what an apply does if the earlier manifest had the field.")
+	}
+	if slices.ContainsFunc(d.Findings, mayBeRename) {
+		p.paragraph("A change is taken to delete nothing. If it renames a PDB, and your tool removes the old one, " +
+			"accept that overlap with " + d.Words.Option(option.Allow, string(rules.Overlap)+":NS/NAME") + ".")
+	}
 	if len(change.Unplaced) > 0 {
 		p.paragraph("Not every new pod of " + firstAndMore(paths(change.Unplaced)) + " could start in this cluster. " +
 			"Their PDBs are judged as if they ran.")
@@ -53,6 +66,11 @@ func changeAccount(p page, d *Document, l limits) {
 	causeLines(p, "As the workloads are deployed again, a policy will add:", d.viewsOf(change.Later), l)
 	causeLines(p, "It mends:", d.viewsOf(mended(d)), l)
 	oldBlockers(p, d)
+}
+
+// mayBeRename picks an overlap in which no policy has a part.
+func mayBeRename(f finding.Finding) bool {
+	return f.Rule == rules.Overlap && f.Blocks() && !slices.ContainsFunc(f.Budgets, func(b finding.Budget) bool { return b.Generated })
 }
 
 func oldBlockers(p page, d *Document) {
@@ -88,6 +106,7 @@ func places(p page, d *Document, l limits) {
 		return
 	}
 	finding.Sort(located)
+	located = distinctBy(located, func(f finding.Finding) string { return f.Subject.String() + at(f.Place) })
 	p.heading("Where the change causes them:")
 	for _, f := range first(l.rows, located) {
 		p.line(1, "For "+f.Subject.String(), at(f.Place)+".")

@@ -94,10 +94,19 @@ type Header struct {
 	DevicesRead   []string `json:"devicesRead,omitempty"`
 	DevicesSought bool     `json:"-"`
 	// Skipped lists the files of folders and archives that gave no object.
-	Skipped []string `json:"-"`
-	Probed  Probed   `json:"-"`
+	Skipped    []string   `json:"-"`
+	Unrendered Unrendered `json:"-"`
+	Probed     Probed     `json:"-"`
 	// Lists has, by kind, the lists of a live cluster, for watches to go on from.
 	Lists map[string]List `json:"-"`
+}
+
+// Unrendered is what files have that only stands for other manifests.
+type Unrendered struct {
+	// Kustomization names a file of Kustomize's.
+	Kustomization string
+	// Installers are kinds such as Flux's HelmRelease.
+	Installers []string
 }
 
 // List says at which version a kind was listed.

@@ -19,7 +19,7 @@ type Workload struct {
 	Meta     metav1.ObjectMeta
 	Owner    *Owner
 	Replicas int
-	// SizeGiven is false for a manifest that leaves the replicas as they are.
+	// SizeGiven is false for a manifest that has no replicas.
 	SizeGiven bool
 	Selector  *metav1.LabelSelector
 	// PodLabels, PodAnnotations and Template describe the next pod.

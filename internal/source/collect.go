@@ -37,6 +37,7 @@ type collector struct {
 	partlyNamed []snapshot.Ref
 	skipped     []string
 	unread      []snapshot.Unread
+	unrendered  snapshot.Unrendered
 	// header is set once a saved snapshot has been read.
 	header *snapshot.Header
 }
@@ -71,6 +72,7 @@ func newCollector(sink Sink, namespace string) *collector {
 
 func (c *collector) startFile(name string, implied typeName) {
 	c.current = openFile{name: name, implied: implied, named: map[snapshot.Ref]bool{}}
+	c.noteKustomization(name)
 }
 
 const crdKind = "CustomResourceDefinition"
@@ -194,6 +196,7 @@ func (c *collector) addObject(raw rawObject, t typeName) error {
 	c.current.last = snapshot.Place{File: c.current.name, Line: raw.line, Template: raw.template}
 	c.current.lastMissing = missingPart{}
 	c.noteName(raw, t)
+	c.noteInstaller(t)
 	k, wanted := t.plannerKind()
 	if !wanted {
 		if err := t.checkSpelling(); err != nil {

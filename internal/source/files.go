@@ -61,6 +61,7 @@ func (f Files) Snapshot() (*snapshot.Snapshot, error) {
 	}
 	header := c.buildHeader(f)
 	header.Skipped = c.skipped
+	header.Unrendered = c.unrendered
 	header.Unread = append(header.Unread, c.unread...)
 	s := builder.Build(header)
 	if f.DefaultNamespace != "" {

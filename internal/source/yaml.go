@@ -85,8 +85,8 @@ func (c *collector) checkLastObject(endsWithNewline bool) error {
 	if missing.name == "" || (missing.optional && endsWithNewline) {
 		return nil
 	}
-	return c.errorAt(c.current.last.Line, "the last object has no %s, so the file looks cut short; "+
-		"make it again, or complete the object and end the file with a newline", missing.name)
+	return c.errorAt(c.current.last.Line, "the last object has no %s, so the file looks cut short, or is a patch; "+
+		"make it again, render it, or complete the object and end the file with a newline", missing.name)
 }
 
 // redacted is what Troubleshoot puts in place of a secret. It adds no quotes, so YAML takes it for an alias.

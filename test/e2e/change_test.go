@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -219,4 +221,28 @@ func TestChangeHasTheFindingsOfReallyApplyingIt(t *testing.T) {
 			tally.add(slices.Repeat([]string{what}, len(lists[1]))...)
 		}
 	})
+}
+
+func TestAChangeThatDropsTheReplicasIsJudgedAtOne(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t)
+	c.AddPools()
+	manifest := func(replicas string) string {
+		const format = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {%s
+  selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: web}]}}}}`
+		path := filepath.Join(t.TempDir(), "web.yaml")
+		c.Must(os.WriteFile(path, fmt.Appendf(nil, format+"\n", replicas), 0o600))
+		return path
+	}
+	c.Add(lab.PDB("shop/web").MinAvailable("1"))
+	c.Kubectl("apply", "--filename", manifest("replicas: 3,")).Want(t, 0)
+	c.Settle()
+	change := manifest("")
+
+	foreseen := c.Drainguard("audit", "--change", change, "-o=json").Want(t, 1)
+	c.Kubectl("apply", "--filename", change).Want(t, 0)
+	c.Settle()
+
+	blocker("pdb-zero-budget").check(t, foreseen.Report(t))
+	blocker("pdb-zero-budget").check(t, c.Drainguard("audit", "-o=json").Want(t, 1).Report(t))
 }

@@ -18,9 +18,11 @@ type Change struct {
 	Old, Resolved []finding.Finding
 	// Later are the blockers that a policy of the change adds once each workload is deployed again.
 	Later []finding.Finding
-	// Superseded and Unplaced are as in package overlay.
-	Superseded map[snapshot.Ref]snapshot.Ref
-	Unplaced   []snapshot.Ref
+	// Superseded, Unplaced and Reset are as in package overlay.
+	Superseded      map[snapshot.Ref]snapshot.Ref
+	Unplaced, Reset []snapshot.Ref
+	// Installers are the kinds in it that install other manifests, which are not judged.
+	Installers []string
 	// InDefault is set if some of its objects are in the default namespace, and nobody has said that they belong there.
 	InDefault bool
 }
@@ -53,7 +55,8 @@ func RunChange(ctx context.Context, base, change *snapshot.Snapshot, options Opt
 	if err != nil {
 		return nil, err
 	}
-	after.Change = &Change{Superseded: applied.Superseded, Unplaced: applied.Unplaced}
+	after.Change = &Change{Superseded: applied.Superseded, Unplaced: applied.Unplaced, Reset: applied.Reset}
+	after.Change.Installers = change.Unrendered.Installers
 	if len(applied.Deferred) > 0 {
 		redeployed := applied.Snap.Changed(slices.Concat(applied.Snap.Budgets, applied.Deferred), nil)
 		checks := &rules.Audit{Cluster: model.NewCluster(redeployed, options.GeneratedBy), Scope: options.Scope}

@@ -24,6 +24,8 @@ type Result struct {
 	Deferred []*policyv1.PodDisruptionBudget
 	// Unplaced are the workloads with a new pod that could not start.
 	Unplaced []snapshot.Ref
+	// Reset are the workloads that are taken to go to one replica, as neither their manifests nor an autoscaler give a number.
+	Reset []snapshot.Ref
 	// EvalErrs has why a policy could not be evaluated.
 	EvalErrs map[rules.GeneratorKey]error
 }
@@ -58,6 +60,7 @@ func Apply(before, change *snapshot.Snapshot) (Result, error) {
 			o.put(object)
 		}
 	}
+	o.resetSizes(change)
 	if len(before.Nodes) == 0 {
 		o.Snap = o.snapshot()
 		return o.Result, nil

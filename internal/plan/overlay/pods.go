@@ -19,14 +19,39 @@ import (
 // revision stands for the hash of a template that the cluster has not seen.
 const revision = "changed"
 
+// resetSizes assumes that a manifest without replicas had them before. An apply then removes the field, and the default is one.
+func (o *overlay) resetSizes(change *snapshot.Snapshot) {
+	scalers := o.scalers()
+	for _, manifest := range change.Workloads {
+		w := o.workload(manifest.Ref)
+		if w == nil || slices.Contains(notApplied, w.Kind) {
+			continue
+		}
+		if !w.SizeGiven && w.Replicas > manifest.Replicas && scalers[w.Ref] == nil {
+			w.Replicas = manifest.Replicas
+			o.Changed[w.Ref] = true
+			o.Reset = append(o.Reset, w.Ref)
+		}
+	}
+}
+
+// scalers has the autoscaler of each workload, once the change is applied.
+func (o *overlay) scalers() map[snapshot.Ref]*snapshot.Autoscaler {
+	scalers := map[snapshot.Ref]*snapshot.Autoscaler{}
+	for _, object := range o.objects {
+		if scaler, is := object.Value.(*snapshot.Autoscaler); is {
+			scalers[scaler.Target] = scaler
+		}
+	}
+	return scalers
+}
+
 // rollOut takes away the pods that the change ends, and returns those that their owners will create.
 func (o *overlay) rollOut() (owed []*snapshot.Pod, err error) {
-	scalers := map[snapshot.Ref]*snapshot.Autoscaler{}
+	scalers := o.scalers()
 	var touched []snapshot.Ref
 	for ref, object := range o.objects {
-		scaler, isScaler := object.Value.(*snapshot.Autoscaler)
-		if isScaler {
-			scalers[scaler.Target] = scaler
+		if scaler, is := object.Value.(*snapshot.Autoscaler); is {
 			ref = scaler.Target
 		}
 		if object.Place.File != "" && o.workload(ref) != nil && ref.Kind != snapshot.KindCronJob {
