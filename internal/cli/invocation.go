@@ -86,7 +86,7 @@ func (v *invocation) document(result engine.Result) report.Document {
 		Command:          v.doc.Command,
 		Version:          v.doc.Version,
 		By:               v.write.By,
-		Words:            wording.Style{Complete: v.withClusterFlags},
+		Words:            wording.Style{Complete: v.withClusterFlags, OfRoll: v.doc.Command == "roll"},
 		HasTerraformPlan: v.terraform != nil,
 		FailsOnWarnings:  errors.Is(result.Err, engine.ErrWarnings),
 	}

@@ -24,3 +24,23 @@ func TestThePlanOfARollCountsTheLoadBalancersAgainstItsTimeouts(t *testing.T) {
 		}
 	}
 }
+
+func TestARollAdvisesItsOwnFlagForDataThatComesBack(t *testing.T) {
+	const local = `--- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop}, spec: {volumeName: disk}}
+--- {apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {local: {path: /data}, claimRef: {namespace: shop, name: data},
+  nodeAffinity: {required: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [old-1]}]}]}}}}
+`
+	cluster := node("old-1", "old", "4") + node("new-1", "new", "4") + deployment("web", "1", "new-1") + local
+	roll := func(flags ...string) (int, string) {
+		result := run(t, cluster, append(strings.Fields("roll --from=- --assume-no-pdbs --pool=old --dry-run --details"), flags...)...)
+		return result.code, strings.Join(strings.Fields(result.stdout+result.stderr), " ")
+	}
+
+	if code, got := roll(); code != 1 || !strings.Contains(got, "as after a reboot, pass --expect=reboot") {
+		t.Errorf("got exit %d: %s", code, got)
+	}
+	code, got := roll("--expect=reboot")
+	if code != 0 || !strings.Contains(got, "Unless the node comes back: The data") || strings.Contains(got, "delete the claim") {
+		t.Errorf("with the flag, got exit %d: %s", code, got)
+	}
+}

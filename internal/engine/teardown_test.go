@@ -9,7 +9,6 @@ import (
 	"github.com/drainguard/drainguard/internal/engine"
 	"github.com/drainguard/drainguard/internal/kube/kubetest"
 	"github.com/drainguard/drainguard/internal/plan/finding"
-	"github.com/drainguard/drainguard/internal/plan/rules"
 	"github.com/drainguard/drainguard/internal/snapshot"
 	"github.com/drainguard/drainguard/internal/status"
 	"github.com/drainguard/drainguard/internal/terraform"
@@ -74,7 +73,7 @@ func TestARetainedDiskInAnotherResourceGroupDoesNot(t *testing.T) {
 func TestAnAllowedLossOfSuchADiskIsACaveat(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
 		r.Put(retainedDiskIn("nodes"))
-		r.options.Rules.Allow = finding.Exceptions{{Rule: rules.VolumeReleased}}
+		r.options.Rules.Allow = finding.Exceptions{finding.ParseException("volume-released:data")}
 
 		result := r.want(r.tearDownAKS(), engine.Succeeded, "")
 

@@ -14,7 +14,7 @@ var leftoverGroups = []struct {
 	category leftover.Category
 	advice   string
 }{
-	{leftover.LostDisk, "The destroy deletes that data with AKS's node resource group. Move it to another group first."},
+	{leftover.LostDisk, "The destroy deletes that data with AKS's node resource group."},
 	{leftover.LoadBalancer, "That can block the deletion of the network."},
 	{leftover.Machine, "That can block the deletion of the network."},
 	{leftover.Disk, ""},

@@ -55,8 +55,11 @@ func (e Exception) Accepts(rule RuleID) bool {
 	return e.Rule == rule || (e.Rule == Outage && rule == Degraded)
 }
 
-// Includes reports whether an object is within the exception's namespace and name.
+// Includes reports whether an object is within the exception's namespace and name. A volume has its name where the namespace would be.
 func (e Exception) Includes(object snapshot.Ref) bool {
+	if object.Kind == snapshot.KindVolume {
+		object = snapshot.Ref{Namespace: object.Name}
+	}
 	return (e.Namespace == "" || e.Namespace == object.Namespace) && (e.Name == "" || e.Name == object.Name)
 }
 

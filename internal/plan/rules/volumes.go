@@ -79,13 +79,13 @@ func LostDisks(left []leftover.Item) (found []finding.Finding) {
 		if item.Category != leftover.LostDisk {
 			continue
 		}
-		f := finding.Finding{Rule: VolumeReleased, Severity: finding.Blocker, About: item.Volume, Objects: item.Objects()}
-		f.Fact = GoesWithCluster{Item: item}
-		// An exception can name a claim, but no object outside the namespaces.
-		if item.Object.Namespace != "" {
-			f.Subject = item.Object
-		}
-		found = append(found, f)
+		found = append(found, finding.Finding{
+			Rule:     VolumeReleased,
+			Severity: finding.Blocker,
+			Subject:  item.Object,
+			Objects:  item.Objects(),
+			Fact:     GoesWithCluster{Item: item},
+		})
 	}
 	return found
 }

@@ -113,7 +113,14 @@ func writeAvailability(w *writer, fact finding.Fact) {
 	case rules.Dip:
 		writeDip(w, f)
 	case rules.NodeReturns:
-		w.note("with %s this is no blocker, and lasts until the node is back and uncordoned", option.Returning)
+		// What was advised is for a node that goes for good.
+		w.Immediate = nil
+		const premise = "Unless the node comes back: "
+		w.Message = premise + w.Message
+		if w.ShortMessage != "" {
+			w.ShortMessage = premise + w.ShortMessage
+		}
+		w.note("it is no blocker, and lasts until the node is back and uncordoned")
 	case rules.LastWorkingPod:
 		w.say("Pod %s is its only Ready pod, and a replacement is likely to fail as the newer %s does.",
 			w.Pods[0].Name, listUnready([]*snapshot.Pod{f.Failing}))
@@ -189,8 +196,15 @@ func writeDip(w *writer, f rules.Dip) {
 
 func adviseReturning(w *writer) {
 	if w.Blocks() {
-		w.now("If the node will come back, as after a reboot, plan and drain take %s.", option.Returning)
+		w.now("If the node will come back, as after a reboot, %s.", w.howToSayReturning())
 	}
+}
+
+func (w *writer) howToSayReturning() string {
+	if w.OfRoll {
+		return "pass " + w.Option(option.Expect, "reboot")
+	}
+	return w.text("plan and drain take %s", option.Returning)
 }
 
 func adviseAcceptingOutage(w *writer) {

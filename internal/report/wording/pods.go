@@ -176,7 +176,11 @@ func writeInterruptedJob(w *writer, f rules.Filtered) {
 	switch {
 	case f.Handling == order.Await:
 		w.say("The drain waits for %s to finish, as %s.", w.pods(), f.Why)
-		w.now("Give it the time with %s, or accept the loss of its work with %s.", option.Timeout, finding.Allowing(f.Rule))
+		timeout := option.Timeout
+		if w.OfRoll {
+			timeout = option.NodeTimeout
+		}
+		w.now("Give it the time with %s, or accept the loss of its work with %s.", timeout, finding.Allowing(f.Rule))
 	case f.Handling == order.Refuse:
 		w.say("The work of %s is lost on eviction, and %s.", w.pods(), f.Why)
 		w.now("Drain once the job has ended.")

@@ -21,6 +21,8 @@ type Style struct {
 	Complete func(command []string) []string
 	// ShowsAll is set for a report that has every finding in full, and so points to no other.
 	ShowsAll bool
+	// OfRoll is set for the report of a roll, which has options of its own for the time and for nodes that come back.
+	OfRoll bool
 }
 
 // Option spells an option, with any values.
@@ -76,6 +78,8 @@ type Advice struct {
 	Settings []finding.Setting
 	// Accepts is the rule for which it advises an exception, if it does.
 	Accepts finding.RuleID
+	// OfDisk is set if that exception names a claim or a volume.
+	OfDisk bool
 }
 
 // All words findings, and puts them in order.

@@ -121,10 +121,15 @@ func (w *writer) adviseException(format string) {
 	var exceptions []string
 	for _, subject := range subjects {
 		exception := finding.Exception{Rule: w.Rule, Namespace: subject.Namespace, Name: subject.Name}
+		if subject.Kind == snapshot.KindVolume {
+			exception = finding.Exception{Rule: w.Rule, Namespace: subject.Name}
+		}
 		// A Terraform address may have brackets and quotes.
 		exceptions = append(exceptions, shellescape.Quote(exception.String()))
 	}
-	w.Immediate = append(w.Immediate, Advice{Text: fmt.Sprintf(format, w.Option(option.Allow, exceptions...)), Accepts: w.Rule})
+	text := fmt.Sprintf(format, w.Option(option.Allow, exceptions...))
+	_, ofDisk := w.Fact.(rules.GoesWithCluster)
+	w.Immediate = append(w.Immediate, Advice{Text: text, Accepts: w.Rule, OfDisk: ofDisk})
 }
 
 func (w *writer) pods() string { return podNames(w.Pods) }
