@@ -149,8 +149,15 @@ func (r *Roll) Resume(ctx context.Context) error {
 			return len(awaited) == 0, err
 		})
 		r.giveUpOn(ctx, awaited)
-		if err != nil || len(r.State.Out) > 0 {
+		if err != nil {
 			return err
+		}
+		now, err := r.Read(ctx, true)
+		if err != nil {
+			return err
+		}
+		if r.DropGone(now); len(r.State.Out) > 0 {
+			return nil
 		}
 		return r.awaitWhole(ctx)
 	})

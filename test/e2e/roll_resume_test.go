@@ -95,6 +95,21 @@ func TestAResumedRollPassesOverAFailedNodeThatHasBeenDeleted(t *testing.T) {
 	r.wantRolled("app-1")
 }
 
+func TestAResumedRollStillWaitsForTheWorkloadsOfANodeThatHasBeenDeleted(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t)
+	addApps(c, 2)
+	c.AddVolume("shop/data", corev1.LabelHostname, "app-0")
+	c.Add(lab.Deployment("shop/web", 1).On("app-0").Claim("data"))
+	r := newRollRig(t, c, quickReboot)
+	c.Drainguard(strings.Fields("roll app-0 --expect reboot -- false")...).Want(t, 3)
+	c.Delete("nodes", "app-0")
+
+	got := r.roll("app-0 --expect reboot --unreachable-wait 1s --node-timeout 10s").Want(t, 3)
+
+	recipeSays(t, got.Stderr, "waits for Deployment shop/web")
+}
+
 func TestRollResumesAfterCtrlC(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t)
