@@ -62,7 +62,7 @@ func TestAuditOfAChange(t *testing.T) {
 		"a new namespace":      {deploymentYAML("name: checkout", "replicas: 2, "), "--default-namespace=preview", 0, "CLEAR"},
 		"a Kustomization":      {"{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization}", "", 2, "kubectl kustomize"},
 		"only a HelmRelease":   {release, "", 2, "so there is nothing to judge"},
-		"one among others":     {release + "\n---\n" + typo, "", 0, "What its HelmRelease objects install was not judged"},
+		"one among others":     {release + "\n---\n" + typo, "", 0, "HelmRelease objects install was not judged"},
 		"an empty file":        {"", "", 2, "no Kubernetes objects"},
 		"gauges":               {typo, "--output=prometheus", 2, "use another format"},
 		"a context too":        {typo, "--context=production", 2, "give them with --change"},
@@ -78,5 +78,32 @@ func TestAuditOfAChange(t *testing.T) {
 				t.Errorf("want exit %d and %q, got %+v", tc.code, tc.says, got)
 			}
 		})
+	}
+}
+
+func TestAWorkloadWithoutReplicasHasToPassAtOneAndAtItsPresentSize(t *testing.T) {
+	unsized := deploymentYAML("name: checkout, namespace: shop", "") + "\n"
+	onlyForSeveral := strings.Replace(policy(true, `preconditions: {all: [{key: "{{request.object.spec.replicas}}",
+  operator: GreaterThan, value: 1}]}`), "minAvailable: 1", "maxUnavailable: 0", 1)
+	for name, tc := range map[string]struct {
+		change string
+		code   int
+		says   string
+	}{
+		"both pass":                 {pdb("own", "checkout", "maxUnavailable: 1", ""), 0, "CLEAR"},
+		"one does not":              {pdb("own", "checkout", "minAvailable: 1", ""), 1, "1 of 1 must stay"},
+		"the present size does not": {onlyForSeveral, 1, "3 of 3 must stay"},
+	} {
+		path := filepath.Join(t.TempDir(), "change.yaml")
+		if err := os.WriteFile(path, []byte(unsized+tc.change+"\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		cluster := node("a", "old", "4") + node("b", "new", "4") + deployment("checkout", "100m", "a", "a", "b")
+
+		got := run(t, cluster, "audit", "--from=-", "--change", path)
+
+		if got.code != tc.code || !strings.Contains(got.stdout, tc.says) {
+			t.Errorf("%s: want exit %d and %q, got %+v", name, tc.code, tc.says, got)
+		}
 	}
 }

@@ -47,10 +47,6 @@ func changeAccount(p page, d *Document, l limits) {
 	if change.InDefault {
 		p.paragraph("Objects that name no namespace are taken to go to default. If they do not, give --default-namespace.")
 	}
-	if len(change.Installers) > 0 {
-		p.paragraph("What its " + plaintext.List(change.Installers) + " objects install was not judged. " +
-			"Render it, and add it to the change.")
-	}
 	if len(change.Reset) > 0 {
 		p.paragraph("Neither the change nor an autoscaler gives the replicas of " + firstAndMore(paths(change.Reset)) +
 			", so one is assumed. That is what an apply does if the earlier manifest had the field.")

@@ -72,7 +72,6 @@ func newCollector(sink Sink, namespace string) *collector {
 
 func (c *collector) startFile(name string, implied typeName) {
 	c.current = openFile{name: name, implied: implied, named: map[snapshot.Ref]bool{}}
-	c.noteKustomization(name)
 }
 
 const crdKind = "CustomResourceDefinition"

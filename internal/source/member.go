@@ -26,6 +26,7 @@ func (b *bundle) readMember(name, inside string, open func() (io.ReadCloser, err
 		b.skip(name)
 		return nil
 	}
+	b.noteKustomization(name)
 	file, err := open()
 	if err != nil {
 		return cannotRead(name, err)

@@ -38,6 +38,7 @@ func (c *collector) readInput(name string, raw io.Reader) error {
 	case bytes.HasSuffix(start, []byte("\x00ustar\x00")) || bytes.HasSuffix(start, []byte("\x00ustar ")):
 		return c.inBundle(name, func(b *bundle) error { return b.readTar(content) })
 	}
+	c.noteKustomization(name)
 	c.startFile(name, typeName{})
 	return c.readText(toUTF8(content))
 }

@@ -20,7 +20,7 @@ var installers = []schema.GroupKind{
 
 // noteKustomization goes by a file's name, as Kustomize does. Such a file needs no kind.
 func (c *collector) noteKustomization(name string) {
-	if slices.Contains([]string{"kustomization.yaml", "kustomization.yml"}, path.Base(filepath.ToSlash(name))) {
+	if slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, path.Base(filepath.ToSlash(name))) {
 		c.unrendered.Kustomization = cmp.Or(c.unrendered.Kustomization, name)
 	}
 }

@@ -21,15 +21,25 @@ type Change struct {
 	// Superseded, Unplaced and Reset are as in package overlay.
 	Superseded      map[snapshot.Ref]snapshot.Ref
 	Unplaced, Reset []snapshot.Ref
-	// Installers are the kinds in it that install other manifests, which are not judged.
-	Installers []string
 	// InDefault is set if some of its objects are in the default namespace, and nobody has said that they belong there.
 	InDefault bool
 }
 
 // RunChange audits a cluster, or manifests, with a change and without it.
 func RunChange(ctx context.Context, base, change *snapshot.Snapshot, options Options) (*Audit, error) {
-	applied, err := overlay.Apply(base, change)
+	if err := change.ReadCustomWorkloads(); err != nil {
+		return nil, err
+	}
+	audit, err := runChange(ctx, base, change, overlay.ResetSizes, options)
+	// A cluster does not show which of the two an apply does to a workload without replicas, so both have to pass.
+	if err == nil && len(base.Nodes) > 0 && len(audit.Change.Reset) > 0 && audit.Verdict.Passes() {
+		return runChange(ctx, base, change, overlay.KeepSizes, options)
+	}
+	return audit, err
+}
+
+func runChange(ctx context.Context, base, change *snapshot.Snapshot, sizes overlay.Sizes, options Options) (*Audit, error) {
+	applied, err := overlay.Apply(base, change, sizes)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +66,6 @@ func RunChange(ctx context.Context, base, change *snapshot.Snapshot, options Opt
 		return nil, err
 	}
 	after.Change = &Change{Superseded: applied.Superseded, Unplaced: applied.Unplaced, Reset: applied.Reset}
-	after.Change.Installers = change.Unrendered.Installers
 	if len(applied.Deferred) > 0 {
 		redeployed := applied.Snap.Changed(slices.Concat(applied.Snap.Budgets, applied.Deferred), nil)
 		checks := &rules.Audit{Cluster: model.NewCluster(redeployed, options.GeneratedBy), Scope: options.Scope}
@@ -69,6 +78,10 @@ func RunChange(ctx context.Context, base, change *snapshot.Snapshot, options Opt
 			// Where the new pods go is a guess.
 			after.Findings[i].Severity = finding.Note
 		}
+	}
+	if kinds := change.Unrendered.Installers; len(kinds) > 0 {
+		unjudged := finding.Finding{Rule: rules.InputIncomplete, Severity: finding.Warning, Fact: rules.NotRendered{Kinds: kinds}}
+		after.Findings = append(after.Findings, unjudged)
 	}
 	remains := byKey(slices.Concat(after.Findings, after.Change.Old))
 	after.Change.Resolved = finding.Filter(before.Findings, func(f finding.Finding) bool { return remains[f.Key()] == nil })

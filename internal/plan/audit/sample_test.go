@@ -57,7 +57,7 @@ func TestASampleTellsNewFindingsFromOldAsAWholeAuditDoes(t *testing.T) {
 		base := build.Build(t, snapshot.Header{}, tightCluster(random)...)
 		deployment, _ := build.Deployment("app-0", 1+random.Int32N(2), build.RequestCPU(strconv.Itoa(1+random.IntN(3))))
 		change := asChange(t, inNamespace("app-0", deployment)...)
-		applied, err := overlay.Apply(base, change)
+		applied, err := overlay.Apply(base, change, overlay.ResetSizes)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -41,11 +41,18 @@ type overlay struct {
 // What runs once is gone by the next drain, and nodes are no manifest's to make.
 var notApplied = []string{snapshot.KindPod, snapshot.KindJob, snapshot.KindNode}
 
-// Apply lays a change over a cluster. Over manifests, it leaves the pods and the generated PDBs for the caller to derive.
-func Apply(before, change *snapshot.Snapshot) (Result, error) {
-	if err := change.ReadCustomWorkloads(); err != nil {
-		return Result{}, err
-	}
+// Sizes says what becomes of a workload whose manifest has no replicas, and that has no autoscaler.
+type Sizes bool
+
+// An apply resets the size to one if the earlier manifest had replicas, and otherwise keeps it.
+const (
+	ResetSizes Sizes = true
+	KeepSizes  Sizes = false
+)
+
+// Apply lays a change, whose custom workloads have been read, over a cluster.
+// Over manifests, it leaves the pods and the generated PDBs for the caller to derive.
+func Apply(before, change *snapshot.Snapshot, sizes Sizes) (Result, error) {
 	o := &overlay{before: before, objects: map[snapshot.Ref]*snapshot.Stored{}}
 	o.Changed = map[snapshot.Ref]bool{}
 	o.generators = kyverno.Generators(before)
@@ -60,7 +67,9 @@ func Apply(before, change *snapshot.Snapshot) (Result, error) {
 			o.put(object)
 		}
 	}
-	o.resetSizes(change)
+	if sizes == ResetSizes {
+		o.resetSizes(change)
+	}
 	if len(before.Nodes) == 0 {
 		o.Snap = o.snapshot()
 		return o.Result, nil

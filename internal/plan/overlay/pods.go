@@ -27,8 +27,9 @@ func (o *overlay) resetSizes(change *snapshot.Snapshot) {
 		if w == nil || slices.Contains(notApplied, w.Kind) {
 			continue
 		}
-		if !w.SizeGiven && w.Replicas > manifest.Replicas && scalers[w.Ref] == nil {
-			w.Replicas = manifest.Replicas
+		// The manifest has zero, and not the default, if a Rollout takes the workload over.
+		if !w.SizeGiven && manifest.Replicas == 1 && w.Replicas != 1 && scalers[w.Ref] == nil {
+			w.Replicas = 1
 			o.Changed[w.Ref] = true
 			o.Reset = append(o.Reset, w.Ref)
 		}

@@ -93,6 +93,9 @@ type KindsAbsent struct{ Kinds []string }
 // FilesSkipped is the files that have nothing for the planner.
 type FilesSkipped struct{ Files []string }
 
+// NotRendered is the kinds in a change that install other manifests.
+type NotRendered struct{ Kinds []string }
+
 // NodesAbsent is the nodes that the files lack, although they have their pods.
 type NodesAbsent struct{ Nodes []string }
 

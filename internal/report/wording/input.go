@@ -66,6 +66,9 @@ func writeInput(w *writer, fact finding.Fact) {
 		} else {
 			w.say("Skipped %s with nothing that the planner reads (-o json lists all): %s.", files, plaintext.List(f.Files))
 		}
+	case rules.NotRendered:
+		w.say("What the change's %s objects install was not judged.", plaintext.List(f.Kinds))
+		w.now("Render it, and add it to the change.")
 	case rules.NodesAbsent:
 		w.say("Pods run on nodes that the files lack: %s. No pod can be placed there.", plaintext.List(f.Nodes))
 		w.now("Add the output of kubectl get nodes -o yaml.")
