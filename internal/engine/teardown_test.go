@@ -39,6 +39,8 @@ func (r *rig) tearDownAKS() engine.Result {
 func TestARetainedDiskThatWouldGoWithTheClusterBlocksATeardown(t *testing.T) {
 	simulate(t, func(_ *testing.T, r *rig) {
 		r.Put(retainedDiskIn("nodes"))
+		// This names a namespace, and not the volume.
+		r.options.Rules.Allow = finding.Exceptions{finding.ParseException("volume-released:data")}
 
 		r.want(r.tearDownAKS(), engine.Blocked, "")
 
@@ -73,7 +75,7 @@ func TestARetainedDiskInAnotherResourceGroupDoesNot(t *testing.T) {
 func TestAnAllowedLossOfSuchADiskIsACaveat(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
 		r.Put(retainedDiskIn("nodes"))
-		r.options.Rules.Allow = finding.Exceptions{finding.ParseException("volume-released:data")}
+		r.options.Rules.Allow = finding.Exceptions{finding.ParseException("volume-released:/data")}
 
 		result := r.want(r.tearDownAKS(), engine.Succeeded, "")
 

@@ -47,7 +47,8 @@ func CheckException(e finding.Exception) error {
 		// The key in a resource's address may have any character.
 		return nil
 	}
-	if e.Name != "" && e.Namespace == "" {
+	// A volume has no namespace.
+	if e.Name != "" && e.Namespace == "" && e.Rule != rules.VolumeReleased {
 		return fmt.Errorf("the exception for %s has a name and no namespace; add the namespace", e.Rule)
 	}
 	if strings.ContainsAny(e.Namespace+e.Name, "*/:, ") {

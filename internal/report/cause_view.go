@@ -65,6 +65,9 @@ func nounFor(rule finding.RuleID, subject snapshot.Ref) string {
 	if rule == rules.DeletionStuck {
 		return "object"
 	}
+	if rule == rules.VolumeReleased && (subject.Kind == snapshot.KindClaim || subject.Kind == snapshot.KindVolume) {
+		return "disk"
+	}
 	switch subject.Kind {
 	case snapshot.KindNode:
 		return "node"

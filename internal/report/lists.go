@@ -70,7 +70,7 @@ func withOneException(remedies []wording.Advice, words wording.Style) []wording.
 			exception := words.Option(option.Allow, string(remedy.Accepts)+scope)
 			remedies[i].Text = fmt.Sprintf("To accept this for a %s, pass %s.", noun, exception)
 			if remedy.OfDisk {
-				const format = "To accept this for a claim, pass %s. For a volume without one, give only its name."
+				const format = "To accept this for a claim, pass %s. For a volume without one, leave NS out."
 				remedies[i].Text = fmt.Sprintf(format, exception)
 			}
 		}

@@ -97,7 +97,7 @@ variable "allow" {
   nullable    = false
 
   validation {
-    condition     = alltrue([for exception in var.allow : can(regex("^[a-z-]+(:[^/:, ]+(/[^/:, ]+)?)?$", exception))])
+    condition     = alltrue([for exception in var.allow : can(regex("^[a-z-]+(:[^/:, ]+(/[^/:, ]+)?)?$|^volume-released:/[^/:, ]+$", exception))])
     error_message = "Write each exception as RULE, RULE:NAMESPACE or RULE:NAMESPACE/NAME."
   }
 }

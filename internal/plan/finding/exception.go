@@ -35,7 +35,7 @@ func (e Exception) String() string {
 	if e.Rule == NotUnderstood && e.Name != "" {
 		return text + ":" + e.Name
 	}
-	if e.Namespace != "" {
+	if e.Namespace != "" || e.Name != "" {
 		text += ":" + e.Namespace
 	}
 	if e.Name != "" {
@@ -55,12 +55,12 @@ func (e Exception) Accepts(rule RuleID) bool {
 	return e.Rule == rule || (e.Rule == Outage && rule == Degraded)
 }
 
-// Includes reports whether an object is within the exception's namespace and name. A volume has its name where the namespace would be.
+// Includes reports whether an object is within the exception's namespace and name. A name alone is of an object that has no namespace.
 func (e Exception) Includes(object snapshot.Ref) bool {
-	if object.Kind == snapshot.KindVolume {
-		object = snapshot.Ref{Namespace: object.Name}
+	if e.Name != "" {
+		return e.Namespace == object.Namespace && e.Name == object.Name
 	}
-	return (e.Namespace == "" || e.Namespace == object.Namespace) && (e.Name == "" || e.Name == object.Name)
+	return e.Namespace == "" || e.Namespace == object.Namespace
 }
 
 // Exceptions are all that a user has accepted.

@@ -121,9 +121,6 @@ func (w *writer) adviseException(format string) {
 	var exceptions []string
 	for _, subject := range subjects {
 		exception := finding.Exception{Rule: w.Rule, Namespace: subject.Namespace, Name: subject.Name}
-		if subject.Kind == snapshot.KindVolume {
-			exception = finding.Exception{Rule: w.Rule, Namespace: subject.Name}
-		}
 		// A Terraform address may have brackets and quotes.
 		exceptions = append(exceptions, shellescape.Quote(exception.String()))
 	}
