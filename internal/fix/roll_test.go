@@ -108,6 +108,27 @@ func TestRollReportsTheBlockersOfEveryBatch(t *testing.T) {
 	wantEqual(t, "the count of changes", len(fixed.Changes), 2)
 }
 
+func TestRollIsBlockedIfAPendingPodCouldKeepAReplacementFromItsNode(t *testing.T) {
+	onSSD := func(pod *corev1.Pod) {
+		pod.Spec.NodeSelector = map[string]string{"disk": "ssd"}
+		build.RequestCPU("3")(pod)
+	}
+	for policy, want := range map[corev1.PreemptionPolicy]plan.Verdict{
+		corev1.PreemptLowerPriority: plan.Drainable,
+		corev1.PreemptNever:         plan.Blocked,
+	} {
+		urgent := func(pod *corev1.Pod) {
+			onSSD(pod)
+			build.Priority(1000)(pod)
+			pod.Spec.PreemptionPolicy = &policy
+		}
+		objects := append(app("web", urgent, "a", "b", "c", "d"), build.Pod("waiting", "", onSSD, build.Pending))
+		d := rolling(1, "a/disk=ssd b/disk=ssd c/disk=ssd d/disk=ssd", objects...)
+
+		wantEqual(t, "the verdict with "+string(policy), d.choose(t).Plan.Verdict, want)
+	}
+}
+
 func TestRollIsBlockedByAWorkloadThatIsNeverWholeAgain(t *testing.T) {
 	// The label is gone from the node that has the pod, so its replacement fits nowhere.
 	onSSD := func(pod *corev1.Pod) {

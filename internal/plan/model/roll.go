@@ -56,7 +56,7 @@ func (c *Cluster) Steered(names []string) *Cluster {
 }
 
 // OnceBack is the cluster when the targets are open again, the fixes are undone, and the pods that waited have had their chance.
-// lacking has, by workload, the replacements that do not run even then.
+// lacking has, by workload, the replacements that do not run even then, or that may lose their place to a Pending pod.
 func (d *Drain) OnceBack() (after *Cluster, lacking map[snapshot.Ref][]*sim.Replacement) {
 	var nodes []*corev1.Node
 	for node := range d.Result.Cluster.Nodes() {
@@ -72,11 +72,15 @@ func (d *Drain) OnceBack() (after *Cluster, lacking map[snapshot.Ref][]*sim.Repl
 		return after, nil
 	}
 	settled := after.Settle(owed)
+	lacking = settled.Lacking
+	if len(lacking) == 0 && len(after.Snap.PodsOn("")) > 0 {
+		lacking = after.SettleLast(owed).Lacking
+	}
 	nodes = nil
 	for node := range settled.Cluster.Nodes() {
 		nodes = append(nodes, node)
 	}
-	return after.later(nodes, settled.Cluster.Pods()), settled.Lacking
+	return after.later(nodes, settled.Cluster.Pods()), lacking
 }
 
 // asItComesBack keeps a replaced node's name, by which its drivers and its DaemonSets' pods are known. Its labels

@@ -34,8 +34,18 @@ func (r *Result) Afterwards() (pods []*snapshot.Pod, owed []Owed) {
 }
 
 // Settle evicts nothing, and lets the owners replace the pods that they owe.
-func (m *Model) Settle(owed []Owed) *Result {
-	s := m.newSim(Input{})
+func (m *Model) Settle(owed []Owed) *Result { return m.newSim(Input{}).settle(owed) }
+
+// SettleLast is Settle where the pods that were waiting already win every race, whatever their priority, and turn Ready.
+// The scheduler tries a pod only after its back-off, and a StatefulSet may add more of them meanwhile.
+func (m *Model) SettleLast(owed []Owed) *Result {
+	s := m.newSim(Input{ComesLate: func(*snapshot.Pod) bool { return true }})
+	s.round = 1
+	s.waitingPodsStart = true
+	return s.settle(owed)
+}
+
+func (s *sim) settle(owed []Owed) *Result {
 	for _, debt := range owed {
 		original := *debt.original
 		original.LabelSet = s.cluster.LabelSet(original.Namespace, original.Labels)

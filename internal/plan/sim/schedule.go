@@ -74,7 +74,7 @@ func (s *sim) bind(r *Replacement, node string) {
 	if r.preexisting && (s.round > 0 || s.Snap.Node(node) == nil) {
 		// An eviction or a new node made it fit, so that is what it was waiting for.
 		// A pending pod that fits from the start waits for something else.
-		r.willStart = replace.WillStart(s.Snap, r.Original)
+		r.willStart = s.waitingPodsStart || replace.WillStart(s.Snap, r.Original)
 	}
 	if r.willStart {
 		r.Pod.Unschedulable = false

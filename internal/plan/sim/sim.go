@@ -73,6 +73,8 @@ type sim struct {
 	// round counts the eviction steps, and lastWave has the last one in which each workload lost a pod.
 	round    int
 	lastWave map[snapshot.Ref]int
+	// waitingPodsStart takes each pod that was Pending before to turn Ready once it has a node.
+	waitingPodsStart bool
 	// fruitfulRounds counts the rounds that are over and had an eviction.
 	fruitfulRounds int
 	// These four are computed anew in each round.
